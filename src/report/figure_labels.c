@@ -97,31 +97,34 @@ static void consider(struct canvas *canvas, struct choice candidate, struct choi
         *best = candidate;
 }
 
-/* Above the line if it can be, and toward its second end. */
+/* Above the line if it can be, and toward its second end. A line that is hemmed in on both sides is
+ * continued by its label. */
 static struct choice choose_along(struct canvas *canvas, const struct label *label, double width) {
-    enum { PLACES = 40 };
-    const struct spot from = to_pixels(canvas, label->at);
-    const struct spot to = to_pixels(canvas, label->to);
-    const struct rectangle line = between(from, to, 0);
+    enum { PLACES = 40, BELOW_COST = 60, BEYOND_COST = 100, MARGIN_PIXELS = 8 };
+    const struct rectangle line =
+        between(to_pixels(canvas, label->at), to_pixels(canvas, label->to), 0);
     const double radians = fabs(line.radians) > M_PI_2 + 1e-6 ? line.radians + M_PI : line.radians;
-    const double slack = fmax(0, line.width - width - 16) / fmax(1, line.width);
-    static const struct {
-        double offset, height, cost;
-    } rows[] = {{TEXT_PIXELS / 2.0 + 4, TEXT_PIXELS, 0},
-                {-TEXT_PIXELS / 2.0 - 4, TEXT_PIXELS, 60},
-                {TEXT_PIXELS / 2.0 + 1, TEXT_PIXELS / 3.0, 70}}; /* Squeezed between two lines. */
+    const double slack = fmax(0, line.width - width - 2 * MARGIN_PIXELS);
+    const double beside = TEXT_PIXELS / 2.0 + 4;
+    const double beyond = (line.width + width) / 2 + MARGIN_PIXELS;
+    const struct {
+        double first, last, offset, cost;
+    } rows[] = {{slack / 2, -slack / 2, beside, 0},
+                {slack / 2, -slack / 2, -beside, BELOW_COST},
+                {beyond, beyond + MARGIN_PIXELS, 0, BEYOND_COST},
+                {-beyond, -beyond - MARGIN_PIXELS, 0, BEYOND_COST}};
     struct choice best = {.cost = INFINITY};
     for (int row = 0; row < COUNT_OF(rows); row++)
         for (int place = 0; place <= PLACES; place++) {
-            const double along = slack * (0.5 - (double)place / PLACES);
+            const double along =
+                rows[row].first + (rows[row].last - rows[row].first) * place / PLACES;
             const double offset = rows[row].offset;
             const struct spot centre = {
-                line.centre.x + along * (to.x - from.x) - offset * sin(radians),
-                line.centre.y + along * (to.y - from.y) + offset * cos(radians)};
-            consider(
-                canvas,
-                (struct choice){{centre, width, rows[row].height, radians}, place + rows[row].cost},
-                &best);
+                line.centre.x + along * cos(line.radians) - offset * sin(radians),
+                line.centre.y + along * sin(line.radians) + offset * cos(radians)};
+            consider(canvas,
+                     (struct choice){{centre, width, TEXT_PIXELS, radians}, place + rows[row].cost},
+                     &best);
         }
     return best;
 }
