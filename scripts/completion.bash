@@ -1,8 +1,13 @@
-# Bash completion for roofline. Commands and flags are read from the program's own --help.
+# Bash completion for roofline. Commands, flags and their values are read from the program's own --help.
 # shellcheck shell=bash
 
 _roofline_names() {
     "$1" list "$2" 2>/dev/null | sed -n 's/^  \([^ ]*\) .*/\1/p'
+}
+
+# The words that a command's help lists on the line that starts with $3, as in "a|b" or "a, b or c".
+_roofline_values() {
+    "$1" "$2" --help 2>/dev/null | grep -e "^ *$3 " | grep -oP '\b[a-z][a-z0-9]*(?=[]|,;]| or |  |$)'
 }
 
 _roofline() {
@@ -17,11 +22,9 @@ _roofline() {
         case $COMP_CWORD:$before in
         1:*) choices=$("$program" --help | awk '/^  roofline / { print $2 }') ;;
         2:run | 2:timers) choices=$(_roofline_names "$program" workloads) ;;
-        2:list) choices='probes workloads machines gpus cpus' ;;
+        2:list) choices=$(_roofline_values "$program" list Usage:) ;;
         2:compare | *:--machine) choices=$(_roofline_names "$program" machines) ;;
-        *:--op) choices='map reduce matvec matmul solve fft stencil' ;;
-        *:--dtype) choices='f32 f64 f16 bf16 i32 u8' ;;
-        *:--timed) choices='total kernel' ;;
+        *:--op | *:--dtype | *:--timed) choices=$(_roofline_values "$program" "${COMP_WORDS[1]}" "$before") ;;
         esac
     fi
     COMPREPLY=()

@@ -69,6 +69,13 @@ shows() {
     python3 "$BATS_TEST_DIRNAME/browse.py" report.html "$ODD<script>alert(1)</script>"
 }
 
+# completes CHOICES WORD...
+completes() {
+    COMP_WORDS=(roofline "${@:2}") COMP_CWORD=$(($# - 1))
+    _roofline
+    [ "${COMPREPLY[*]}" = "$1" ]
+}
+
 @test "an installed copy has its manual and completion, and runs from anywhere" {
     (cd "$BATS_TEST_DIRNAME/../.." && scripts/install.sh "$ROOFLINE" "$BATS_TEST_TMPDIR/a prefix")
     PATH="$PWD/a prefix/bin:$PATH"
@@ -78,10 +85,10 @@ shows() {
     grep -qF '\-\-tolerance PERCENT' 'a prefix/share/man/man1/roofline.1'
     # shellcheck disable=SC1091
     source 'a prefix/share/bash-completion/completions/roofline'
-    COMP_WORDS=(roofline compare --tol) COMP_CWORD=2
-    _roofline
-    [ "${COMPREPLY[*]}" = --tolerance ]
-    COMP_WORDS=(roofline run sq)
-    _roofline
-    [ "${COMPREPLY[*]}" = square ]
+    completes --tolerance compare --tol
+    completes square run sq
+    completes 'probes workloads machines gpus cpus' list ''
+    completes 'map reduce matvec matmul solve fft stencil' explain --op ''
+    completes 'f32 f64 f16 bf16 i32 u8' explain --dtype ''
+    completes 'total kernel' explain --timed ''
 }
