@@ -153,7 +153,8 @@ static double startup(const struct part *part, struct finding *finding) {
 
 static void add(const char *id, struct finding *finding, struct result *result) {
     TEXT_SET(finding->id, "%s", id);
-    FIX("%s", advice_for(id, result->profile.framework));
+    if (!finding->fix[0])
+        FIX("%s", advice_for(id, result->profile.framework));
     findings_add(result, finding);
 }
 
@@ -204,13 +205,15 @@ static bool find_failure(const struct traced *traced, struct result *result) {
     } else if (traced->launches == 0 && result->profile.kernel_count == 0 && !traced->fault[0]) {
         finding->confidence =
             result->profile.partial || result->profile.processes == 0 ? LIKELY : CERTAIN;
-        if (traced->ending[0])
-            EVIDENCE("The program failed before it launched a kernel; its own output may say why.");
-        else if (result->profile.processes > 0)
+        if (traced->ending[0]) {
+            EVIDENCE("The program failed or was stopped before it launched a kernel.");
+            FIX("See its own output for the cause, and trace it again once it runs to its end.");
+        } else if (result->profile.processes > 0) {
             EVIDENCE("CUDA was started, but no kernel was launched.");
-        else
+        } else {
             EVIDENCE("No process started CUDA. One that runs in a container, under sudo or "
                      "on another node is not seen: put `roofline trace` inside it.");
+        }
         add("no-gpu-work", finding, result);
     }
     return result->finding_count > 0;

@@ -45,6 +45,13 @@ analyses() {
     has "$stderr" mine
     result 'finds("no-gpu-work")'
     ends 0 'no verdict against the CPU' trace --cpu false true
+    has "$stderr" 'built for CUDA'
+}
+
+@test "a program that fails before it uses the GPU is not told to rebuild" {
+    can_trace
+    ends 1 'trace it again' trace false
+    [[ $stderr != *'built for CUDA'* ]]
 }
 
 @test "what is wrong with the command line is found before the program runs" {
