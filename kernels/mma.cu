@@ -50,14 +50,27 @@ __device__ void run_tiles(const Word *matrices, Result *results, int rounds, ker
                              [](Sum(&d)[4], Word(&a)[4], Word(&b)[2]) { statement; });             \
     }
 
+/* Stands for a kernel whose instruction this GPU lacks. The host knows it by its block. */
+#define NO_KERNEL(name)                                                                            \
+    extern "C" __global__ void __launch_bounds__(1) name() {}
+
 #define IN "r"
 #if __CUDA_ARCH__ >= 800
 MMA_KERNEL(mma_fp16, unsigned, float, float, MMA_4("m16n8k16.row.col.f32.f16.f16.f32", "f"))
 MMA_KERNEL(mma_bf16, unsigned, float, float, MMA_4("m16n8k16.row.col.f32.bf16.bf16.f32", "f"))
 MMA_KERNEL(mma_tf32, unsigned, float, float, MMA_4("m16n8k8.row.col.f32.tf32.tf32.f32", "f"))
+#else
+NO_KERNEL(mma_fp16)
+NO_KERNEL(mma_bf16)
+NO_KERNEL(mma_tf32)
+#endif
+
+#if __CUDA_ARCH__ >= 800
 MMA_KERNEL(mma_int8, unsigned, int, int, MMA_4("m16n8k32.row.col.s32.s8.s8.s32", "r"))
 #elif __CUDA_ARCH__ >= 750
 MMA_KERNEL(mma_int8, unsigned, int, int, MMA_QUARTERS("m8n8k16.row.col.s32.s8.s8.s32", "r"))
+#else
+NO_KERNEL(mma_int8)
 #endif
 
 /* Sums in FP16 are twice as fast on GeForce cards. */
@@ -78,12 +91,16 @@ __device__ inline void multiply_halves(half_pair (&d)[4], unsigned (&a)[4], unsi
 #endif
 }
 MMA_KERNEL(mma_halves_fp16, unsigned, half_pair, float, multiply_halves(d, a, b))
+#else
+NO_KERNEL(mma_halves_fp16)
 #endif
 
 /* Hopper has FP8 only through wgmma, and would turn this into FP16. */
 #if __CUDA_ARCH__ >= 890 && __CUDA_ARCH__ != 900 &&                                                \
     __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1204
 MMA_KERNEL(mma_fp8, unsigned, float, float, MMA_4("m16n8k32.row.col.f32.e4m3.e4m3.f32", "f"))
+#else
+NO_KERNEL(mma_fp8)
 #endif
 
 #undef IN
@@ -92,4 +109,6 @@ MMA_KERNEL(mma_fp8, unsigned, float, float, MMA_4("m16n8k32.row.col.f32.e4m3.e4m
 MMA_KERNEL(mma_fp64, double, double, double, MMA_4("m16n8k8.row.col.f64.f64.f64.f64", "d"))
 #elif __CUDA_ARCH__ >= 800
 MMA_KERNEL(mma_fp64, double, double, double, MMA_QUARTERS("m8n8k4.row.col.f64.f64.f64.f64", "d"))
+#else
+NO_KERNEL(mma_fp64)
 #endif

@@ -117,12 +117,18 @@ static bool find_module(struct gpu *gpu, const char *file, CUmodule *module, str
     return true;
 }
 
-bool gpu_has_kernel(struct gpu *gpu, const char *file, const char *name) {
-    struct error absent;
+bool gpu_has_kernel(struct gpu *gpu, const char *file, const char *name, bool *has,
+                    struct error *error) {
     CUmodule module = NULL;
     CUfunction kernel = NULL;
-    return asset_find("kernels/%s.fatbin", file) && find_module(gpu, file, &module, &absent) &&
-           CUDA(&absent, ModuleGetFunction, &kernel, module, name);
+    int most_threads = 0;
+    const bool ok = !asset_find("kernels/%s.fatbin", file) ||
+                    (find_module(gpu, file, &module, error) &&
+                     CUDA(error, ModuleGetFunction, &kernel, module, name) &&
+                     CUDA(error, FuncGetAttribute, &most_threads,
+                          CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel));
+    *has = most_threads > 1;
+    return ok;
 }
 
 bool gpu_find_kernel(struct gpu *gpu, const char *file, const char *name, unsigned block_threads,

@@ -53,8 +53,10 @@ struct launch {
     void **arguments;
 };
 
-/* Whether kernels/`file`.cu has `name` for this GPU. */
-bool gpu_has_kernel(struct gpu *gpu, const char *file, const char *name);
+/* Finds whether kernels/`file`.cu was built, and its `name` is more than a NO_KERNEL on this GPU.
+ */
+bool gpu_has_kernel(struct gpu *gpu, const char *file, const char *name, bool *has,
+                    struct error *error);
 
 /* Sets up a launch of `name` from kernels/`file`.cu, with as many blocks as can be resident. */
 bool gpu_find_kernel(struct gpu *gpu, const char *file, const char *name, unsigned block_threads,

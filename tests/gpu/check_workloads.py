@@ -1,8 +1,9 @@
 import json
 import os
+import unittest
 from pathlib import Path
 
-from support import Case, by, not_under_sanitizer
+from support import SANITIZING, Case, by, not_under_sanitizer
 
 # What a newcomer might type.
 BODIES = [
@@ -22,7 +23,7 @@ BODIES = [
 class Workloads(Case):
     def test_every_built_in_is_right_on_the_gpu(self):
         sizes = {"matmul": "100", "nbody": "300", "stencil": "300", "norm1": "3000", "madd": "3000"}
-        for entry in json.loads(self.roofline("list", "workloads", "--json").stdout)["workloads"]:
+        for entry in json.loads(self.printed("list", "workloads", "--json"))["workloads"]:
             with self.subTest(entry["name"]):
                 result = self.result("run", entry["name"], "-n", sizes.get(entry["name"], "10007"))
                 fair = [run for run in result["runs"] if not run.get("mismatch") or entry["name"] != "transcendental"]
@@ -41,7 +42,7 @@ class Workloads(Case):
         self.assertIn("GeForce", by("id", result["findings"])["double-precision"]["evidence"])
 
     def test_a_hand_written_kernel_is_checked(self):
-        template = self.roofline("run", "--template").stdout
+        template = self.printed("run", "--template")
         for code, wrong in [(template, False), (template.replace("+= alpha * x[i]", "-= alpha * x[i]"), True)]:
             Path("mine.conf").write_text(code)
             run = by("variant", self.result("run", "mine.conf", "-n", "1e5")["runs"])["by-hand"]
@@ -55,9 +56,15 @@ class Workloads(Case):
         readings = json.loads(self.briefly("timers", "--json").stdout)["readings"]
         self.assertLessEqual({"none", "spin", "block"}, {reading.get("wait") for reading in readings})
 
+    @unittest.skipUnless(SANITIZING, "it needs SANITIZE=1")
+    def test_the_sanitizer_sees_the_process_that_runs_kernels(self):
+        template = self.printed("run", "--template")
+        Path("mine.conf").write_text(template.replace("y[i] += alpha * x[i]", "y[i + (1L << 40)] = 1"))
+        self.briefly("run", "mine.conf", "-n", "1e4", status=1, sanitizer_says="Invalid __global__ write")
+
     @not_under_sanitizer
     def test_a_kernel_that_faults_or_never_ends_is_a_message(self):
-        template = self.roofline("run", "--template").stdout
+        template = self.printed("run", "--template")
         for code, words in [("y[i + (1L << 40)] = 1", "out of bounds"),
                             ("while (((volatile real *)x)[i] < 2) {}", "time limit")]:
             Path("mine.conf").write_text(template.replace("y[i] += alpha * x[i]", code))

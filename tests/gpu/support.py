@@ -17,14 +17,18 @@ def by(key, entries):
 
 
 class Case(unittest.TestCase):
-    def roofline(self, *arguments, status=0, **options):
+    def roofline(self, *arguments, status=0, sanitizer_says="ERROR SUMMARY: 0 errors", **options):
         log = Path("sanitizer.log")
         sanitizer = ["compute-sanitizer", "--target-processes", "all", "--require-cuda-init", "no", "--log-file", log]
         done = subprocess.run([*sanitizer * SANITIZING, PROGRAM, *arguments], capture_output=True, text=True, **options)
         self.assertEqual(done.returncode, status, done.stderr)
         if SANITIZING:
-            self.assertIn("ERROR SUMMARY: 0 errors", log.read_text())
+            self.assertIn(sanitizer_says, log.read_text())
         return done
+
+    def printed(self, *arguments):
+        """The output of a command that does not use the GPU."""
+        return subprocess.check_output([PROGRAM, *arguments], text=True)
 
     def briefly(self, *arguments, settings="", **options):
         Path("brief.conf").write_text(f"{settings}\n{BRIEF}\n")

@@ -3,6 +3,7 @@
 
 Usage: test_gpu.py ROOFLINE [PATTERN...]
 With SANITIZE=1, every roofline runs under compute-sanitizer, and a complaint from it fails the test.
+KEPT_CACHE names a cache folder whose measured machine is used, which saves measuring one.
 """
 
 import json

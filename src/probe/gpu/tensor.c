@@ -7,16 +7,20 @@
 
 #include <math.h>
 
+enum { HOPPER = 90 };
+
 static const struct method {
     const char *id, *file, *kernel, *about;
     int columns, slices;
-    double tolerance; /* Of the sum of the products' sizes. */
+    double tolerance;   /* Of the sum of the products' sizes. */
+    unsigned encodings; /* A bit for each. */
+    int capability;     /* The only one that can load it, or 0. */
 } methods[] = {
-    {"mma", "mma", "mma", "mma.sync from registers", MMA_COLUMNS, MMA_SLICES, 1e-3},
+    {"mma", "mma", "mma", "mma.sync from registers", MMA_COLUMNS, MMA_SLICES, 1e-3, ~0U},
     {"halves-mma", "mma", "mma_halves", "mma.sync from registers, with FP16 sums", MMA_COLUMNS,
-     MMA_SLICES, 1e-2},
+     MMA_SLICES, 1e-2, 1U << ENCODING_FP16},
     {"wgmma", "wgmma", "wgmma", "wgmma, with A in registers and B in shared memory", WGMMA_COLUMNS,
-     TENSOR_SLICES, 1e-3},
+     TENSOR_SLICES, 1e-3, ~(1U << ENCODING_FP64), HOPPER},
 };
 
 /* Long sums stop growing in FP8's short accumulators, so results are checked after this few rounds.
@@ -93,9 +97,10 @@ bool probe_gpu_tensor(struct probing *probing, int which, struct error *error) {
     for (const struct method *method = methods; method < methods + COUNT_OF(methods); method++) {
         const double before = device_value(probing->device, "tensor-%s", encoding_ids[encoding]);
         TEXT_SET(kernel, "%s_%s", method->kernel, encoding_ids[encoding]);
-        if (!gpu_has_kernel(probing->gpu, method->file, kernel))
-            continue;
-        if (!measure(probing, method, kernel, encoding, false, error))
+        bool usable = method->encodings >> encoding & 1 &&
+                      (!method->capability || method->capability == probing->gpu->capability);
+        if ((usable && !gpu_has_kernel(probing->gpu, method->file, kernel, &usable, error)) ||
+            (usable && !measure(probing, method, kernel, encoding, false, error)))
             return false;
         if (device_value(probing->device, "tensor-%s", encoding_ids[encoding]) != before)
             best = method;
