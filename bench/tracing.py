@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
 from statistics import median
 
@@ -25,7 +26,10 @@ CAUSES = {
 
 # These have no saving to compare, or no loop.
 OTHER_CAUSES = ["failed-launch", "startup", "no-gpu-work"]
-MOST_OVERHEAD = {("cuda", "healthy"): 2, ("pytorch", "healthy"): 2, ("pytorch", "launch-bound"): 30}
+
+# A program, its case, the most overhead in percent, and pairs of runs. Short runs on the host need many.
+OVERHEADS = [("cuda", "healthy", 2, 1), ("pytorch", "healthy", 2, 3), ("pytorch", "launch-bound", 30, 11),
+             ("cuda", "launch-bound", None, 11)]
 
 
 class Waiting:
@@ -37,6 +41,11 @@ class Waiting:
     def get_ready(self) -> None:
         assert self.process.stdout
         self.process.stdout.readline()
+
+    def take_turn(self) -> float:
+        assert self.process.stdin and self.process.stdout
+        print(file=self.process.stdin, flush=True)
+        return float(self.process.stdout.readline())
 
     def times(self) -> list[float]:
         return [float(line) for line in self.process.communicate("\n")[0].split()]
@@ -67,8 +76,6 @@ def run_trials(roofline: str, programs: dict[str, list[str]], folder: Path) -> l
     traced = [Waiting([roofline, "trace", "--record", trial.recording, "-o", f"{trial.recording}.txt",
                        *programs[trial.framework], trial.case]) for trial in trials]
     words = {name: [word for case in CAUSES[name] for word in (case, f"{case}:fixed")] * ROUNDS for name in programs}
-    for name in {"cuda", "pytorch"} & set(programs):
-        words[name].append("healthy")
     alone = {name: Waiting([*programs[name], *words[name]]) for name in programs}
     for waiting in [*traced, *alone.values()]:
         waiting.get_ready()
@@ -103,11 +110,22 @@ def judge(bench: Bench, trials: list[Trial], *machine: str) -> None:
     worst, where = max((abs(error), name) for error, name in errors)
     within = sum(abs(error) <= 0.25 for error, _ in errors)
     bench.at_most("trace: savings, worst error", f"{within} of {len(errors)} within 25%", where, 100 * worst, 25, "%")
-    for trial in trials:
-        most = MOST_OVERHEAD.get((trial.framework, trial.case))
-        if most:
-            bench.at_most(f"trace: overhead, {trial.framework} {trial.case}", f"{trial.traced_s:.3f} s",
-                          f"{trial.alone_s:.3f} s alone", 100 * (trial.traced_s / trial.alone_s - 1), most, "%")
+
+
+def weigh_overheads(bench: Bench, programs: dict[str, list[str]], folder: Path) -> None:
+    """A traced and an untraced process take turns, so that both see the same neighbours on the host."""
+    tracer = [bench.program, "trace", "-o", str(folder / "overhead.txt")]
+    started = {row: [Waiting([*before, *programs[row[0]], *[row[1]] * row[3]]) for before in (tracer, [])]
+               for row in OVERHEADS if row[0] in programs}
+    for waiting in chain(*started.values()):
+        waiting.get_ready()
+    for (name, case, most, count), (traced, alone) in started.items():
+        pairs = [(traced.take_turn(), alone.take_turn()) for _ in range(count)]
+        traced.process.communicate()
+        alone.process.communicate()
+        traced_s, alone_s = (median(times) for times in zip(*pairs))
+        bench.at_most(f"trace: overhead, {name} {case}", f"{traced_s:.3f} s", f"{alone_s:.3f} s alone",
+                      100 * (median(with_s / without_s for with_s, without_s in pairs) - 1), most, "%")
 
 
 def run(bench: Bench) -> None:
@@ -117,4 +135,6 @@ def run(bench: Bench) -> None:
         bench.skip("trace", "there is no GPU")
         return
     with tempfile.TemporaryDirectory() as folder:
-        judge(bench, run_trials(bench.program, find_programs(Path(folder)), Path(folder)))
+        programs = find_programs(Path(folder))
+        judge(bench, run_trials(bench.program, programs, Path(folder)))
+        weigh_overheads(bench, programs, Path(folder))

@@ -222,9 +222,13 @@ int main(int argc, char **argv) {
     getchar();
     if (cudaMalloc(&on_gpu, LARGE * sizeof(float)) != cudaSuccess)
         return 1;
-    for (int i = 1; i < argc; i++)
+    for (int i = 1; i < argc; i++) {
+        if (i > 1)
+            getchar();
         for (const auto &planted : cases)
             for (const bool fixed : {false, true})
                 if (argv[i] == planted.name + std::string(fixed ? ":fixed" : ""))
                     printf("%.9f\n", time_s(planted.make(fixed)));
+        fflush(stdout);
+    }
 }

@@ -1,7 +1,7 @@
 """What the programs with planted causes share.
 
 Usage: PROGRAM CASE[:fixed]...   prints the seconds that each case's loop took, one to a line.
-A program first says "ready" and waits for a line, so that many can do their imports at once and then take turns.
+A program says "ready", and waits for a line before each case, so that many can import at once and then take turns.
 """
 
 import sys
@@ -20,8 +20,8 @@ def think(seconds: float) -> None:
 
 def main(cases: list[Callable[[bool], Loop]], wait: Callable[[], object]) -> None:
     print("ready", flush=True)
-    sys.stdin.readline()
     for word in sys.argv[1:]:
+        sys.stdin.readline()
         name, _, fixed = word.replace("-", "_").partition(":")
         steps, step = next(case for case in cases if case.__name__ == name)(bool(fixed))
         step()
@@ -30,4 +30,4 @@ def main(cases: list[Callable[[bool], Loop]], wait: Callable[[], object]) -> Non
         for _ in range(steps):
             step()
         wait()
-        print(time.perf_counter() - start)
+        print(time.perf_counter() - start, flush=True)
