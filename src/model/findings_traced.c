@@ -79,14 +79,22 @@ static double transfer_bound(const struct part *part, struct finding *finding) {
     return all.time_s - (pins ? pinning_s : 0);
 }
 
+/* JAX waits in no CUDA call. A callback wakes its threads when the kernels end, which delays the
+ * read-back, and again when the read-back ends, which is taken to cost as much. */
+static bool hides_waits(const struct part *part) {
+    return text_is(part->profile->framework, "jax");
+}
+
 /* Without the waits, the host would use the time that it is blocked to get ahead of the GPU. */
 static double waits_s(const struct part *part) {
     const struct tally *tally = part->tally;
-    const bool hides_waits = text_is(part->profile->framework, "jax");
+    const double idle_s = untraced_s(part, WASTE_SYNCS) + tally->host_after_sync_s;
     if (count_of(part, WASTE_SYNCS) < MANY)
         return 0;
-    return fmin(untraced_s(part, WASTE_SYNCS) + tally->host_after_sync_s,
-                fmax(tally->blocked_s, hides_waits ? tally->behind_s : 0));
+    if (!hides_waits(part))
+        return fmin(idle_s, tally->blocked_s);
+    return fmin(idle_s + tally->host_before_sync_s,
+                fmax(tally->blocked_s, tally->behind_s + tally->waking_s));
 }
 
 static double sync_in_loop(const struct part *part, struct finding *finding) {
@@ -139,6 +147,7 @@ static double host_bound(const struct part *part, struct finding *finding) {
     const double time_s =
         untraced_s(part, WASTE_HOST) - fmax(0, waits_s(part) - untraced_s(part, WASTE_SYNCS));
     const double count = count_of(part, WASTE_HOST);
+    finding->confidence = hides_waits(part) ? LIKELY : CERTAIN;
     EVIDENCE("The GPU has nothing to do while the host's own code runs, %s time%s, for %s.",
              show_count(count).text, count == 1 ? "" : "s", share_of(part, time_s).text);
     return time_s;

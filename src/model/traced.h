@@ -25,7 +25,9 @@ struct tally {
     struct cost copies[STAGES]; /* The large ones, and the time of theirs that nothing hides. */
     double blocked_s;           /* The host, in calls that wait for the GPU. */
     double behind_s;            /* From the last launch to the end of each read-back. */
-    double host_after_sync_s;   /* The part of WASTE_HOST that follows a wait. */
+    double waking_s; /* The host's time between kernels and their read-back, where that is short. */
+    double host_before_sync_s; /* The part of that which is in WASTE_HOST. */
+    double host_after_sync_s;  /* The part of WASTE_HOST that follows a wait. */
 };
 
 struct traced {

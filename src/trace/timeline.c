@@ -18,6 +18,7 @@ enum {
     QUEUED_NS =
         100000, /* Work that has been issued starts within this, unless it waits for something. */
     LONG_GAP_NS = 250000,  /* No framework takes this long for one launch. */
+    WAKING_NS = 1000000,   /* Nor do its threads take this long to wake one another. */
     TINY_KERNEL_NS = 3000, /* It is little but its start and its end. */
     WIDE_ENOUGH_NS = 20000 /* A shorter kernel has little to gain from more threads. */
 };
@@ -180,6 +181,10 @@ static void close_gap(struct sweeper *sweeper, const struct event *work) {
         tally->host_after_sync_s += gap.host_s + gap.other_s;
     if (cause == WASTE_SYNCS && work->flags & IS_READ_BACK)
         tally->blocked_s += gap.host_s;
+    if (work->flags & IS_READ_BACK && !gap.after_wait && gap.host_s < 1e-9 * WAKING_NS) {
+        tally->waking_s += gap.host_s;
+        tally->host_before_sync_s += cause == WASTE_HOST ? gap.host_s + gap.other_s : 0;
+    }
     if (cause != WASTES) {
         tally->wastes[cause].time_s += gap.host_s + gap.other_s;
         tally->wastes[cause].watched +=
