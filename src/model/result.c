@@ -95,3 +95,14 @@ struct outcome show_outcome(enum winner winner, double speedup) {
                  show_number(fmax(speedup, 1 / speedup)).text);
     return outcome;
 }
+
+struct note show_limits(const struct result *result) {
+    struct note limits;
+    if (text_is(result->cpu.limit, result->gpu.limit))
+        TEXT_SET(limits.text, "Each device is limited by %s.", result->cpu.limit);
+    else
+        TEXT_SET(limits.text, "The CPU is limited by %s, and the GPU by %s.", result->cpu.limit,
+                 result->gpu.limit);
+    TEXT_ADD(limits.text, " Confidence: %s.", confidence_ids[result->confidence]);
+    return limits;
+}

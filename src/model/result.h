@@ -178,3 +178,6 @@ struct outcome {
     char text[64];
 };
 struct outcome show_outcome(enum winner winner, double speedup);
+
+/* What limits each device, and how sure the verdict is. */
+struct note show_limits(const struct result *result);

@@ -89,8 +89,7 @@ static void put_result(FILE *out, const struct result *result) {
     put_element(out, "p class=\"verdict\"", "%s%s",
                 result->skipped[0] ? "skipped: " : result->verdict, result->skipped);
     if (result->cpu.limit[0] && result->winner != WINNER_NONE)
-        put_element(out, "p", "The CPU is limited by %s, and the GPU by %s. Confidence: %s.",
-                    result->cpu.limit, result->gpu.limit, confidence_ids[result->confidence]);
+        put_element(out, "p", "%s", show_limits(result).text);
     fputs("<ul>", out);
     for (const struct finding *finding = result->findings;
          finding < result->findings + result->finding_count; finding++) {

@@ -16,9 +16,7 @@ static void print_verdict(const struct result *result) {
 
 static void print_limits(const struct result *result, int indent) {
     if (result->winner != WINNER_NONE)
-        print_wrapped(indent, indent,
-                      "The CPU is limited by %s, and the GPU by %s. Confidence: %s.",
-                      result->cpu.limit, result->gpu.limit, confidence_ids[result->confidence]);
+        print_wrapped(indent, indent, "%s", show_limits(result).text);
 }
 
 static void print_phases(const struct result *result) {
@@ -87,7 +85,7 @@ static void print_run(const struct result *result, const struct run *run) {
     print_padded(run->variant, 15);
     printf("%9s%c%10s%9s  %s\n", known(run->time_s) ? show_time(run->time_s).text : "-",
            run->source == SOURCE_EXTRAPOLATED ? '*' : ' ', show_time(run->predicted_s).text,
-           show_number(run->flops / time_s / 1e9).text, run->about);
+           run->flops > 0 ? show_number(run->flops / time_s / 1e9).text : "-", run->about);
     char remarks[2 * SENTENCE_SIZE] = "";
     if (run->note[0])
         TEXT_ADD(remarks, "%s%s. ", run->mismatch ? "MISMATCH: " : "* ", run->note);

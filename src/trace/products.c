@@ -130,6 +130,14 @@ static void place(const struct events *events, const struct group *group, const 
                     product->bytes);
     result->work.source = WORK_FORMULA;
     placement_judge(gpu, false, result);
+    double logged = 0;
+    for (size_t i = 0; i < events->product_count; i++)
+        logged += events->products[i].site == product->site;
+    if (logged < events->sites[product->site].launches)
+        result_note(
+            result,
+            "A product's launches are those in cuBLAS's log, which leaves out graph replays and "
+            "the later part of a long run.");
 }
 
 int products_place(struct events *events, const struct device *gpu, struct result *results,
