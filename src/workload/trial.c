@@ -269,13 +269,34 @@ double trial_smaller_size(double size) {
     return decade * (digit >= 5 ? 5 : digit >= 2 ? 2 : 1);
 }
 
+static bool is_too_long(double time_s, double longest_s, double items, double size) {
+    enum { FEWEST_ITEMS = 2000, SMALLEST_SIZE = 10 };
+    return time_s > longest_s && items > FEWEST_ITEMS && size > SMALLEST_SIZE;
+}
+
+/* Planning a size counts its work, so this passes over those that the trend so far rules out. */
+static double next_slice_size(const struct trial *whole, const struct trial *slice,
+                              double longest_s) {
+    const double size = (double)slice->layout.size;
+    const double span = log((double)whole->layout.size / size);
+    double next = trial_smaller_size(size);
+    if (span == 0)
+        return next;
+    const double time_power = log(whole->prediction.time_s / slice->prediction.time_s) / span;
+    const double item_power = log((double)whole->layout.items / (double)slice->layout.items) / span;
+    while (is_too_long(slice->prediction.time_s * pow(next / size, fmax(1, time_power)), longest_s,
+                       (double)slice->layout.items * pow(next / size, item_power), next))
+        next = trial_smaller_size(next);
+    return next;
+}
+
 static bool measure_slice(struct session *session, const struct trial *whole, double longest_s,
                           struct run *run, struct error *error) {
     struct trial slice = *whole;
-    while (slice.prediction.time_s > longest_s && slice.layout.items > 2000 &&
-           slice.layout.size > 10)
-        if (!trial_plan(session, whole->variant, trial_smaller_size((double)slice.layout.size),
-                        &slice, error))
+    while (is_too_long(slice.prediction.time_s, longest_s, (double)slice.layout.items,
+                       (double)slice.layout.size))
+        if (!trial_plan(session, whole->variant, next_slice_size(whole, &slice, longest_s), &slice,
+                        error))
             return false;
     if (!measure(session, &slice, run, error))
         return false;
