@@ -10,7 +10,7 @@ RUNS = 5
 
 
 def against_limits(bench: Bench, runs: list[dict[str, Json]]) -> None:
-    others = ["dram-read", "dram-copy", "dram-triad", *(f"tensor-{kind}" for kind in TENSOR_TYPES)]
+    others = ["dram-read", "dram-write", "dram-copy", "dram-triad", *(f"tensor-{kind}" for kind in TENSOR_TYPES)]
     for name in [*LEAST_SHARES, *others]:
         found = [run[name] for run in runs if name in run and run[name]["limit"]]
         if not found:

@@ -22,7 +22,8 @@ enum {
     WGMMA_COLUMNS = 128,
 
     /* memory.cu */
-    CHECKSUM_SLOTS = 1024, /* Warps add to different words, or the atomics would be the limit. */
+    CHECKSUM_SLOTS = 1024, /* Warps add to different lines, or the atomics would be the limit. */
+    CHECKSUM_SLOT_WORDS = 32,
     VECTOR_BYTES = 16,
     TILE_VECTORS = 4, /* Per thread. Sizes are multiples of a block's tile. */
     TILE_BYTES = PROBE_BLOCK * TILE_VECTORS * VECTOR_BYTES,

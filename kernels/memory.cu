@@ -20,14 +20,16 @@ __device__ inline void add_to_checksum(unsigned *checksum, unsigned sum) {
     for (int distance = 16; distance > 0; distance /= 2)
         sum += __shfl_down_sync(~0U, sum, distance);
     if (threadIdx.x % 32 == 0)
-        atomicAdd(&checksum[(blockIdx.x * PROBE_BLOCK + threadIdx.x) / 32 % CHECKSUM_SLOTS], sum);
+        atomicAdd(checksum + (blockIdx.x * PROBE_BLOCK + threadIdx.x) / 32 % CHECKSUM_SLOTS *
+                                 CHECKSUM_SLOT_WORDS,
+                  sum);
 }
 
 /* Calls visit(i) for this thread's items of the block's own tile. */
-template <typename Visit> __device__ inline void over_tile(Visit visit) {
-    const size_t first = (size_t)blockIdx.x * PROBE_BLOCK * TILE_VECTORS + threadIdx.x;
+template <int ITEMS = TILE_VECTORS, typename Visit> __device__ inline void over_tile(Visit visit) {
+    const size_t first = (size_t)blockIdx.x * PROBE_BLOCK * ITEMS + threadIdx.x;
 #pragma unroll
-    for (int k = 0; k < TILE_VECTORS; k++)
+    for (int k = 0; k < ITEMS; k++)
         visit(first + k * PROBE_BLOCK);
 }
 
@@ -49,22 +51,24 @@ STREAM_KERNEL(stream_read, uint4) {
     add_to_checksum(checksum, sum);
 }
 
-STREAM_KERNEL(stream_write, uint4) {
-    over_tile([&](size_t i) { a[i] = random_vector(i, seed); });
+/* With one vector to a thread, the addresses in flight lie closer together, and Hopper's DRAM
+ * writes up to 5% faster. With several, a GPU that is slow to start blocks is still kept busy. */
+#define IN_BOTH_SHAPES(name, value)                                                                \
+    STREAM_KERNEL(name, uint4) {                                                                   \
+        over_tile([&](size_t i) { a[i] = value; });                                                \
+    }                                                                                              \
+    STREAM_KERNEL(name##_single, uint4) {                                                          \
+        over_tile<1>([&](size_t i) { a[i] = value; });                                             \
+    }
+
+__device__ inline uint4 triad_of(uint4 x, uint4 y) {
+    return {x.x + TRIAD_SCALE * y.x, x.y + TRIAD_SCALE * y.y, x.z + TRIAD_SCALE * y.z,
+            x.w + TRIAD_SCALE * y.w};
 }
 
-STREAM_KERNEL(stream_copy, uint4) {
-    over_tile([&](size_t i) { a[i] = __ldg(&b[i]); });
-}
-
-STREAM_KERNEL(stream_triad, uint4) {
-    over_tile([&](size_t i) {
-        const uint4 x = __ldg(&b[i]);
-        const uint4 y = __ldg(&c[i]);
-        a[i] = {x.x + TRIAD_SCALE * y.x, x.y + TRIAD_SCALE * y.y, x.z + TRIAD_SCALE * y.z,
-                x.w + TRIAD_SCALE * y.w};
-    });
-}
+IN_BOTH_SHAPES(stream_write, random_vector(i, seed))
+IN_BOTH_SHAPES(stream_copy, __ldg(&b[i]))
+IN_BOTH_SHAPES(stream_triad, triad_of(__ldg(&b[i]), __ldg(&c[i])))
 
 /* Four bytes at a time, as ordinary code copies. */
 STREAM_KERNEL(stream_plain, unsigned) {

@@ -23,8 +23,11 @@ struct pattern {
 static const struct pattern patterns[] = {
     {"read", "stream_read", 1, 0, TILE_BYTES},
     {"write", "stream_write", 0, 1, TILE_BYTES},
+    {"write", "stream_write_single", 0, 1, TILE_BYTES / TILE_VECTORS},
     {"copy", "stream_copy", 1, 1, TILE_BYTES},
+    {"copy", "stream_copy_single", 1, 1, TILE_BYTES / TILE_VECTORS},
     {"triad", "stream_triad", 2, 1, TILE_BYTES},
+    {"triad", "stream_triad_single", 2, 1, TILE_BYTES / TILE_VECTORS},
 };
 static const struct pattern plain_copy = {"copy", "stream_plain", 1, 1, TILE_BYTES / 4};
 
@@ -102,10 +105,13 @@ bool probe_gpu_dram(struct probing *probing, int which, struct error *error) {
         struct summary rate;
         if (!measure(&sampling, &words, memory, &patterns[i], bytes, &rate, error))
             return within(error, "%s", patterns[i].id);
+        if (device_value(probing->device, "dram-%s", patterns[i].id) >= rate.max)
+            continue;
         struct ceiling *ceiling = record_rate(probing, rate, "B/s", "dram-%s", patterns[i].id);
         ceiling->limit = probing->gpu->pin_bandwidth;
         ceiling->working_set_bytes = (double)bytes;
-        TEXT_SET(ceiling->method, "%s, 16-byte accesses, over %s", patterns[i].id,
+        TEXT_SET(ceiling->method, "%s, %d bytes to a thread, over %s", patterns[i].id,
+                 (int)(patterns[i].block_bytes / PROBE_BLOCK),
                  show_binary_bytes((double)bytes).text);
         record_if_best(probing, ceiling, "dram");
     }

@@ -2,7 +2,10 @@
 
 #include <string.h>
 
-enum { CHECKSUM_BYTES = CHECKSUM_SLOTS * sizeof(unsigned) };
+enum {
+    CHECKSUM_WORDS = CHECKSUM_SLOTS * CHECKSUM_SLOT_WORDS,
+    CHECKSUM_BYTES = CHECKSUM_WORDS * sizeof(unsigned)
+};
 
 bool words_start(struct words *words, struct gpu *gpu, struct error *error) {
     *words = (struct words){.gpu = gpu};
@@ -22,11 +25,11 @@ bool words_choose(struct words *words, const char *kernel, size_t bytes, size_t 
 }
 
 bool words_take_checksum(struct words *words, unsigned *sum, struct error *error) {
-    unsigned slots[CHECKSUM_SLOTS];
+    static unsigned slots[CHECKSUM_WORDS];
     if (!gpu_get(words->gpu, slots, words->checksum, sizeof slots, error))
         return false;
     *sum = 0;
-    for (int i = 0; i < CHECKSUM_SLOTS; i++)
+    for (int i = 0; i < CHECKSUM_WORDS; i += CHECKSUM_SLOT_WORDS)
         *sum += slots[i];
     return gpu_set(words->gpu, words->checksum, 0, sizeof slots, error);
 }
