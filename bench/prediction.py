@@ -1,5 +1,6 @@
 """The model against measurements of every built-in workload, at sizes from 1e3 to 1e8."""
 
+import tempfile
 from statistics import median
 from typing import Optional
 
@@ -7,6 +8,7 @@ from harness import Bench, Json, ceilings_of
 
 QUESTIONS = ["square", "norm1", "transcendental", "madd"]
 CLEAR_RATIO = 1.3
+SETTINGS = "workload-time = 0.8s"
 
 # A fix, a variant that lacks it, and the variant that has it.
 FIXES = [("resident", "pageable", "kernel"), ("pin", "pageable", "pinned"), ("overlap", "pageable", "overlap"),
@@ -55,9 +57,13 @@ def run(bench: Bench) -> None:
         bench.skip("predictions", "there is no GPU")
         return
     names = [entry["name"] for entry in bench.roofline("list", "workloads")["workloads"]]
-    results = {name: bench.roofline("run", name, "--sweep")["results"][0] for name in names}
+    with tempfile.NamedTemporaryFile("w") as config:
+        print(SETTINGS, file=config, flush=True)
+        results = {name: bench.roofline("run", name, "--sweep", "--config", config.name)["results"][0]
+                   for name in names}
     bench.details["sweeps"] = results
     questions = [results[name] for name in QUESTIONS]
     report_times(bench, "the four questions", questions, 10, 20)
     report_times(bench, "the other built-ins", [results[name] for name in names if name not in QUESTIONS], 15, None)
+    report_times(bench, "all built-ins", list(results.values()), 15, 20)
     report_fixes(bench, questions)
