@@ -115,15 +115,15 @@ def judge(bench: Bench, trials: list[Trial], *machine: str) -> None:
 def weigh_overheads(bench: Bench, programs: dict[str, list[str]], folder: Path) -> None:
     """A traced and an untraced process take turns, so that both see the same neighbours on the host."""
     tracer = [bench.program, "trace", "-o", str(folder / "overhead.txt")]
-    started = {row: [Waiting([*before, *programs[row[0]], *[row[1]] * row[3]]) for before in (tracer, [])]
-               for row in OVERHEADS if row[0] in programs}
+    commands = {row: programs[row[0]] + [row[1]] * row[3] for row in OVERHEADS if row[0] in programs}
+    started = {row: [Waiting(tracer + command), Waiting(command)] for row, command in commands.items()}
     for waiting in chain(*started.values()):
         waiting.get_ready()
     for (name, case, most, count), (traced, alone) in started.items():
         pairs = [(traced.take_turn(), alone.take_turn()) for _ in range(count)]
         traced.process.communicate()
         alone.process.communicate()
-        traced_s, alone_s = (median(times) for times in zip(*pairs))
+        traced_s, alone_s = (median(pair[side] for pair in pairs) for side in (0, 1))
         bench.at_most(f"trace: overhead, {name} {case}", f"{traced_s:.3f} s", f"{alone_s:.3f} s alone",
                       100 * (median(with_s / without_s for with_s, without_s in pairs) - 1), most, "%")
 
