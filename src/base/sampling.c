@@ -109,3 +109,18 @@ bool sample_batches(const struct sampling *sampling, batch_function *batch, void
     }
     return collect(sampling, sample_one_batch, &batches, summary, error);
 }
+
+bool sample_batches_patiently(const struct sampling *sampling, batch_function *batch, void *context,
+                              struct summary *summary, struct error *error) {
+    enum { MOST_ROUNDS = 4 };
+    static const double CALM_SPREAD = 0.05;
+    *summary = (struct summary){.spread = INFINITY};
+    for (int round = 0; round < MOST_ROUNDS && summary->spread > CALM_SPREAD; round++) {
+        struct summary latest;
+        if (!sample_batches(sampling, batch, context, &latest, error))
+            return false;
+        if (round == 0 || latest.spread < summary->spread)
+            *summary = latest;
+    }
+    return true;
+}

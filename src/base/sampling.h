@@ -33,6 +33,11 @@ typedef bool batch_function(void *context, long count, double *seconds, struct e
 bool sample_batches(const struct sampling *sampling, batch_function *batch, void *context,
                     struct summary *summary, struct error *error);
 
+/* For a cost that many predictions rest on. A busy neighbour can spoil a whole round of samples, so
+ * a noisy round is repeated a few times, and the steadiest is kept. */
+bool sample_batches_patiently(const struct sampling *sampling, batch_function *batch, void *context,
+                              struct summary *summary, struct error *error);
+
 /* The same protocol with its times multiplied by `factor`, for one point among many. */
 struct sampling sampling_scaled(const struct sampling *sampling, double factor);
 

@@ -24,6 +24,29 @@ static bool microsecond_each(void *largest, long count, double *seconds, struct 
     return true;
 }
 
+static bool disturbed_for_a_while(void *calls_left, long count, double *seconds,
+                                  struct error *error) {
+    (void)error;
+    const int left = (*(int *)calls_left)--;
+    *seconds = 1e-3 * (double)count * (left > 0 ? 2 + left % 3 : 1);
+    return true;
+}
+
+TEST(a_disturbed_round_is_repeated_but_not_for_ever) {
+    struct sampling brief = PROTOCOL;
+    struct summary summary;
+    struct error error;
+    brief.cap_s = 0;
+    assert_true(sample_batches(&brief, disturbed_for_a_while, &(int){8}, &summary, &error));
+    assert_true(summary.median >= 2e-3);
+    assert_true(
+        sample_batches_patiently(&brief, disturbed_for_a_while, &(int){8}, &summary, &error));
+    assert_near(summary.median, 1e-3, 1e-9);
+    assert_true(
+        sample_batches_patiently(&brief, disturbed_for_a_while, &(int){1000}, &summary, &error));
+    assert_false(summary.stable);
+}
+
 TEST(the_first_sample_is_a_warm_up) {
     struct summary summary;
     struct error error;
@@ -53,6 +76,7 @@ TEST(a_batch_grows_to_the_length_of_a_sample) {
 int test_sampling(void) {
     const struct CMUnitTest sampling[] = {CASE(the_first_sample_is_a_warm_up),
                                           CASE(samples_that_never_settle_say_so),
+                                          CASE(a_disturbed_round_is_repeated_but_not_for_ever),
                                           CASE(a_batch_grows_to_the_length_of_a_sample)};
     return cmocka_run_group_tests(sampling, NULL, NULL);
 }

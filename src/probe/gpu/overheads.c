@@ -61,7 +61,7 @@ static bool launch_and_wait(void *context, long count, double *seconds, struct e
 static bool measure_cost(struct probing *probing, struct counting *counting, batch_function *batch,
                          const char *id, const char *method, struct error *error) {
     struct summary seconds;
-    if (!sample_batches(&probing->settings->sampling, batch, counting, &seconds, error) ||
+    if (!sample_batches_patiently(&probing->settings->sampling, batch, counting, &seconds, error) ||
         !counting_check(counting, error))
         return false;
     record_cost(probing, seconds, id, method);
@@ -92,16 +92,16 @@ bool probe_gpu_tracing(struct probing *probing, int which, struct error *error) 
     struct path library;
     const struct sampling *sampling = &probing->settings->sampling;
     if (!counting_start(&counting, probing->gpu, error) ||
-        !sample_batches(sampling, launch_in_a_row, &counting, &alone, error))
+        !sample_batches_patiently(sampling, launch_in_a_row, &counting, &alone, error))
         return false;
     void *handle = scratch_make(NULL, &folder, error) && tracer_unpack(folder.text, &library, error)
                        ? library_open((const char *[]){library.text, NULL}, error)
                        : NULL;
     const bool attached =
         handle && library_bind(handle, symbols, &tracer, error) && tracer.attach();
-    const bool ok =
-        !attached || (sample_batches(sampling, launch_in_a_row, &counting, &traced, error) &&
-                      counting_check(&counting, error));
+    const bool ok = !attached || (sample_batches_patiently(sampling, launch_in_a_row, &counting,
+                                                           &traced, error) &&
+                                  counting_check(&counting, error));
     scratch_remove(&folder);
     if (!attached)
         return record_absent(probing, "CUPTI is not installed, or is in use");
