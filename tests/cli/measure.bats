@@ -62,8 +62,14 @@ load common
     with_fake_driver
     answers measure "${BRIEF[@]}" --only gpu,transfer
     holds '.devices[0] | [.ceilings[].id] | all(test("^(fp|int|tensor|gemm|l1|l2|shared|dram|exp|sqrt)") | not)'
-    holds '.devices[0] | [.skipped[] | select(.reason != "") | .id] | contains(["fp32", "fp64", "dram", "l2", "shared", "maths", "tensor-bf16"])'
+    holds '.devices[0] | [.skipped[] | select(.reason != "" and (.absent | not)) | .id] | contains(["fp32", "fp64", "dram", "l2", "shared", "maths", "tensor-bf16"])'
     holds '.devices[0] | ceiling("h2d-pageable").value > 0'
+}
+
+@test "a GPU without tensor cores has not failed their probes" {
+    with_fake_driver no-tensor
+    answers measure "${BRIEF[@]}" --only gpu:start,tensor
+    holds '.devices[0].skipped | length == 6 and all(.absent)'
 }
 
 @test "a probe that faults or hangs is skipped with its reason" {

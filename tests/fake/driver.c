@@ -1,6 +1,6 @@
 /* A stand-in for libcuda, for testing error paths. Its memory and copies work, and its kernels do
  * nothing, so every check of a kernel's output must fail. FAKE_CUDA names a fault: old, none, busy,
- * full, mismatch, fault, hang or two, whose second GPU is busy. */
+ * full, mismatch, fault, hang, no-tensor, or two, whose second GPU is busy. */
 #include <cuda.h>
 
 #include <stdbool.h>
@@ -100,8 +100,9 @@ EXPORT(cuDeviceGetAttribute, int *value, CUdevice_attribute which) {
     return CUDA_SUCCESS;
 }
 
-EXPORT(cuFuncGetAttribute, int *value) {
-    *value = 0;
+EXPORT(cuFuncGetAttribute, int *value, CUfunction_attribute attribute) {
+    const int most_threads = has("no-tensor") ? 1 : 1024;
+    *value = attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? most_threads : 0;
     return CUDA_SUCCESS;
 }
 

@@ -102,7 +102,7 @@ bool probe_gpu_tensor(struct probing *probing, int which, struct error *error) {
         if ((usable && !gpu_has_kernel(probing->gpu, method->file, kernel, &usable, error)) ||
             (usable && !measure(probing, method, kernel, encoding, false, error)))
             return false;
-        if (device_value(probing->device, "tensor-%s", encoding_ids[encoding]) != before)
+        if (usable && device_value(probing->device, "tensor-%s", encoding_ids[encoding]) != before)
             best = method;
     }
     if (!best)
