@@ -88,6 +88,14 @@ analyses() {
     result '.profile.loop | .kernel_s > 5 * ((.out_pinned_s // 0) + (.out_pageable_s // 0))'
 }
 
+@test "JAX's wait for a value includes the waking of its threads" {
+    analyses jax-sync-in-loop
+    # Without float(loss), this loop was measured to be 0.454 s shorter.
+    result 'finding("sync-in-loop").saves_s | near(0.454; 0.25)'
+    analyses jax-host-bound
+    result 'finding("host-bound").confidence == "likely"'
+}
+
 @test "a recording that ends suddenly is partial, and a cut file is refused" {
     analyses cuda-crash
     result '.profile.partial and any(.notes[].text; contains("status 7"))'
