@@ -90,6 +90,11 @@ static bool measure(struct probing *probing, const struct method *method, const 
     return true;
 }
 
+static bool applies(const struct method *method, enum encoding encoding, const struct gpu *gpu) {
+    return method->encodings >> encoding & 1 &&
+           (!method->capability || method->capability == gpu->capability);
+}
+
 bool probe_gpu_tensor(struct probing *probing, int which, struct error *error) {
     const enum encoding encoding = (enum encoding)which;
     const struct method *best = NULL;
@@ -97,12 +102,15 @@ bool probe_gpu_tensor(struct probing *probing, int which, struct error *error) {
     for (const struct method *method = methods; method < methods + COUNT_OF(methods); method++) {
         const double before = device_value(probing->device, "tensor-%s", encoding_ids[encoding]);
         TEXT_SET(kernel, "%s_%s", method->kernel, encoding_ids[encoding]);
-        bool usable = method->encodings >> encoding & 1 &&
-                      (!method->capability || method->capability == probing->gpu->capability);
-        if ((usable && !gpu_has_kernel(probing->gpu, method->file, kernel, &usable, error)) ||
-            (usable && !measure(probing, method, kernel, encoding, false, error)))
+        bool has = false;
+        if (applies(method, encoding, probing->gpu) &&
+            !gpu_has_kernel(probing->gpu, method->file, kernel, &has, error))
             return false;
-        if (usable && device_value(probing->device, "tensor-%s", encoding_ids[encoding]) != before)
+        if (!has)
+            continue;
+        if (!measure(probing, method, kernel, encoding, false, error))
+            return false;
+        if (device_value(probing->device, "tensor-%s", encoding_ids[encoding]) != before)
             best = method;
     }
     if (!best)
