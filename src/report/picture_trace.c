@@ -44,11 +44,11 @@ struct figure *picture_breakdown(const struct result *result) {
         const bool loops = share >= 0.01;
         const struct spot end = {percent * seconds, rows[stage]};
         if (loops)
-            figure_label(figure, INK, end, "%s, %s of the loop", show_time(seconds).text,
+            figure_label(figure, INK, end, "%s in all; %s of the loop", show_time(seconds).text,
                          show_percent(share).text);
         else
             figure_label(figure, INK, end, "%s", show_time(seconds).text);
-        figure->x.high = fmax(figure->x.high, (loops ? 1.6 : 1.18) * percent * seconds);
+        figure->x.high = fmax(figure->x.high, (loops ? 1.8 : 1.18) * percent * seconds);
     }
     for (int in_loop = 1; in_loop >= 0; in_loop--) {
         figure_series(figure, (struct style){BOXES, in_loop ? VERMILION : GREY},
