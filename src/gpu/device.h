@@ -53,8 +53,7 @@ struct launch {
     void **arguments;
 };
 
-/* Finds whether kernels/`file`.cu was built, and its `name` is more than a NO_KERNEL on this GPU.
- */
+/* Whether kernels/`file`.cu was built, and its `name` is more than a NO_KERNEL on this GPU. */
 bool gpu_has_kernel(struct gpu *gpu, const char *file, const char *name, bool *has,
                     struct error *error);
 

@@ -68,3 +68,8 @@ struct profile {
 static inline double profile_stage_s(const struct profile *profile, int stage) {
     return profile->once.s[stage] + profile->loop.s[stage];
 }
+
+/* NAN without a loop. */
+static inline double profile_loop_share(const struct profile *profile, int stage) {
+    return profile->loop.s[stage] / stages_total_s(&profile->loop);
+}

@@ -58,12 +58,17 @@ static void put_runs(FILE *out, const struct result *result) {
 }
 
 static void put_profile(FILE *out, const struct profile *profile) {
-    start_table(out, (const char *[]){"Time (measured)", "#Once", "#In the loop", "#Share", NULL});
+    start_table(out, (const char *[]){"Time (measured)", "#Once", "#In the loop", "#Of the loop",
+                                      "#Of all", NULL});
     for (int stage = 0; stage < STAGES; stage++)
         if (profile_stage_s(profile, stage) > 0) {
             start_row(out, stage_labels[stage]);
             put_seconds(out, profile->once.s[stage]);
             put_seconds(out, profile->loop.s[stage]);
+            put_element(out, NUMBER, "%s",
+                        profile->loop.s[stage] > 0
+                            ? show_percent(profile_loop_share(profile, stage)).text
+                            : "");
             put_element(out, NUMBER, "%s",
                         show_percent(profile_stage_s(profile, stage) / profile->wall_s).text);
         }

@@ -1,10 +1,10 @@
-/* A traced program's time by stage, over the whole run, and event by event. */
+/* A traced program's time by stage, in its loop, over the whole run, and event by event. */
 #include "report/pictures.h"
 
 #include "base/text.h"
 #include "base/units.h"
 
-static const double HALF_BAR = 0.36;
+static const double HALF_BAR = 0.36, ROOM_FOR_LABEL = 1.18;
 
 /* There are more stages than colours that can be told apart. */
 static const struct {
@@ -26,6 +26,19 @@ static void entitle(struct figure *figure, const struct result *result, const ch
     TEXT_SET(figure->subtitle, "%s", result->name);
 }
 
+/* A row for the stage, with room for `text` after a bar of that length. Returns the row's y. */
+static double stage_row(struct figure *figure, enum stage stage, double length, const char *text) {
+    const double row = figure_row(figure, "%s", stage_labels[stage]);
+    figure_label(figure, INK, (struct spot){length, row}, "%s", text);
+    figure->x.high = fmax(figure->x.high, ROOM_FOR_LABEL * length);
+    return row;
+}
+
+static void bar(struct figure *figure, double row, double from, double to) {
+    if (to > from)
+        figure_box(figure, (struct spot){from, row - HALF_BAR}, (struct spot){to, row + HALF_BAR});
+}
+
 struct figure *picture_breakdown(const struct result *result) {
     const struct profile *profile = &result->profile;
     if (!result_is_trace(result))
@@ -37,32 +50,40 @@ struct figure *picture_breakdown(const struct result *result) {
     const double percent = 100 / profile->wall_s;
     for (int stage = 0; stage < STAGES; stage++) {
         const double seconds = profile_stage_s(profile, stage);
-        if (seconds == 0)
-            continue;
-        rows[stage] = figure_row(figure, "%s", stage_labels[stage]);
-        const double share = profile->loop.s[stage] / stages_total_s(&profile->loop);
-        const bool loops = share >= 0.01;
-        const struct spot end = {percent * seconds, rows[stage]};
-        if (loops)
-            figure_label(figure, INK, end, "%s in all; %s of the loop", show_time(seconds).text,
-                         show_percent(share).text);
-        else
-            figure_label(figure, INK, end, "%s", show_time(seconds).text);
-        figure->x.high = fmax(figure->x.high, (loops ? 1.8 : 1.18) * percent * seconds);
+        if (seconds > 0)
+            rows[stage] = stage_row(figure, stage, percent * seconds, show_time(seconds).text);
     }
-    for (int in_loop = 1; in_loop >= 0; in_loop--) {
-        figure_series(figure, (struct style){BOXES, in_loop ? VERMILION : GREY},
-                      in_loop ? "in the steady loop" : "once");
-        for (int stage = 0; stage < STAGES; stage++) {
-            const double from = in_loop ? 0 : percent * profile->loop.s[stage];
-            const double to =
-                percent * (in_loop ? profile->loop.s[stage] : profile_stage_s(profile, stage));
-            if (to > from)
-                figure_box(figure, (struct spot){from, rows[stage] - HALF_BAR},
-                           (struct spot){to, rows[stage] + HALF_BAR});
-        }
-    }
+    figure_series(figure, (struct style){BOXES, VERMILION}, "in the steady loop");
+    for (int stage = 0; stage < STAGES; stage++)
+        bar(figure, rows[stage], 0, percent * profile->loop.s[stage]);
+    figure_series(figure, (struct style){BOXES, GREY}, "once");
+    for (int stage = 0; stage < STAGES; stage++)
+        bar(figure, rows[stage], percent * profile->loop.s[stage],
+            percent * profile_stage_s(profile, stage));
     entitle(figure, result, "Where the time goes");
+    return figure;
+}
+
+/* In a short run, imports and start-up leave the loop only slivers of the breakdown. */
+struct figure *picture_loop(const struct result *result) {
+    const struct profile *profile = &result->profile;
+    const double loop_s = stages_total_s(&profile->loop);
+    if (!(profile->steps > 0 && loop_s > 0))
+        return NULL;
+    struct figure *figure = picture_new_for(
+        "loop", result, (struct axis){"Percent of the loop's time", NULL, 0, 1}, (struct axis){0});
+    figure_series(figure, (struct style){BOXES, VERMILION}, "");
+    for (int stage = 0; stage < STAGES; stage++) {
+        const double seconds = profile->loop.s[stage],
+                     percent = 100 * profile_loop_share(profile, stage);
+        if (seconds > 0)
+            bar(figure, stage_row(figure, stage, percent, show_time(seconds / profile->steps).text),
+                0, percent);
+    }
+    char title[SENTENCE_SIZE];
+    TEXT_SET(title, "Where the loop's mean step of %s goes",
+             show_time(loop_s / profile->steps).text);
+    entitle(figure, result, title);
     return figure;
 }
 
@@ -123,8 +144,7 @@ struct figure *picture_steps(const struct result *result) {
             /* What is thinner than this would vanish within its border. */
             const double end_s = fmax(span->end_s, span->start_s + length_s / 400);
             if (span->stage >= families[family].first && span->stage <= families[family].last)
-                figure_box(figure, (struct spot){scale * (span->start_s - from_s), row - HALF_BAR},
-                           (struct spot){scale * (end_s - from_s), row + HALF_BAR});
+                bar(figure, row, scale * (span->start_s - from_s), scale * (end_s - from_s));
         }
     }
     entitle(figure, result,

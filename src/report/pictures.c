@@ -62,6 +62,7 @@ void pictures_visit(const struct scene *scene, bool with_machine, figure_visitor
     const struct result *end = scene->results + scene->result_count;
     for (const struct result *result = scene->results; result < end; result++) {
         offer(&to, picture_breakdown(result));
+        offer(&to, picture_loop(result));
         offer(&to, picture_timeline(result));
         offer(&to, picture_steps(result));
     }

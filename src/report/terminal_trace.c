@@ -14,23 +14,28 @@ static struct shown show_or_blank(double seconds) {
 
 static void print_stages(const struct profile *profile) {
     const bool loops = profile->steps > 0;
-    printf("\n%-31s%9s%*s\n", "Time (measured)", loops ? "once" : "", loops ? 12 : 0,
-           loops ? "in the loop" : "");
+    const double loop_s = stages_total_s(&profile->loop);
+    printf("\nTime (measured)");
+    if (loops)
+        printf("%25s%17s%8s", "once", "in the loop", "of all");
+    putchar('\n');
     for (int stage = 0; stage < STAGES; stage++) {
         const double share = profile_stage_s(profile, stage) / profile->wall_s;
+        const double in_loop_s = profile->loop.s[stage];
         if (share == 0)
             continue;
-        printf("  %-29s%9s%*s%7s  ", stage_labels[stage],
-               show_or_blank(profile->once.s[stage]).text, loops ? 12 : 0,
-               show_or_blank(profile->loop.s[stage]).text, show_percent(share).text);
+        printf("  %-29s%9s", stage_labels[stage], show_or_blank(profile->once.s[stage]).text);
+        if (loops)
+            printf("%10s%7s", show_or_blank(in_loop_s).text,
+                   in_loop_s > 0 ? show_percent(profile_loop_share(profile, stage)).text : "");
+        printf("%8s  ", show_percent(share).text);
         print_bar(share);
         putchar('\n');
     }
-    printf("  %-29s%9s%*s", "all", show_time(stages_total_s(&profile->once)).text, loops ? 12 : 0,
-           show_or_blank(stages_total_s(&profile->loop)).text);
+    printf("  %-29s%9s", "all", show_time(stages_total_s(&profile->once)).text);
     if (loops)
-        printf("  (%s steps of %s)", show_count(profile->steps).text,
-               show_time(stages_total_s(&profile->loop) / profile->steps).text);
+        printf("%10s  (%s steps of %s)", show_time(loop_s).text, show_count(profile->steps).text,
+               show_time(loop_s / profile->steps).text);
     putchar('\n');
 }
 

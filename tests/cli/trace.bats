@@ -96,11 +96,26 @@ analyses() {
     result 'finding("host-bound").confidence == "likely"'
 }
 
+@test "a short loop has shares and a picture of its own, however long the imports took" {
+    analyses pytorch-sync-in-loop
+    result '.profile | .loop.kernel_s < 0.01 * .wall_s and (.loop.kernel_s / ([.loop[]] | add) | near(0.53; 0.01))'
+    run roofline import recording -o out
+    has "$output" 'kernels 346 us 71 ms 53% 0.4%'
+    has "$(cat out/loop.svg)" '142 us'
+    has "$(sed 's/<[^>]*>/ /g' out/report.html)" 'kernels 346 us 71 ms 53% 0.4%'
+    has "$(roofline report out/results.json --markdown)" 'Of the steady loop: copies back, pinned 2.2%; kernels 53%'
+    awk '$1 == 0 { sum += $3 } END { exit !(sum > 99.99 && sum < 100.01) }' out/loop.dat
+    analyses cuda-startup
+    roofline import recording -o once
+    [ -e once/breakdown.svg ]
+    [ ! -e once/loop.svg ]
+}
+
 @test "a recording that ends suddenly is partial, and a cut file is refused" {
     analyses cuda-crash
     result '.profile.partial and any(.notes[].text; contains("status 7"))'
     roofline import recording -o out
-    well_formed out/{breakdown,timeline,steps}.svg
+    well_formed out/{breakdown,loop,timeline,steps}.svg
     head -c 1000 recording >short
     refuses 'cut short' import short
 }
