@@ -45,11 +45,30 @@ static bool commas_group_thousands(const char *text, bool whole) {
     return !strchr(rest, ',') && (groups > 1 || *rest == '.' || (whole && !*rest));
 }
 
+/* What spreadsheets put between thousands, by locale, besides commas and points. */
+static const char *const spaces[] = {" ", "\u00a0", "\u2009", "\u202f", NULL};
+static const char *const apostrophes[] = {"'", "\u2019", NULL};
+
+/* The length of the mark that `text` starts with, or 0. */
+static size_t mark_length(const char *text, const char *const *marks) {
+    while (*marks && !text_starts(text, *marks))
+        marks++;
+    return *marks ? strlen(*marks) : 0;
+}
+
 static void drop_separators(const char *text, char *bare) {
-    for (const char *c = text; *c; c++) {
-        const bool between_digits = c > text && is_digit(c[-1]) && is_digit(c[1]);
-        if (!(between_digits && strchr("_,", *c)) && !(*c == ' ' && !is_digit(c[1])))
-            *bare++ = *c;
+    size_t digits = 0; /* In the run just before. */
+    for (const char *c = text; *c;) {
+        const size_t space = mark_length(c, spaces), gap = space + mark_length(c, apostrophes);
+        const size_t next_digits = strspn(c + (gap ? gap : 1), "0123456789");
+        const bool groups = digits >= 1 && digits <= 3 && next_digits == 3;
+        digits = is_digit(*c) ? digits + 1 : 0;
+        if ((gap && groups) || (space && next_digits == 0))
+            c += gap;
+        else if (c > text && is_digit(c[-1]) && next_digits > 0 && strchr("_,", *c))
+            c++;
+        else
+            *bare++ = *c++;
     }
     *bare = '\0';
 }

@@ -79,6 +79,19 @@ static struct heading of_unit(const char *unit) {
     return of_flops(unit);
 }
 
+/* "Performance (GFLOPS)" is a rate. */
+static bool suits(struct heading unit, enum quantity quantity) {
+    return unit.quantity == quantity ||
+           (unit.quantity == QUANTITY_FLOPS && quantity == QUANTITY_RATE);
+}
+
+double unit_scale(const char *text, enum quantity quantity) {
+    char key[LONGEST_HEADING];
+    squeeze(key, text);
+    const struct heading unit = of_unit(key);
+    return suits(unit, quantity) ? unit.scale : 0;
+}
+
 struct heading heading_read(const char *text) {
     char key[LONGEST_HEADING];
     squeeze(key, text);
@@ -87,9 +100,7 @@ struct heading heading_read(const char *text) {
             continue;
         const char *rest = key + strlen(words[i].word);
         const struct heading unit = of_unit(rest);
-        /* "Performance (GFLOPS)" is a rate. */
-        if (!*rest || unit.quantity == words[i].quantity ||
-            (unit.quantity == QUANTITY_FLOPS && words[i].quantity == QUANTITY_RATE))
+        if (!*rest || suits(unit, words[i].quantity))
             return (struct heading){words[i].quantity, *rest ? unit.scale : 0};
     }
     /* A lone letter is more likely the size of a problem than a unit. */

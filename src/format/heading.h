@@ -17,3 +17,6 @@ struct heading {
 };
 
 struct heading heading_read(const char *text);
+
+/* The scale of a unit that stands alone, as in "[ms]"; 0 unless it is a unit of that quantity. */
+double unit_scale(const char *text, enum quantity quantity);

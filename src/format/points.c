@@ -16,9 +16,10 @@ static const char *const quantity_names[QUANTITIES] = {"name", "flops",     "byt
 
 struct sheet {
     char separator;
-    long header_row; /* 0 until it is found. */
+    long header_row; /* 0 until it is found. With a row of units under it, that row. */
     int columns[QUANTITIES], width;
     double scales[QUANTITIES];
+    bool has_data;
     bool decimal_commas, decimal_points; /* Some cell can only be read with them. */
     enum source source;
     struct results *results; /* NULL while the table is only being looked over. */
@@ -52,17 +53,41 @@ static bool try_header(struct sheet *sheet, const struct row *row, struct error 
     if (!has_counts(sheet) && !has(sheet, QUANTITY_RATE) && sheet->scales[QUANTITY_FLOPS] > 1) {
         sheet->columns[QUANTITY_RATE] = sheet->columns[QUANTITY_FLOPS];
         sheet->scales[QUANTITY_RATE] = sheet->scales[QUANTITY_FLOPS];
+        sheet->columns[QUANTITY_FLOPS] = -1;
     }
     if (!has(sheet, QUANTITY_NAME) ||
         !(has_counts(sheet) || (has(sheet, QUANTITY_INTENSITY) && has(sheet, QUANTITY_RATE))))
         return true;
     sheet->header_row = row->number;
     sheet->width = row->count;
-    if (!has_counts(sheet) && sheet->scales[QUANTITY_RATE] == 0)
-        return refuse(error, "row %ld: '%s' needs a unit, such as GFLOP/s", row->number,
-                      row->cells[sheet->columns[QUANTITY_RATE]]);
     return twice == QUANTITIES || refuse(error, "row %ld: two columns give the %s; keep one",
                                          row->number, quantity_names[twice]);
+}
+
+/* Finds whether the row has only units, dashes and blanks where numbers go, and their scales. */
+static bool holds_units(const struct sheet *sheet, const struct row *row,
+                        double scales[QUANTITIES]) {
+    for (enum quantity quantity = QUANTITY_FLOPS; quantity < QUANTITIES; quantity++) {
+        const char *cell = row_cell(row, sheet->columns[quantity]);
+        scales[quantity] = unit_scale(cell, quantity);
+        if (scales[quantity] == 0 && cell[strspn(cell, "-[]()")])
+            return false;
+    }
+    return true;
+}
+
+static bool take_units(struct sheet *sheet, const struct row *row, const double scales[QUANTITIES],
+                       struct error *error) {
+    for (enum quantity quantity = QUANTITY_FLOPS; quantity < QUANTITIES; quantity++) {
+        if (scales[quantity] == 0)
+            continue;
+        if (sheet->scales[quantity] > 0 && sheet->scales[quantity] != scales[quantity])
+            return refuse(error, "row %ld: '%s' is not the unit that its heading gives",
+                          row->number, row_cell(row, sheet->columns[quantity]));
+        sheet->scales[quantity] = scales[quantity];
+    }
+    sheet->header_row = row->number;
+    return true;
 }
 
 /* Whether every `mark` in the number could be between thousands. */
@@ -103,7 +128,8 @@ static bool read_cell(const struct sheet *sheet, const struct row *row, enum qua
     settle_marks(sheet, row_cell(row, sheet->columns[quantity]), text);
     const bool bare = !text[0] || !isalpha((unsigned char)text[strlen(text) - 1]);
     *unitless = bare && sheet->scales[quantity] == 0;
-    const bool counts = (quantity == QUANTITY_FLOPS && bare) || quantity == QUANTITY_BYTES;
+    const bool counts = (quantity == QUANTITY_FLOPS && bare && isdigit((unsigned char)text[0])) ||
+                        quantity == QUANTITY_BYTES;
     const bool ok = quantity == QUANTITY_TIME && !bare ? parse_time(text, value, error)
                     : counts && (!bare || sheet->scales[quantity] <= 1)
                         ? parse_bytes(text, value, error)
@@ -121,8 +147,10 @@ static bool add_point(const struct sheet *sheet, const struct row *row, struct e
     bool unitless = false;
     const bool counted = has_counts(sheet) && (row_cell(row, sheet->columns[QUANTITY_TIME])[0] ||
                                                !has(sheet, QUANTITY_INTENSITY));
-    if (!name[0] || strlen(name) >= LONG_NAME_SIZE)
-        return refuse(error, "a name must have from 1 to %d bytes", LONG_NAME_SIZE - 1);
+    if (!name[0])
+        return refuse(error, "the name is missing");
+    if (strlen(name) >= LONG_NAME_SIZE)
+        return refuse(error, "the name is longer than the limit of %d bytes", LONG_NAME_SIZE - 1);
     if (!text_is_utf8(name))
         return refuse(error, "the name is not UTF-8; save the table as \"CSV UTF-8\"");
     for (enum quantity quantity = counted ? QUANTITY_FLOPS : QUANTITY_INTENSITY;
@@ -157,6 +185,10 @@ static bool take_row(void *context, const struct row *row, struct error *error) 
     if (sheet->header_row == 0)
         return row->number <= LAST_HEADER_ROW ? try_header(sheet, row, error)
                                               : refuse(error, "no header");
+    double scales[QUANTITIES];
+    if (!sheet->has_data && row->number > sheet->header_row && holds_units(sheet, row, scales))
+        return take_units(sheet, row, scales, error);
+    sheet->has_data = true;
     bool empty = true;
     for (int quantity = QUANTITY_FLOPS; row->number > sheet->header_row && quantity < QUANTITIES;
          quantity++) {
@@ -180,6 +212,9 @@ bool points_read(const char *text, struct results *results, struct error *error)
         const bool ok = table_visit(text, *separator, take_row, &sheet, error);
         if (sheet.header_row == 0)
             continue;
+        if (ok && !has_counts(&sheet) && sheet.scales[QUANTITY_RATE] == 0)
+            return refuse(error, "the heading of column %d needs a unit, such as GFLOP/s",
+                          sheet.columns[QUANTITY_RATE] + 1);
         const int before = results->count;
         sheet.results = results;
         return ok && table_visit(text, *separator, take_row, &sheet, error) &&

@@ -49,6 +49,42 @@ TEST(a_table_reads_the_same_however_it_was_saved) {
     }
 }
 
+TEST(units_may_have_a_row_and_thousands_any_mark) {
+    static const char *const tables[] = {
+        "name,flops,bytes,time\n,GFLOP,MB,ms\nk,2,1000,4\n",
+        "name,flops,bytes,time (ms)\n\nunit,-,[B],[ms]\nk,2e9,1e9,4\n",
+        "name,flops,bytes,time\n,-,-,-\nk,2e9,1e9,0.004\n",
+        "name,AI,GFLOPS\n,FLOP/byte,GFLOP/s\nk,2,500\n",
+        "name,intensity,performance\n,FLOP/B,GFLOPS\nk,2,500\n",
+        "name;flops;bytes;time (us)\nk;2\u00a0000\u00a0000\u00a0000;1 000 000 000;4 000,000\n",
+        "name;flops;bytes;time (us)\nk;2'000'000'000;1'000'000'000;4'000.0\n"};
+    for (int i = 0; i < COUNT_OF(tables); i++) {
+        struct error error;
+        found.count = 0;
+        if (!points_read(tables[i], &found, &error))
+            fail_msg("%s in:\n%s", error.text, tables[i]);
+        assert_int_equal(found.count, 1);
+        assert_near(found.results[0].point.intensity, 2, 1e-12);
+        assert_near(found.results[0].point.rate, 5e11, 1e-12);
+    }
+}
+
+TEST(units_that_disagree_or_are_misplaced_are_refused) {
+    static const char *const cases[][2] = {
+        {"name,flops,bytes,time (s)\n,,,ms\nk,2e9,1e9,4\n", "'ms' is not the unit"},
+        {"name,flops,bytes,time\n,,,ms\n,,,us\nk,2e9,1e9,4\n", "'us' is not the unit"},
+        {"name,flops,bytes,time\nk,2e9,1e9,4\nunit,,,ms\n", "row 3"},
+        {"name,flops,bytes,time\nunit,,ms,MB\nk,2e9,1e9,4\n", "row 2"},
+        {"name,flops,bytes,time\n,2e9,1e9,4\n", "name is missing"},
+        {"name,intensity,performance\nk,2,500\n", "column 3 needs a unit"}};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        struct error error;
+        found.count = 0;
+        assert_false(points_read(cases[i][0], &found, &error));
+        assert_contains(error.text, cases[i][1]);
+    }
+}
+
 static bool read_ncu(const char *text, struct results *results, struct error *error) {
     struct ncu_gpu gpu;
     return ncu_read(text, results, &gpu, error);
@@ -95,6 +131,8 @@ TEST(a_damaged_profile_is_refused_or_finite) {
 
 int test_tables(void) {
     const struct CMUnitTest tables[] = {CASE(a_table_reads_the_same_however_it_was_saved),
+                                        CASE(units_may_have_a_row_and_thousands_any_mark),
+                                        CASE(units_that_disagree_or_are_misplaced_are_refused),
                                         CASE(damaged_points_are_refused_or_finite),
                                         CASE(a_damaged_profile_is_refused_or_finite)};
     return cmocka_run_group_tests(tables, NULL, NULL);

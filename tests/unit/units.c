@@ -9,13 +9,16 @@ TEST(numbers_are_taken_as_people_type_them) {
         parser *parse;
         const char *text;
         double value;
-    } cases[] = {{parse_count, "1e6", 1e6},       {parse_count, "1_000_000", 1e6},
-                 {parse_count, "1,000,000", 1e6}, {parse_count, "2.5k", 2500},
-                 {parse_count, " 10 M ", 1e7},    {parse_bytes, "64MiB", 67108864},
-                 {parse_bytes, "352 mb", 352e6},  {parse_time, "49ms", 0.049},
-                 {parse_time, "49 MS", 0.049},    {parse_time, "8us", 8e-6},
-                 {parse_time, "8\u00b5s", 8e-6},  {parse_time, "8 \u03bcs", 8e-6},
-                 {parse_time, "2min", 120},       {parse_time, "1,500.5 ms", 1.5005}};
+    } cases[] = {{parse_count, "1e6", 1e6},         {parse_count, "1_000_000", 1e6},
+                 {parse_count, "1,000,000", 1e6},   {parse_count, "2.5k", 2500},
+                 {parse_count, " 10 M ", 1e7},      {parse_bytes, "64MiB", 67108864},
+                 {parse_bytes, "352 mb", 352e6},    {parse_time, "49ms", 0.049},
+                 {parse_time, "49 MS", 0.049},      {parse_time, "8us", 8e-6},
+                 {parse_time, "8\u00b5s", 8e-6},    {parse_time, "8 \u03bcs", 8e-6},
+                 {parse_count, "2 000 000", 2e6},   {parse_count, "12\u00a0345", 12345},
+                 {parse_count, "1\u202f000", 1e3},  {parse_amount, "1'234.5", 1234.5},
+                 {parse_count, "1\u2019000k", 1e6}, {parse_time, "3\u00a0ms", 3e-3},
+                 {parse_time, "2min", 120},         {parse_time, "1,500.5 ms", 1.5005}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         struct error error;
         double value = 0;
@@ -39,7 +42,10 @@ TEST(bad_numbers_are_refused_with_the_cause) {
                  {parse_count, "1.5", "whole"},
                  {parse_count, "0x10", "not a number"},
                  {parse_count, "", "not a number"},
-                 {parse_bytes, "1 2", "unknown unit"}};
+                 {parse_bytes, "1 2", "unknown unit"},
+                 {parse_count, "1024 512", "unknown unit"},
+                 {parse_count, "5 1000", "unknown unit"},
+                 {parse_time, "2'30s", "unknown unit"}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         struct error error;
         double value = 0;
