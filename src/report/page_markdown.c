@@ -52,7 +52,7 @@ static void put_result(const struct result *result, FILE *out) {
                     show_time(profile_stage_s(profile, stage)).text);
             lead = "; ";
         }
-    lead = "\n  - Of the steady loop: ";
+    lead = "\n  - Of the steady loop (measured): ";
     for (int stage = 0; stage < STAGES; stage++)
         if (profile_loop_share(profile, stage) > 0.01) {
             fprintf(out, "%s%s %s", lead, stage_labels[stage],

@@ -103,7 +103,7 @@ analyses() {
     has "$output" 'kernels 346 us 71 ms 53% 0.4%'
     has "$(cat out/loop.svg)" '142 us'
     has "$(sed 's/<[^>]*>/ /g' out/report.html)" 'kernels 346 us 71 ms 53% 0.4%'
-    has "$(roofline report out/results.json --markdown)" 'Of the steady loop: copies back, pinned 2.2%; kernels 53%'
+    has "$(roofline report out/results.json --markdown)" 'Of the steady loop (measured): copies back, pinned 2.2%; kernels 53%'
     awk '$1 == 0 { sum += $3 } END { exit !(sum > 99.99 && sum < 100.01) }' out/loop.dat
     analyses cuda-startup
     roofline import recording -o once
