@@ -62,10 +62,11 @@ static void drop_separators(const char *text, char *bare) {
         const size_t space = mark_length(c, spaces), gap = space + mark_length(c, apostrophes);
         const size_t next_digits = strspn(c + (gap ? gap : 1), "0123456789");
         const bool groups = digits >= 1 && digits <= 3 && next_digits == 3;
+        const bool between_digits = digits > 0 && next_digits > 0;
         digits = is_digit(*c) ? digits + 1 : 0;
         if ((gap && groups) || (space && next_digits == 0))
             c += gap;
-        else if (c > text && is_digit(c[-1]) && next_digits > 0 && strchr("_,", *c))
+        else if (between_digits && strchr("_,", *c))
             c++;
         else
             *bare++ = *c++;

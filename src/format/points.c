@@ -185,13 +185,14 @@ static bool take_row(void *context, const struct row *row, struct error *error) 
     if (sheet->header_row == 0)
         return row->number <= LAST_HEADER_ROW ? try_header(sheet, row, error)
                                               : refuse(error, "no header");
+    if (row->number <= sheet->header_row)
+        return true;
     double scales[QUANTITIES];
-    if (!sheet->has_data && row->number > sheet->header_row && holds_units(sheet, row, scales))
+    if (!sheet->has_data && holds_units(sheet, row, scales))
         return take_units(sheet, row, scales, error);
     sheet->has_data = true;
     bool empty = true;
-    for (int quantity = QUANTITY_FLOPS; row->number > sheet->header_row && quantity < QUANTITIES;
-         quantity++) {
+    for (int quantity = QUANTITY_FLOPS; quantity < QUANTITIES; quantity++) {
         look_at_marks(sheet, row_cell(row, sheet->columns[quantity]));
         empty = empty && !row_cell(row, sheet->columns[quantity])[0];
     }

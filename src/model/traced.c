@@ -69,7 +69,7 @@ static void say_where_time_went(const struct traced *traced, struct result *resu
              show_time(profile->wall_s).text);
     if (profile->steps > 0)
         TEXT_ADD(result->verdict, ", and for %s of the steady loop",
-                 show_percent(profile->loop.s[STAGE_KERNEL] / stages_total_s(&profile->loop)).text);
+                 show_percent(profile_loop_share(profile, STAGE_KERNEL)).text);
     if (longest != STAGE_KERNEL)
         TEXT_ADD(result->verdict, ". The largest part is %s, at %s", stage_labels[longest],
                  show_time(profile_stage_s(profile, longest)).text);

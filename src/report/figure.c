@@ -40,6 +40,10 @@ void figure_box(struct figure *figure, struct spot corner, struct spot opposite)
     figure->series[figure->series_count - 1].count++;
 }
 
+void figure_bar(struct figure *figure, double row, double from, double to) {
+    figure_box(figure, (struct spot){from, row - HALF_BAR}, (struct spot){to, row + HALF_BAR});
+}
+
 void figure_point(struct figure *figure, double x, double y) {
     figure_box(figure, (struct spot){x, y}, (struct spot){x, y});
 }

@@ -120,6 +120,10 @@ void figure_layer(struct figure *figure, const char *name);
 double figure_row(struct figure *figure, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* A box along a row, which reaches HALF_BAR to either side of it. */
+#define HALF_BAR 0.36
+void figure_bar(struct figure *figure, double row, double from, double to);
+
 /* Widens a log axis, whose ends start as NAN, to take in `value`. */
 void axis_include(struct axis *axis, double value);
 

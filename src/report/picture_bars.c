@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-static const double HALF_BAR = 0.36;
-
 static const enum colour phase_colours[PHASE_COUNT] = {
     [PHASE_STARTUP] = INK,      [PHASE_COMPILE] = PURPLE, [PHASE_ALLOCATION] = YELLOW,
     [PHASE_THREADS] = BLUE,     [PHASE_COPY_IN] = GREEN,  [PHASE_LAUNCH] = ORANGE,
@@ -42,8 +40,7 @@ struct figure *picture_phases(const struct scene *scene) {
             if (side_of(scene, i) && side_of(scene, i)->phases.s[phase] > 0) {
                 const double from = reached[i];
                 reached[i] += percent_of_slower(scene, i, side_of(scene, i)->phases.s[phase]);
-                figure_box(figure, (struct spot){from, rows[i] - HALF_BAR},
-                           (struct spot){reached[i], rows[i] + HALF_BAR});
+                figure_bar(figure, rows[i], from, reached[i]);
             }
     }
     for (int i = 0; i < sides; i++)
@@ -77,8 +74,7 @@ struct figure *picture_waterfall(const struct result *result) {
                       first            ? ""
                       : colour == BLUE ? "moves toward the CPU"
                                        : "moves toward the GPU");
-        figure_box(figure, (struct spot){before, row - HALF_BAR},
-                   (struct spot){speedup, row + HALF_BAR});
+        figure_bar(figure, row, before, speedup);
         figure_line(figure, (struct style){LINES, GREY, SOLID, 0.8},
                     (struct spot){speedup, row - HALF_BAR},
                     (struct spot){speedup, row + 1 + HALF_BAR});
@@ -93,7 +89,7 @@ struct figure *picture_waterfall(const struct result *result) {
     }
     row = figure_row(figure, "fair result");
     figure_series(figure, (struct style){BOXES, INK}, "");
-    figure_box(figure, (struct spot){1, row - HALF_BAR}, (struct spot){before, row + HALF_BAR});
+    figure_bar(figure, row, 1, before);
     figure_label(figure, INK, (struct spot){fmax(1, before), row}, "%s",
                  show_outcome(result->winner, result->speedup).text);
     figure_line(figure, (struct style){LINES, INK, SOLID, 1}, (struct spot){1, figure->y.low},

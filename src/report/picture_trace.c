@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-static const double HALF_BAR = 0.36, ROOM_FOR_LABEL = 1.18;
+static const double ROOM_FOR_LABEL = 1.18;
 
 /* There are more stages than colours that can be told apart. */
 static const struct {
@@ -34,11 +34,6 @@ static double stage_row(struct figure *figure, enum stage stage, double length, 
     return row;
 }
 
-static void bar(struct figure *figure, double row, double from, double to) {
-    if (to > from)
-        figure_box(figure, (struct spot){from, row - HALF_BAR}, (struct spot){to, row + HALF_BAR});
-}
-
 struct figure *picture_breakdown(const struct result *result) {
     const struct profile *profile = &result->profile;
     if (!result_is_trace(result))
@@ -55,11 +50,13 @@ struct figure *picture_breakdown(const struct result *result) {
     }
     figure_series(figure, (struct style){BOXES, VERMILION}, "in the steady loop");
     for (int stage = 0; stage < STAGES; stage++)
-        bar(figure, rows[stage], 0, percent * profile->loop.s[stage]);
+        if (profile->loop.s[stage] > 0)
+            figure_bar(figure, rows[stage], 0, percent * profile->loop.s[stage]);
     figure_series(figure, (struct style){BOXES, GREY}, "once");
     for (int stage = 0; stage < STAGES; stage++)
-        bar(figure, rows[stage], percent * profile->loop.s[stage],
-            percent * profile_stage_s(profile, stage));
+        if (profile->once.s[stage] > 0)
+            figure_bar(figure, rows[stage], percent * profile->loop.s[stage],
+                       percent * profile_stage_s(profile, stage));
     entitle(figure, result, "Where the time goes");
     return figure;
 }
@@ -77,8 +74,9 @@ struct figure *picture_loop(const struct result *result) {
         const double seconds = profile->loop.s[stage],
                      percent = 100 * profile_loop_share(profile, stage);
         if (seconds > 0)
-            bar(figure, stage_row(figure, stage, percent, show_time(seconds / profile->steps).text),
-                0, percent);
+            figure_bar(figure,
+                       stage_row(figure, stage, percent, show_time(seconds / profile->steps).text),
+                       0, percent);
     }
     char title[SENTENCE_SIZE];
     TEXT_SET(title, "Where the loop's mean step of %s goes",
@@ -144,7 +142,7 @@ struct figure *picture_steps(const struct result *result) {
             /* What is thinner than this would vanish within its border. */
             const double end_s = fmax(span->end_s, span->start_s + length_s / 400);
             if (span->stage >= families[family].first && span->stage <= families[family].last)
-                bar(figure, row, scale * (span->start_s - from_s), scale * (end_s - from_s));
+                figure_bar(figure, row, scale * (span->start_s - from_s), scale * (end_s - from_s));
         }
     }
     entitle(figure, result,
