@@ -85,22 +85,30 @@ const struct curve *device_curve(const struct device *device, const char *format
     return NULL;
 }
 
-struct ceiling *device_set(struct device *device, const char *id, double value, const char *unit,
-                           enum source source) {
+struct ceiling ceiling_of(double value, const char *unit, enum source source) {
+    struct ceiling ceiling = {.value = value,
+                              .median = NAN,
+                              .spread = NAN,
+                              .limit = NAN,
+                              .clock_hz = NAN,
+                              .working_set_bytes = NAN,
+                              .source = source};
+    TEXT_SET(ceiling.unit, "%s", unit);
+    return ceiling;
+}
+
+struct ceiling *device_put(struct device *device, const char *id, struct ceiling ceiling) {
     int index = ceiling_index(device, id);
     if (index < 0)
         index = device->ceiling_count < MAX_CEILINGS ? device->ceiling_count++ : MAX_CEILINGS - 1;
-    struct ceiling *ceiling = &device->ceilings[index];
-    *ceiling = (struct ceiling){.value = value,
-                                .median = NAN,
-                                .spread = NAN,
-                                .limit = NAN,
-                                .clock_hz = NAN,
-                                .working_set_bytes = NAN,
-                                .source = source};
-    TEXT_SET(ceiling->id, "%s", id);
-    TEXT_SET(ceiling->unit, "%s", unit);
-    return ceiling;
+    TEXT_SET(ceiling.id, "%s", id);
+    device->ceilings[index] = ceiling;
+    return &device->ceilings[index];
+}
+
+struct ceiling *device_set(struct device *device, const char *id, double value, const char *unit,
+                           enum source source) {
+    return device_put(device, id, ceiling_of(value, unit, source));
 }
 
 struct curve *device_add_curve(struct device *device, const char *id) {

@@ -109,7 +109,11 @@ double device_value(const struct device *device, const char *format, ...)
 const struct curve *device_curve(const struct device *device, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Sets a figure, replacing any with that id. A full table gives up its last entry. */
+/* A figure of which nothing else is known yet. */
+struct ceiling ceiling_of(double value, const char *unit, enum source source);
+
+/* Each sets a figure, replacing any with that id. A full table gives up its last entry. */
+struct ceiling *device_put(struct device *device, const char *id, struct ceiling ceiling);
 struct ceiling *device_set(struct device *device, const char *id, double value, const char *unit,
                            enum source source);
 

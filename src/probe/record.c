@@ -2,37 +2,37 @@
 
 #include "base/text.h"
 
-static struct ceiling *record(struct probing *probing, const char *id, double value,
-                              struct summary summary, const char *unit) {
-    struct ceiling *ceiling = device_set(probing->device, id, value, unit, SOURCE_MEASURED);
-    ceiling->median = summary.median;
-    ceiling->spread = summary.spread;
-    ceiling->samples = summary.count;
-    ceiling->unstable = !summary.stable;
+static struct ceiling sampled(double value, struct summary summary, const char *unit) {
+    struct ceiling ceiling = ceiling_of(value, unit, SOURCE_MEASURED);
+    ceiling.median = summary.median;
+    ceiling.spread = summary.spread;
+    ceiling.samples = summary.count;
+    ceiling.unstable = !summary.stable;
     return ceiling;
+}
+
+struct ceiling rate_ceiling(struct summary rate, const char *unit) {
+    return sampled(rate.max, rate, unit);
 }
 
 struct ceiling *record_rate(struct probing *probing, struct summary rate, const char *unit,
                             const char *id_format, ...) {
     FORMATTED(id, ID_SIZE, id_format);
-    return record(probing, id, rate.max, rate, unit);
+    return device_put(probing->device, id, rate_ceiling(rate, unit));
 }
 
 struct ceiling *record_cost(struct probing *probing, struct summary seconds, const char *id,
                             const char *method) {
-    struct ceiling *ceiling = record(probing, id, seconds.median, seconds, "s");
-    TEXT_SET(ceiling->method, "%s", method);
-    return ceiling;
+    struct ceiling ceiling = sampled(seconds.median, seconds, "s");
+    TEXT_SET(ceiling.method, "%s", method);
+    return device_put(probing->device, id, ceiling);
 }
 
 void record_if_best(struct probing *probing, const struct ceiling *variant, const char *id_format,
                     ...) {
     FORMATTED(id, ID_SIZE, id_format);
-    if (device_value(probing->device, "%s", id) >= variant->value)
-        return;
-    struct ceiling best = *variant;
-    TEXT_SET(best.id, "%s", id);
-    *device_set(probing->device, id, best.value, best.unit, best.source) = best;
+    if (!(device_value(probing->device, "%s", id) >= variant->value))
+        device_put(probing->device, id, *variant);
 }
 
 bool record_absent(struct probing *probing, const char *reason) {

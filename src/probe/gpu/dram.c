@@ -105,15 +105,14 @@ bool probe_gpu_dram(struct probing *probing, int which, struct error *error) {
         struct summary rate;
         if (!measure(&sampling, &words, memory, &patterns[i], bytes, &rate, error))
             return within(error, "%s", patterns[i].id);
-        if (device_value(probing->device, "dram-%s", patterns[i].id) >= rate.max)
-            continue;
-        struct ceiling *ceiling = record_rate(probing, rate, "B/s", "dram-%s", patterns[i].id);
-        ceiling->limit = probing->gpu->pin_bandwidth;
-        ceiling->working_set_bytes = (double)bytes;
-        TEXT_SET(ceiling->method, "%s, %d bytes to a thread, over %s", patterns[i].id,
+        struct ceiling ceiling = rate_ceiling(rate, "B/s");
+        ceiling.limit = probing->gpu->pin_bandwidth;
+        ceiling.working_set_bytes = (double)bytes;
+        TEXT_SET(ceiling.method, "%s, %d bytes to a thread, over %s", patterns[i].id,
                  (int)(patterns[i].block_bytes / PROBE_BLOCK),
                  show_binary_bytes((double)bytes).text);
-        record_if_best(probing, ceiling, "dram");
+        record_if_best(probing, &ceiling, "dram-%s", patterns[i].id);
+        record_if_best(probing, &ceiling, "dram");
     }
     return true;
 }
