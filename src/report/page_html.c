@@ -8,17 +8,22 @@
 #include "report/markup.h"
 
 static const char NUMBER[] = "td class=\"number\"";
+static const char PROSE[] = "td class=\"prose\"";
 
-/* A heading that starts with # is over numbers. The list ends with NULL. */
+/* A heading that starts with # is over numbers, and with ~ over prose. The list ends with NULL. */
 static void start_table(FILE *out, const char *const *headings) {
-    fputs("<div class=\"wide\"><table><tr>", out);
+    fputs("<table><tr>", out);
     for (; *headings; headings++)
-        put_element(out, **headings == '#' ? "th class=\"number\"" : "th", "%s",
-                    *headings + (**headings == '#'));
+        if (**headings == '#')
+            put_element(out, "th class=\"number\"", "%s", *headings + 1);
+        else if (**headings == '~')
+            put_element(out, "th class=\"prose\"", "%s", *headings + 1);
+        else
+            put_element(out, "th", "%s", *headings);
 }
 
 static void end_table(FILE *out) {
-    fputs("</table></div>\n", out);
+    fputs("</table>\n", out);
 }
 
 static void start_row(FILE *out, const char *name) {
@@ -44,7 +49,7 @@ static void put_fixes(FILE *out, const struct result *result) {
 
 static void put_runs(FILE *out, const struct result *result) {
     start_table(out,
-                (const char *[]){"Variant", "Device", "#Time", "", "#Predicted", "About", NULL});
+                (const char *[]){"Variant", "Device", "#Time", "", "#Predicted", "~About", NULL});
     for (const struct run *run = result->runs; run < result->runs + result->run_count; run++) {
         start_row(out, run->variant);
         put_element(out, "td", "%s", run->device);
@@ -52,7 +57,7 @@ static void put_runs(FILE *out, const struct result *result) {
         put_element(out, "td", "%s%s", known(run->time_s) ? source_label(run->source) : "",
                     run->mismatch ? "; its result differs" : "");
         put_seconds(out, run->predicted_s);
-        put_element(out, "td", "%s", run->about);
+        put_element(out, PROSE, "%s", run->about);
     }
     end_table(out);
 }
@@ -132,12 +137,12 @@ static void put_verdicts(FILE *out, const struct scene *scene) {
             put_result(out, result);
     if (points == 0)
         return;
-    start_table(out, (const char *[]){"Kernel", "#Time", "On the roofline", NULL});
+    start_table(out, (const char *[]){"Kernel", "#Time", "~On the roofline", NULL});
     for (const struct result *result = scene->results; result < end; result++)
         if (result_is_point(result)) {
             start_row(out, result->name);
             put_seconds(out, result->point.time_s);
-            put_element(out, "td", "%s %s", result->verdict,
+            put_element(out, PROSE, "%s %s", result->verdict,
                         result->note_count > 0 ? result->notes[0].text : "");
         }
     end_table(out);
@@ -153,7 +158,7 @@ static void put_ceiling(FILE *out, const struct device *device, const struct cei
     if (known(ceiling->limit))
         fprintf(out, "<meter value=\"%.3f\"></meter> ", ceiling->value / ceiling->limit);
     put_element(out, "span", "%s", page_share_of_limit(ceiling).text);
-    put_element(out, "td class=\"note\"", "%s %s",
+    put_element(out, PROSE, "%s %s",
                 ceiling->source == device->source ? "" : source_label(ceiling->source),
                 with_method ? ceiling->method : ceiling->remark);
 }
@@ -162,7 +167,7 @@ static void put_device(FILE *out, const struct device *device) {
     if (device->note[0])
         put_element(out, "p class=\"note\"", "Note: %s.", device->note);
     start_table(out,
-                (const char *[]){"Ceiling", "#Value", "#Spread", "Of its limit", "Remark", NULL});
+                (const char *[]){"Ceiling", "#Value", "#Spread", "Of its limit", "~Remark", NULL});
     for (const char *const *id = headline_ids; *id; id++)
         if (device_ceiling(device, "%s", *id))
             put_ceiling(out, device, device_ceiling(device, "%s", *id), false);
@@ -172,7 +177,7 @@ static void put_device(FILE *out, const struct device *device) {
             put_element(out, "p class=\"note\"", "Skipped %s: %s", skip->id, skip->reason);
     fputs("<details><summary>Every figure, with its method</summary>", out);
     start_table(out,
-                (const char *[]){"Ceiling", "#Value", "#Spread", "Of its limit", "Method", NULL});
+                (const char *[]){"Ceiling", "#Value", "#Spread", "Of its limit", "~Method", NULL});
     for (int i = 0; i < device->ceiling_count; i++)
         put_ceiling(out, device, &device->ceilings[i], true);
     end_table(out);

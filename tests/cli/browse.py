@@ -11,6 +11,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+CUT_CELLS = """[...document.querySelectorAll('th, td')]
+    .filter(e => e.getBoundingClientRect().right > innerWidth || e.scrollWidth > e.clientWidth + 1)
+    .map(e => e.textContent)"""
+
 
 class Browser:
     def __init__(self, profile):
@@ -79,9 +83,12 @@ def check(browser, page, name, folder=None):
     browser.call("Page.navigate", url=Path(page).resolve().as_uri())
     while not any(event.get("method") == "Page.loadEventFired" for event in browser.events):
         browser.receive()
-    for width in (1280, 375):
+    browser.value("document.querySelectorAll('details').forEach(e => e.open = true)")
+    for width in (1280, 730, 375):
         browser.call("Emulation.setDeviceMetricsOverride", width=width, height=900, deviceScaleFactor=1, mobile=False)
         assert browser.value("document.documentElement.scrollWidth") <= width, f"it scrolls sideways at {width}"
+        cut = browser.value(CUT_CELLS)
+        assert cut == [], f"cells are cut off at {width}: {cut}"
         use(browser, name)
         if folder:
             shot = browser.call("Page.captureScreenshot", captureBeyondViewport=True)
