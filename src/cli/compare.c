@@ -143,10 +143,11 @@ static bool compare(const struct options *options, struct fleet *fleet, double t
     struct comparison comparison =
         is_pair ? compare_pair(fleet->members, tolerance)
                 : compare_fleet(fleet->members, fleet->member_count, tolerance);
-    const size_t failures = comparison_failures(&comparison);
     const bool ok =
-        !is_pair || comparison.groups->difference_count > 0 ||
-        refuse(error, "%s has no headline ceiling to compare with", fleet->members[0].name);
+        view_narrow(options, &comparison, error) &&
+        (!is_pair || comparison.groups->difference_count > 0 ||
+         refuse(error, "%s has no headline ceiling to compare with", fleet->members[0].name));
+    const size_t failures = comparison_failures(&comparison);
     if (ok && options->values[FLAG_JSON])
         document_print(comparison_to_json(&comparison), stdout);
     else if (ok && options->values[FLAG_CSV])
@@ -186,7 +187,8 @@ const struct command command_compare = {
     "With two machines, gives B's ceilings as ratios of A's, and overlays their rooflines "
     "in " DEFAULT_FOLDER "/compare.svg or the picture of -o. With more, or a folder, it groups "
     "like hardware and names the outliers. "
-    "A machine is a file or a bundled name.",
+    "A machine is a file or a bundled name. --devices also chooses what is compared: with gpu, the "
+    "CPU and the link are left out.",
     TAKES(OUTPUT) | TAKES(TOLERANCE) | TAKES_VIEW | TAKES_DOCUMENTS,
     MOST_FILES,
     run};

@@ -1,7 +1,8 @@
-/* The flags that say what a roofline shows. */
+/* The flags that say what a roofline or a comparison shows. */
 #pragma once
 
 #include "cli/options.h"
+#include "model/comparison.h"
 #include "report/pictures.h"
 
 #define TAKES_VIEW                                                                                 \
@@ -16,3 +17,6 @@ bool view_wants(const struct options *options, const struct device *device, bool
 
 /* Refuses a device, a precision or a level that the scene has none of. */
 bool view_check(const struct options *options, const struct scene *scene, struct error *error);
+
+/* Drops the differences that --devices leaves out. Refuses a device that no machine has. */
+bool view_narrow(const struct options *options, struct comparison *comparison, struct error *error);

@@ -18,6 +18,14 @@ static const double OUTLIER_DEVIATIONS = 4 * 1.4826;
 /* Fewer than this have no scatter to speak of. */
 enum { FEWEST_FOR_SCATTER = 5 };
 
+bool gauge_is_link(const struct gauge *gauge) {
+    static const char *const starts[] = {"h2d-", "d2h-", "duplex-", "pinning", "round-trip-"};
+    for (int i = 0; i < COUNT_OF(starts); i++)
+        if (text_starts(headline_ids[gauge->id], starts[i]))
+            return true;
+    return false;
+}
+
 static void describe(struct member *member, const struct machine *machine) {
     const struct device *end = machine->devices + machine->device_count;
     for (const struct device *device = machine->devices; device < end; device++) {
@@ -92,8 +100,16 @@ static enum standing standing_of(const struct difference *difference, double tol
                                                             : STANDING_LOWER;
 }
 
-static void add_missing(struct group *group, const struct member *member, struct gauge gauge,
-                        double reference) {
+/* `gauge` is the same ceiling of another device. */
+static void add_missing(struct group *group, const struct member *member, int place,
+                        struct gauge gauge, double reference) {
+    gauge.place = place;
+    if (place > 0)
+        TEXT_SET(gauge.device, "gpu%d", place - 1);
+    /* A GPU that was measured alone keeps its number. */
+    for (size_t i = 0; i < member->gauge_count; i++)
+        if (member->gauges[i].place == place)
+            TEXT_SET(gauge.device, "%s", member->gauges[i].device);
     gauge.value = NAN;
     gauge.remark[0] = '\0';
     if (is_needed(&gauge))
@@ -116,7 +132,7 @@ struct comparison compare_pair(const struct member members[2], double tolerance)
                 difference.standing = standing_of(&difference, tolerance);
                 *APPEND(group->differences, group->difference_count) = difference;
             } else if (a) {
-                add_missing(group, &members[1], *a, a->value);
+                add_missing(group, &members[1], place, *a, a->value);
             }
         }
     return (struct comparison){true, tolerance, group, 1};
@@ -169,10 +185,7 @@ static void find_outliers(struct group *group, int first, int last, int id, doub
                     fmax(ratio, 1 / ratio) > 1 + usual + gauge->spread)
                     *APPEND(group->differences, group->difference_count) = difference;
             } else if (2 * norm.count >= group->member_count * (size_t)(last - first + 1)) {
-                struct gauge absent = *norm.example;
-                if (place > 0)
-                    TEXT_SET(absent.device, "gpu%d", place - 1);
-                add_missing(group, member, absent, norm.value);
+                add_missing(group, member, place, *norm.example, norm.value);
             }
         }
 }

@@ -12,6 +12,8 @@ struct gauge {
     double value, spread;
 };
 
+bool gauge_is_link(const struct gauge *gauge);
+
 /* As much of a machine as a comparison needs, so that thousands fit in memory. */
 struct member {
     char name[LONG_NAME_SIZE];

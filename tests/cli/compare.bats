@@ -47,6 +47,39 @@ END
     run --separate-stderr roofline compare a.json b.json --tolerance 5% --json
     [ "$status" -eq 3 ]
     holds '[.ceilings[] | select(.standing == "short") | [.device, .id]] == [["gpu1", "fp64"]]'
+    jq 'del(.devices[2].ceilings[] | select(.id == "fp64"))' b.json >c.json
+    answers compare a.json c.json
+    holds '[.ceilings[] | select(.standing == "missing") | [.device, .id]] == [["gpu1", "fp64"]]'
+    jq 'del(.devices[1])' c.json >alone.json
+    ends 3 '1 ceiling is' compare a.json alone.json --devices gpu1 --tolerance 5%
+}
+
+@test "--devices chooses what is judged" {
+    node a.json
+    node cpu/b.json cpu dram '.value /= 2'
+    node gpu/b.json gpu0 dram '.value /= 2'
+    node link/b.json gpu0 h2d-pinned '.value /= 2'
+    for slow in cpu gpu link; do
+        for asked in cpu gpu link; do
+            wanted=$([ $slow = $asked ] && echo 3 || echo 0)
+            run roofline compare a.json $slow/b.json --devices $asked --tolerance 5%
+            [ "$status" -eq "$wanted" ] || { echo "pair, $slow, $asked: $status"; false; }
+            run roofline compare a.json a.json $slow --devices $asked --tolerance 5%
+            [ "$status" -eq "$wanted" ] || { echo "fleet, $slow, $asked: $status"; false; }
+        done
+    done
+    ends 3 '1 ceiling is' compare a.json link/b.json --devices 'GPU, link' --tolerance 5%
+
+    jq '.devices += [.devices[1] | .id = "gpu1" | (.ceilings[] | select(.id == "fp64").value) /= 2]' a.json >two.json
+    ends 3 '1 ceiling is' compare a.json two.json --devices gpu --tolerance 5%
+    ends 3 '1 ceiling is' compare a.json two.json --devices gpu1 --tolerance 5%
+    answers compare a.json two.json --devices gpu0 --tolerance 5%
+    holds '[.ceilings[].device] | unique == ["gpu0"]'
+
+    jq 'del(.devices[1])' a.json >no-gpu.json
+    ends 3 'missing or short' compare a.json no-gpu.json --devices gpu --tolerance 5%
+    refuses "has a 'gup'" compare a.json a.json gpu --devices gup,cpu --tolerance 5%
+    refuses "has a ''" compare a.json a.json gpu --devices , --tolerance 5%
 }
 
 @test "a fleet is grouped by hardware, and its outliers are named" {
