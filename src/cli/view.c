@@ -96,31 +96,30 @@ static bool covers(const char *list, const struct gauge *gauge) {
     return lists(list, gauge->device) || (gauge->place > 0 && lists(list, "gpu"));
 }
 
-static bool covers_any(const char *word, const struct group *group) {
-    for (size_t i = 0; i < group->member_count; i++)
-        for (size_t k = 0; k < group->members[i].gauge_count; k++)
-            if (covers(word, &group->members[i].gauges[k]))
-                return true;
+static bool covers_any(const char *word, const struct comparison *comparison) {
+    const struct group *end = comparison->groups + comparison->group_count;
+    for (const struct group *group = comparison->groups; group < end; group++)
+        for (size_t i = 0; i < group->member_count; i++)
+            for (size_t k = 0; k < group->members[i].gauge_count; k++)
+                if (covers(word, &group->members[i].gauges[k]))
+                    return true;
     return false;
 }
 
 bool view_narrow(const struct options *options, struct comparison *comparison,
                  struct error *error) {
     const char *list = options->values[FLAG_DEVICES];
+    if (!list)
+        return true;
     const char *rest = list;
+    char word[ID_SIZE] = ""; /* An empty list leaves it so, and is refused too. */
+    next_word(&rest, word);
+    do {
+        if (!covers_any(word, comparison))
+            return refuse(error, "--devices: none of these machines has a '%s'", word);
+    } while (next_word(&rest, word));
     const struct group *end = comparison->groups + comparison->group_count;
-    char word[ID_SIZE] = "";
-    bool found = !list;
-    while (next_word(&rest, word)) {
-        found = false;
-        for (const struct group *group = comparison->groups; group < end; group++)
-            found = found || covers_any(word, group);
-        if (!found)
-            break;
-    }
-    if (!found)
-        return refuse(error, "--devices: none of these machines has a '%s'", word);
-    for (struct group *group = comparison->groups; list && group < end; group++) {
+    for (struct group *group = comparison->groups; group < end; group++) {
         size_t kept = 0;
         for (size_t i = 0; i < group->difference_count; i++)
             if (covers(list, &group->differences[i].gauge))
