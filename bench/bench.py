@@ -30,11 +30,12 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=list(PARTS), default=list(PARTS))
     parser.add_argument("--pairs", type=int, default=5, help="interleaved pairs for each comparison with a peer")
     parser.add_argument("--save", type=Path, help="a JSON file for the machine, results and sweeps behind the table")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the recordings and reports")
     options = parser.parse_args()
-    bench = Bench(options.program, options.pairs)
     print("| Measured | Ours | Against | Figure | Target | |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as cache:
-        os.environ["XDG_CACHE_HOME"] = cache
+        bench = Bench(options.program, options.pairs, (options.keep or Path(cache)).resolve())
+        os.environ["XDG_CACHE_HOME"] = str(bench.kept)
         try:
             for part in options.only:
                 PARTS[part](bench)

@@ -3,6 +3,7 @@
 import json
 import subprocess
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Optional
 
 Json = dict[str, Any]
@@ -22,8 +23,21 @@ class Row:
 class Bench:
     program: str
     pairs: int
+    kept: Path
     rows: list[Row] = field(default_factory=list)
     details: Json = field(default_factory=dict)
+
+    def folder(self, name: str) -> Path:
+        """For a part's programs, recordings and reports."""
+        (self.kept / name).mkdir(parents=True, exist_ok=True)
+        return self.kept / name
+
+    def machine(self) -> Json:
+        """It is measured once, and is the default machine from then on."""
+        if "machine" not in self.details:
+            self.details["machine"] = self.roofline("measure")
+        machine: Json = self.details["machine"]
+        return machine
 
     def roofline(self, *arguments: str) -> Json:
         done = subprocess.run([self.program, *arguments, "--json"], stdout=subprocess.PIPE, check=True)

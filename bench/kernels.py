@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 from sys import executable
@@ -87,6 +86,18 @@ def judge_programs(bench: Bench, started: dict[str, Waiting], folder: Path) -> N
     bench.at_most("models: products' FLOPs against FlopCounterMode", max(errors)[1], "", 100 * max(errors)[0], 1, "%")
 
 
+def weigh_shapes(bench: Bench, tracer: list[str], program: list[str], folder: Path) -> None:
+    """The first turn uses up the tracer's allowance for noting shapes, so the second shows the cost without them."""
+    command = [*program, "new-shapes", "new-shapes"]
+    both = [Waiting([*tracer, "-o", f"{folder}/shapes.json", *command]), Waiting(command)]
+    for waiting in both:
+        waiting.get_ready()
+    first_s, second_s = (both[0].take_turn() - both[1].take_turn() for _ in range(2))
+    for waiting in both:
+        waiting.process.communicate()
+    bench.at_most("noting shapes, where every launch has a new one", "", "", 1e3 * (first_s - second_s), 500, " ms")
+
+
 def build_kernels(folder: Path) -> None:
     for name, source in (("kernels", "kernels"), ("debug", "kernels"), ("simulation", "simulation")):
         flags = ["-G"] if name == "debug" else ["-O3", "-lineinfo"]
@@ -142,20 +153,18 @@ def judge_kernels(bench: Bench, tracer: list[str], folder: Path, lens: str) -> N
 
 
 def run(bench: Bench) -> None:
-    if "machine" not in bench.details:
-        bench.details["machine"] = bench.roofline("measure")
-    if len(bench.details["machine"]["devices"]) < 2:
+    if len(bench.machine()["devices"]) < 2:
         bench.skip("kernels", "there is no GPU")
         return
-    with tempfile.TemporaryDirectory() as name:
-        folder, tracer = Path(name), [bench.program, "trace"]
-        programs = find_programs(folder)
-        if "programs" in programs and subprocess.run([executable, "-c", "import timm, transformers"]).returncode == 0:
-            judge_programs(bench, start_programs(tracer, folder), folder)
-        if "cuda" in programs:
-            build_kernels(folder)
-            for lens in ["patching", *["counters"] * bool(shutil.which("ncu"))]:
-                judge_kernels(bench, tracer, folder, lens)
-                judge_simulation(bench, tracer, folder, lens)
-            if shutil.which("ncu"):
-                compare_bytes(bench, folder)
+    folder, tracer = bench.folder("kernels"), [bench.program, "trace"]
+    programs = find_programs(folder)
+    if "programs" in programs and subprocess.run([executable, "-c", "import timm, transformers"]).returncode == 0:
+        judge_programs(bench, start_programs(tracer, folder), folder)
+        weigh_shapes(bench, tracer, programs["pytorch"], folder)
+    if "cuda" in programs:
+        build_kernels(folder)
+        for lens in ["patching", *["counters"] * bool(shutil.which("ncu"))]:
+            judge_kernels(bench, tracer, folder, lens)
+            judge_simulation(bench, tracer, folder, lens)
+        if shutil.which("ncu"):
+            compare_bytes(bench, folder)

@@ -51,9 +51,7 @@ def report_fixes(bench: Bench, results: list[Json]) -> None:
 
 
 def run(bench: Bench) -> None:
-    if "machine" not in bench.details:
-        bench.details["machine"] = bench.roofline("measure")
-    if not ceilings_of(bench.details["machine"], "gpu"):
+    if not ceilings_of(bench.machine(), "gpu"):
         bench.skip("predictions", "there is no GPU")
         return
     names = [entry["name"] for entry in bench.roofline("list", "workloads")["workloads"]]

@@ -5,7 +5,6 @@ import json
 import shutil
 import subprocess
 import sys
-import tempfile
 from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
@@ -189,14 +188,12 @@ def weigh_overheads(bench: Bench, programs: dict[str, list[str]], folder: Path) 
 
 
 def run(bench: Bench) -> None:
-    if "machine" not in bench.details:
-        bench.details["machine"] = bench.roofline("measure")
-    if len(bench.details["machine"]["devices"]) < 2:
+    if len(bench.machine()["devices"]) < 2:
         bench.skip("trace", "there is no GPU")
         return
-    with tempfile.TemporaryDirectory() as folder:
-        programs = find_programs(Path(folder))
-        judge(bench, run_trials(bench.program, programs, Path(folder)))
-        if "programs" in programs:
-            judge_programs(bench, programs["programs"], Path(folder))
-        weigh_overheads(bench, programs, Path(folder))
+    folder = bench.folder("tracing")
+    programs = find_programs(folder)
+    judge(bench, run_trials(bench.program, programs, folder))
+    if "programs" in programs:
+        judge_programs(bench, programs["programs"], folder)
+    weigh_overheads(bench, programs, folder)

@@ -67,8 +67,7 @@ def report_profile(bench: Bench, examples: list[Json]) -> None:
 
 
 def run(bench: Bench) -> None:
-    if "machine" not in bench.details:
-        bench.details["machine"] = bench.roofline("measure")
+    bench.machine()
     for group in "held-out", "tuning":
         report_group(bench, group, run_all(bench, HERE / "bodies" / group))
     examples = run_all(bench, EXAMPLES)

@@ -72,5 +72,11 @@ def healthy(_: bool) -> Loop:
     return 250, step
 
 
-main([small_copies, pageable_memory, transfer_bound, launch_bound, sync_in_loop, alloc_in_loop, host_bound, healthy],
-     torch.cuda.synchronize)
+def new_shapes(_: bool) -> Loop:
+    """The most that noting shapes can cost."""
+    data, lengths = torch.rand(1 << 16, device="cuda"), iter(range(1, 1 << 16))
+    return 55_000, lambda: data[:next(lengths)].sin_()
+
+
+main([small_copies, pageable_memory, transfer_bound, launch_bound, sync_in_loop, alloc_in_loop, host_bound, healthy,
+      new_shapes], torch.cuda.synchronize)
