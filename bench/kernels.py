@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import time
 from pathlib import Path
+from statistics import median
 from sys import executable
 
 from harness import Bench, Json, Row
@@ -98,6 +99,20 @@ def weigh_shapes(bench: Bench, tracer: list[str], program: list[str], folder: Pa
     bench.at_most("noting shapes, where every launch has a new one", "", "", 1e3 * (first_s - second_s), 500, " ms")
 
 
+def compare_operator_bytes(bench: Bench, tracer: list[str], program: list[str], folder: Path) -> None:
+    errors = []
+    for case in "pointwise", "promoted":
+        stem = folder / f"counted-{case}"
+        subprocess.run([*tracer, "--counters", "-o", f"{stem}.json", *program, case], stdin=subprocess.DEVNULL,
+                       stdout=subprocess.DEVNULL, check=True)
+        counted = {each["name"]: each["work"]["bytes"]
+                   for each in json.loads(Path(f"{stem}.json").read_text())["results"][1:]}
+        errors += [abs(kernel["bytes"] / kernel["launches"] / counted[kernel["name"]] - 1)
+                   for kernel in read_result(folder / case)["profile"]["kernels"] if "region" in kernel]
+    bench.at_most("operators' bytes against counters, at worst", f"{len(errors)} kernels",
+                  f"median {100 * median(errors):.1f}%", 100 * max(errors), 15, "%")
+
+
 def build_kernels(folder: Path) -> None:
     for name, source in (("kernels", "kernels"), ("debug", "kernels"), ("simulation", "simulation")):
         flags = ["-G"] if name == "debug" else ["-O3", "-lineinfo"]
@@ -161,6 +176,8 @@ def run(bench: Bench) -> None:
     if "programs" in programs and subprocess.run([executable, "-c", "import timm, transformers"]).returncode == 0:
         judge_programs(bench, start_programs(tracer, folder), folder)
         weigh_shapes(bench, tracer, programs["pytorch"], folder)
+        if shutil.which("ncu"):
+            compare_operator_bytes(bench, tracer, programs["programs"], folder)
     if "cuda" in programs:
         build_kernels(folder)
         for lens in ["patching", *["counters"] * bool(shutil.which("ncu"))]:

@@ -78,31 +78,81 @@ IN_BOTH_SHAPES(stream_write, random_vector(i, seed))
 IN_BOTH_SHAPES(stream_copy, __ldg(&b[i]))
 IN_BOTH_SHAPES(stream_triad, triad_of(__ldg(&b[i]), __ldg(&c[i])))
 
+/* From Ampere on, L2 can be asked to give up other lines before those that were read. Written lines
+ * then go to DRAM sooner and in longer runs, and a mix of reads and writes gains about 1%. */
+__device__ inline uint4 load_and_hold(const uint4 *at) {
+#if __CUDA_ARCH__ >= 800
+    uint4 v;
+    asm("{ .reg .b64 policy; createpolicy.fractional.L2::evict_last.b64 policy, 1.0;"
+        "ld.global.nc.L2::cache_hint.v4.u32 {%0, %1, %2, %3}, [%4], policy; }"
+        : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+        : "l"(at));
+    return v;
+#else
+    return __ldg(at);
+#endif
+}
+
+STREAM_KERNEL(stream_copy_held_single, uint4) {
+    over_tile<1>([&](size_t i) { __stcs(&a[i], load_and_hold(&b[i])); });
+}
+
+STREAM_KERNEL(stream_triad_held_single, uint4) {
+    over_tile<1>(
+        [&](size_t i) { __stcs(&a[i], triad_of(load_and_hold(&b[i]), load_and_hold(&c[i]))); });
+}
+
+/* Lines that were held would otherwise keep later kernels' data out of L2. A thread has a line. */
+STREAM_KERNEL(release_lines, uint4) {
+#if __CUDA_ARCH__ >= 800
+    over_tile<1>([&](size_t i) {
+        asm volatile("applypriority.global.L2::evict_normal [%0], 128;" ::"l"((const char *)b +
+                                                                              i * CHASE_LINE_BYTES)
+                     : "memory");
+    });
+#endif
+}
+
 /* Four bytes at a time, as ordinary code copies. */
 STREAM_KERNEL(stream_plain, unsigned) {
     over_tile([&](size_t i) { a[i] = __ldg(&b[i]); });
 }
 
-/* Each block reads its own tiles again and again, past L1. No two blocks read one line, because
- * some chips would merge their requests before they reached L2. */
-extern "C" __global__ void __launch_bounds__(PROBE_BLOCK)
-    l2_read(const uint4 *data, int tiles, int passes, unsigned *checksum, kernel_clock *clock) {
+/* The blocks read their tiles again and again, past L1. No two of them read one line in a pass,
+ * because some chips would merge their requests before they reached L2. A block whose tiles lie in
+ * busy slices finishes late, so it can take other tiles at each pass. */
+template <int SHIFT>
+__device__ inline void read_l2(const uint4 *data, int tiles, int passes, unsigned *checksum,
+                               kernel_clock *clock) {
     const kernel_clock start = stopwatch_now();
     unsigned sum = 0;
-    for (int pass = 0; pass < passes; pass++)
+    unsigned turn = blockIdx.x;
+    for (int pass = 0; pass < passes; pass++) {
         for (int tile = 0; tile < tiles; tile++) {
-            const uint4 *first = data + (size_t)tile * gridDim.x * PROBE_BLOCK * TILE_VECTORS;
-            over_tile([&](size_t i) {
+            const uint4 *first =
+                data + ((size_t)tile * gridDim.x + turn) * PROBE_BLOCK * TILE_VECTORS + threadIdx.x;
+#pragma unroll
+            for (int k = 0; k < TILE_VECTORS; k++) {
                 uint4 v;
                 asm volatile("ld.global.cg.v4.u32 {%0, %1, %2, %3}, [%4];"
                              : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
-                             : "l"(first + i));
+                             : "l"(first + k * PROBE_BLOCK));
                 sum += sum_of(v);
-            });
+            }
         }
+        turn = SHIFT ? (turn + SHIFT) % gridDim.x : turn;
+    }
     stopwatch_report(start, clock);
     add_to_checksum(checksum, sum);
 }
+
+#define L2_KERNEL(name, shift)                                                                     \
+    extern "C" __global__ void __launch_bounds__(PROBE_BLOCK)                                      \
+        name(const uint4 *data, int tiles, int passes, unsigned *checksum, kernel_clock *clock) {  \
+        read_l2<shift>(data, tiles, passes, checksum, clock);                                      \
+    }
+L2_KERNEL(l2_read, 0)
+L2_KERNEL(l2_shifting_read, 37)
 
 /* Each thread reads its own `count` vectors again and again, through every cache. A multiprocessor
  * has one block, whose warps meet after each pass: one that ran ahead would find its own data in

@@ -77,8 +77,8 @@ class Noise:
 def loader(fixed: bool) -> Loop:
     """Samples are prepared in the training process."""
     batches = iter(torch.utils.data.DataLoader(Noise(), 32, num_workers=8 if fixed else 0, pin_memory=True))
-    model = transformer(4).bfloat16()
-    return 60, lambda: model(next(batches).cuda(non_blocking=True).bfloat16()).float().mean().backward()
+    model = transformer(3).bfloat16()
+    return 60, lambda: model(next(batches).cuda(non_blocking=True).bfloat16().repeat(10, 1, 1)).mean().backward()
 
 
 def phases(fixed: bool) -> Loop:

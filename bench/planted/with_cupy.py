@@ -40,8 +40,8 @@ def alloc_in_loop(fixed: bool) -> Loop:
 
 
 def healthy(_: bool) -> Loop:
-    matrix = random(LARGE).reshape(4096, 4096)
-    return 1000, lambda: matrix @ matrix
+    matrix = random(LARGE).reshape(4096, 4096).astype("float16")
+    return 3000, lambda: matrix @ matrix
 
 
 main([pageable_memory, launch_bound, sync_in_loop, alloc_in_loop, healthy], lambda: cupy.cuda.Device().synchronize())

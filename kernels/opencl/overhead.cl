@@ -12,4 +12,5 @@ __kernel void nap(long cycles) {
     volatile uint kept = x;
 }
 
-__kernel void mark(void) {}
+/* With -cl-kernel-arg-info, NVIDIA's compiler fails on a kernel that has no arguments. */
+__kernel void mark(int unused) {}

@@ -62,8 +62,10 @@ static bool collect(const struct sampling *sampling, sample_function *sample, vo
             return false;
         *summary = summarize(values, count);
         summary->stable = summary->spread <= sampling->stable_spread;
+        const bool all_agree =
+            summary->max - summary->min <= sampling->stable_spread / 4 * summary->median;
         if ((summary->stable && count >= sampling->min_samples) ||
-            (count >= FEWEST_SAMPLES && clock_now_s() > deadline_s))
+            (count >= FEWEST_SAMPLES && (all_agree || clock_now_s() > deadline_s)))
             break;
     }
     return true;

@@ -10,7 +10,7 @@ struct sampling {
     double warm_s;        /* Samples are discarded for this long; the first always is. */
     double cap_s;         /* No further sample starts after this, once there are three. */
     double stable_spread; /* Sampling ends at or below this spread... */
-    int min_samples;      /* ...once there are this many. */
+    int min_samples;      /* ...once there are this many, or three that all agree closely. */
     double rest_s;        /* A pause before each sample. */
 };
 

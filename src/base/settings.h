@@ -13,6 +13,9 @@ struct settings {
     double time_limit_s;
 };
 
+/* Where there is time for it, sampling takes this much longer than the settings say. */
+#define UNHURRIED 2.5
+
 /* Probes and workloads keep their data within this share of the memory that is available. The
  * margin to one half is for the compilers and the driver. */
 #define MEMORY_SHARE 0.4

@@ -81,7 +81,7 @@ static bool list_cpus(struct setup *setup, json_t *list, struct error *error) {
 
 static void add_platform(void *context, const char *driver, const struct gpu_list *list,
                          const struct error *problem) {
-    if (problem && driver[0])
+    if (problem)
         add(context, path_name(driver), problem->text);
     EACH(entry, list->entries + 0, list->count)
         add(context, entry->platform[0] ? entry->platform : entry->backend->label,

@@ -11,6 +11,7 @@ static bool run_question(struct setup *setup, const char *name, const struct err
                          struct error *error) {
     struct run_request request = setup_request(setup);
     request.short_form = true;
+    request.budget_s /= 2;
     if (!workload_parse(asset_find("configs/workloads/%s.conf", name), name, NULL, &setup->workload,
                         error))
         return false;

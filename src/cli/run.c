@@ -6,7 +6,7 @@
 #include "format/timers_json.h"
 #include "report/terminal/terminal.h"
 
-/* One workload on its own may take this many times the time that it gets in the main job. */
+/* One workload on its own may take this many times `workload-time`. */
 static const double ALONE_FACTOR = 6;
 
 /* The workload whose kernel is long enough for every timer to see. */
@@ -105,7 +105,11 @@ static bool run_and_report(struct setup *setup, struct run_request *request, str
     request->budget_s *= ALONE_FACTOR;
     request->sweep_sizes = setup->options->values[FLAG_SWEEP];
     request->predict_only = setup->options->values[FLAG_PREDICT];
-    if (!match_hardware(setup, request, error) || !runner_run(request, &setup->results, error))
+    if (!match_hardware(setup, request, error))
+        return false;
+    if (!setup->settings.quick)
+        setup->settings.sampling = sampling_scaled(&setup->settings.sampling, UNHURRIED);
+    if (!runner_run(request, &setup->results, error))
         return false;
     struct result *result = setup->results.results;
     result_note(result, "%s", setup->inference.assumed);

@@ -34,6 +34,8 @@ struct setup *setup_start(const struct options *options, struct error *error) {
                        error))
         return NULL;
     setup->settings.full = options->values[FLAG_FULL];
+    if (setup->settings.full)
+        setup->settings.sampling = sampling_scaled(&setup->settings.sampling, UNHURRIED);
     setup->gpu_index = (int)index;
     setup->threads = (int)threads;
     setup->backend = backend < 0 ? NULL : backend_ids[backend];

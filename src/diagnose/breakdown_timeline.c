@@ -77,7 +77,9 @@ static void divide_host_time(struct breakdown *breakdown) {
     const double host_s = costs->host.time_s;
     const bool looped = region->index >= 0;
     const struct selection compiles = {0, BIT(ACTIVITY_COMPILING)};
-    const bool recompiles = looped || lines_of(region, compiles).first.count >= RECOMPILES;
+    /* The layers of a first step look like a loop, and load their kernels as they go. */
+    const bool recurs = looped && !region->once;
+    const bool recompiles = recurs || lines_of(region, compiles).first.count >= RECOMPILES;
     costs->host_activities = BIT(ACTIVITIES) - 1;
     costs->exchanging_s = region->collectives.exposed_s +
                           take_from_host(breakdown, host_s, BIT(ACTIVITY_COMMUNICATING));
@@ -85,7 +87,8 @@ static void divide_host_time(struct breakdown *breakdown) {
     *(recompiles ? &costs->compiling_s : &costs->startup_s) +=
         take_from_host(breakdown, host_s, compiles.activities);
     if (looped)
-        costs->compiling_s += profile->regions[region->index].stages.s[STAGE_STARTUP];
+        *(recurs ? &costs->compiling_s : &costs->startup_s) +=
+            profile->regions[region->index].stages.s[STAGE_STARTUP];
     else
         costs->startup_s += profile_one_time_s(profile, STAGE_STARTUP) +
                             take_from_host(breakdown, host_s, BIT(ACTIVITY_IMPORTING));

@@ -200,9 +200,8 @@ static void note_limits(const struct breakdown *start, struct result *result) {
                     start->observation->profiler);
     else
         result_note(result,
-                    "Tracing added %s (%s; predicted, at %s or more for each launch that the GPU "
-                    "waited for). "
-                    "Savings allow for that.",
+                    "Tracing added %s (%s; predicted, at %s or more for each launch that held the "
+                    "GPU back). Savings allow for that.",
                     show_time(profile->overhead_s).text,
                     show_percent(profile->overhead_s / profile->wall_s).text,
                     show_time(device_value(start->gpu, "tracing")).text);

@@ -162,8 +162,7 @@ static void add_platform(void *context, const char *driver, const struct gpu_lis
                          const struct error *problem) {
     struct platforms *platforms = context;
     if (problem)
-        STRING_ADD(platforms->problems, "; %s: %s", driver[0] ? path_name(driver) : "the driver",
-                   problem->text);
+        STRING_ADD(platforms->problems, "; %s: %s", path_name(driver), problem->text);
     EACH(entry, list->entries + 0, list->count)
         STRING_ADD(platforms->found, "; %s: %s%s", entry->platform, entry->name,
                    entry->is_cpu ? " (the CPU)" : "");

@@ -1,6 +1,7 @@
 #include "probe/measure.h"
 
 #include "base/child.h"
+#include "base/memory.h"
 #include "base/progress.h"
 #include "base/random.h"
 #include "base/strings.h"
@@ -95,7 +96,7 @@ struct position {
     const struct probe_table *table;
     struct device *device;
     const struct gpu_entry *gpu;
-    int probe;
+    int probe;             /* Counts on through the table a second time, for the repeats. */
     int part, failed_part; /* Of that probe, from 1. The second is from an earlier process. */
     int first_ceiling;     /* That it has measured. */
 };
@@ -130,8 +131,22 @@ bool probe_part(struct probing *probing, const char *name_format, ...) {
     return true;
 }
 
+static const struct probe *probe_at(const struct position *at) {
+    return &at->table->probes[at->probe % at->table->count];
+}
+
+static bool is_worth_repeating(const struct position *at) {
+    EACH(skip, at->device->skips + 0, at->device->skip_count)
+        if (text_is(skip->id, probe_at(at)->id))
+            return false;
+    return probe_at(at)->is_repeated && !at->request->settings->quick;
+}
+
 static bool run_probe(struct position *at, struct probing *probing, struct error *error) {
-    const struct probe *probe = &at->table->probes[at->probe];
+    const struct probe *probe = probe_at(at);
+    probing->is_repeat = at->probe >= at->table->count;
+    if (probing->is_repeat && !is_worth_repeating(at))
+        return true;
     probing->id = probe->id;
     probing->named = is_listed(at->request->only, probe, false);
     if (!is_selected(at->request->only, probe) ||
@@ -140,10 +155,11 @@ static bool run_probe(struct position *at, struct probing *probing, struct error
     const bool is_foreign = probe->backend && !text_is(probe->backend, at->gpu->backend->id);
     if (is_foreign && !probing->named)
         return true;
-    at->first_ceiling = at->device->ceiling_count;
+    at->first_ceiling = probing->is_repeat ? 0 : at->device->ceiling_count;
     at->part = 0;
     start_step(probing, "");
-    progress_show(at->device->id, probe->id, at->probe, at->table->count);
+    progress_show(at->device->id, probe->id, probing->is_repeat ? at->table->count - 1 : at->probe,
+                  at->table->count);
     if (is_foreign)
         record_absent(probing, string_of("it is not measured through %s", at->gpu->backend->label));
     else if (!probe->run(probing, probe->which, error))
@@ -170,7 +186,7 @@ static bool run_from_position(void *context, struct error *error) {
     if (!at->table->open(&probing, error))
         return false;
     document_send(device_to_json(at->device));
-    for (; at->probe < at->table->count; at->probe++)
+    for (; at->probe < 2 * at->table->count; at->probe++)
         if (!run_probe(at, &probing, error))
             return false;
     return true;
@@ -198,7 +214,7 @@ static bool measure_device(const struct measure_request *request, const struct p
                            struct device *device, const struct gpu_entry *gpu,
                            struct error *error) {
     bool ok = true;
-    for (struct position at = {request, table, device, gpu}; ok && at.probe < table->count;) {
+    for (struct position at = {request, table, device, gpu}; ok && at.probe < 2 * table->count;) {
         struct reply reply = {0};
         const bool finished =
             child_call(run_from_position, &at, request->settings->time_limit_s, &reply, error);
@@ -213,8 +229,11 @@ static bool measure_device(const struct measure_request *request, const struct p
             char *rest = reply.step;
             at.probe = (int)strtol(rest, &rest, 10);
             at.failed_part = (int)strtol(rest, &rest, 10);
-            add_skip(device, table->probes[at.probe].id, rest + 1, error);
+            add_skip(device, probe_at(&at)->id, rest + 1, error);
             at.probe += at.failed_part == 0;
+            while (at.probe >= table->count && at.probe < 2 * table->count &&
+                   !is_worth_repeating(&at))
+                at.probe++;
         }
     }
     progress_clear();

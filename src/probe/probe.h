@@ -17,6 +17,7 @@ struct probing {
     struct gpu *gpu;
     const char *id;
     bool named;                   /* The user has asked for this very probe. */
+    bool is_repeat;               /* Only its headline is wanted, and kept if it is higher. */
     struct position *position;    /* NULL where a probe is run by itself. */
     const struct gpu_entry *gpus; /* All that are being measured, of which `entry` is one. */
     int gpu_count, first_gpu;     /* The second is the number in the first one's id. */
@@ -39,6 +40,8 @@ struct probe {
     const char *about;
     bool only_in_full;   /* Or when it is named. */
     const char *backend; /* The only one that has it; or NULL. */
+    /* A neighbour can slow a CPU for a second at a time, so this is run again after the rest. */
+    bool is_repeated;
 };
 
 /* One device's probes, in the order that they run. */

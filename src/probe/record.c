@@ -17,8 +17,12 @@ struct ceiling rate_ceiling(struct summary rate, const char *unit) {
 
 struct ceiling *record_rate(struct probing *probing, struct summary rate, const char *unit,
                             const char *id_format, ...) {
+    static struct ceiling beaten;
     FORMATTED(id, ID_SIZE, id_format);
-    return device_put(probing->device, id, rate_ceiling(rate, unit));
+    beaten = rate_ceiling(rate, unit);
+    return probing->is_repeat && device_value(probing->device, "%s", id) >= rate.max
+               ? &beaten
+               : device_put(probing->device, id, beaten);
 }
 
 struct ceiling *record_cost(struct probing *probing, struct summary seconds, const char *id,

@@ -31,8 +31,13 @@ static const double CALL_COST = 0.5;
 
 /* The probe launches from a tight loop, which keeps the tracer in the CPU's caches. Each such span
  * of host code before a launch adds its cost once more, up to a limit. */
-static const double COOLING_S = 16e-6;
-static const double COLDEST = 3;
+static const double COOLING_S = 11e-6;
+static const double COLDEST = 4;
+
+/* Recording holds the host back, and that delays the GPU when it next runs out of work. A gap can
+ * hold one launch's cost in each span of this length, and a host can be only so far ahead. */
+static const double USUAL_RECORDING_S = 1.7e-6;
+static const double MOST_QUEUED = 1024;
 
 struct claim {
     int64_t until_ns;
@@ -63,7 +68,9 @@ struct sweeper {
     struct charging charging;
     uint32_t wait_place, waited_place; /* Of those two waits. */
     uint32_t kernel_place;             /* Of the latest kernel. */
-    double unbilled;                   /* Calls that started no work, since the last that did. */
+    double unbilled;                   /* Recording that no gap has answered for, in launches. */
+    int64_t last_call_ns;              /* Its end. */
+    bool has_waited;                   /* Since the last launch or copy. */
 };
 
 static int64_t earlier(int64_t a, int64_t b) {
@@ -156,8 +163,24 @@ static enum gap cause_of(const struct idle *gap, const struct event *work) {
     return work->stage == STAGE_KERNEL || work->stage == STAGE_ON_GPU ? GAP_LAUNCH : GAPS;
 }
 
-static double coldness(const struct idle *gap) {
-    return fmin(COLDEST, 1 + gap->host_s / COOLING_S);
+static void note_recording(struct sweeper *sweeper, const struct event *call) {
+    const double away_s = 1e-9 * (double)later(0, call->start_ns - sweeper->last_call_ns);
+    const double cost = fmin(COLDEST, 1 + away_s / COOLING_S);
+    if (sweeper->has_waited && call->start_ns >= sweeper->wait_until_ns) {
+        sweeper->unbilled = CALL_COST * cost;
+        sweeper->has_waited = false;
+    }
+    if (call->stage == STAGE_SYNC)
+        sweeper->has_waited = true;
+    else
+        sweeper->unbilled = fmin(COLDEST * MOST_QUEUED, sweeper->unbilled + cost);
+    sweeper->last_call_ns = event_end_ns(call);
+}
+
+static void bill_recording(struct sweeper *sweeper, struct cost *gaps, double gap_s) {
+    const double billed = fmin(sweeper->unbilled, gap_s / USUAL_RECORDING_S);
+    gaps->recorded += billed;
+    sweeper->unbilled -= billed;
 }
 
 static void close_gap(struct sweeper *sweeper, const struct event *work) {
@@ -181,7 +204,7 @@ static void close_gap(struct sweeper *sweeper, const struct event *work) {
     if (cause != GAPS) {
         region->gaps[cause].time_s += gap.host_s + gap.other_s;
         if (work->start_ns + (int64_t)work->issued_ns > sweeper->busy_until_ns - IN_FLIGHT_NS)
-            region->gaps[cause].recorded += (1 + sweeper->unbilled) * coldness(&gap);
+            bill_recording(sweeper, &region->gaps[cause], gap.host_s + gap.other_s);
         const bool by_wait = cause == GAP_WAIT && !(work->flags & IS_READ_BACK);
         charge(&sweeper->charging, region, (int)cause,
                by_wait ? sweeper->waited_place : work->place, gap.host_s + gap.other_s);
@@ -259,6 +282,7 @@ static void stake(struct claim *claim, const struct event *event) {
 static void take_call(struct sweeper *sweeper, const struct event *call) {
     struct region *region = region_at(sweeper, call->start_ns, NULL);
     stake(&sweeper->host[call->stage], call);
+    note_recording(sweeper, call);
     if (call->stage == STAGE_LAUNCH)
         sweeper->last_launch_ns = event_end_ns(call);
     region->gaps[GAP_ALLOCATION].count += call->stage == STAGE_ALLOCATION;
@@ -266,7 +290,6 @@ static void take_call(struct sweeper *sweeper, const struct event *call) {
         region->waits.blocked_s += 1e-9 * (double)call->duration_ns;
         pass_waits(sweeper, call->start_ns);
         sweeper->wait_place = call->place;
-        sweeper->unbilled += CALL_COST;
         sweeper->wait_until_ns = later(sweeper->wait_until_ns, event_end_ns(call));
     }
 }
@@ -339,7 +362,6 @@ static void take_work(struct sweeper *sweeper, const struct event *work) {
     if (work->start_ns >= sweeper->busy_until_ns)
         close_gap(sweeper, work);
     sweeper->gap.after_wait = false;
-    sweeper->unbilled = 0;
     if (work->stage == STAGE_KERNEL)
         weigh_kernel(sweeper, work, region);
     else

@@ -125,6 +125,24 @@ END
     refuses 'cuda or opencl' measure --backend hip
 }
 
+@test "a driver that the environment names is one among the others, and its card is not listed twice" {
+    with_poor_card
+    library=$(cat vendors/pocl.icd)
+    OCL_ICD_FILENAMES=nowhere.so:$library answers measure "${BRIEF[@]}" --only start
+    holds '[.devices[].id] == ["gpu0"]'
+    rm vendors/pocl.icd
+    for variable in OCL_ICD_FILENAMES OCL_ICD_VENDORS; do
+        run -0 env "$variable=$library" "$ROOFLINE" list platforms
+        has "$output" 'AMD Radeon RX 570'
+    done
+    echo '__attribute__((constructor)) static void start(void) { abort(); }' |
+        cc -include stdlib.h -shared -fPIC -x c - -o libnvidia-opencl.so.1
+    with_fake_driver
+    OCL_ICD_FILENAMES=$PWD/libnvidia-opencl.so.1 answers measure "${BRIEF[@]}" --only start
+    holds '[.devices[].backend] == ["cuda"]'
+    [[ $stderr != *'left out'* ]]
+}
+
 @test "Oclgrind finds no invalid access and no race in the kernels" {
     not_sanitized
     local library

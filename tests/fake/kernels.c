@@ -170,7 +170,7 @@ static double run_streaming(const struct card *card, const char *name, unsigned 
 
 static double run_rereading(const struct card *card, const char *name, unsigned blocks,
                             void **arguments) {
-    const bool from_l2 = text_is(name, "l2_read");
+    const bool from_l2 = text_starts(name, "l2_");
     const bool shared = text_is(name, "shared_read");
     const unsigned passes =
         (unsigned)ARGUMENT(int, 2) * (from_l2  ? 1

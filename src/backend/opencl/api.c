@@ -3,6 +3,7 @@
 
 #include "base/library.h"
 #include "base/scratch.h"
+#include "base/strings.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -45,21 +46,29 @@ static const char *variable_or(const char *name, const char *otherwise) {
     return value && value[0] ? value : otherwise;
 }
 
-/* A library that the environment names is left to the loader, which alone knows how to read that.
- */
-int opencl_list_drivers(char drivers[MAX_DRIVERS][DRIVER_SIZE]) {
-    const char *folder =
-        variable_or("OCL_ICD_VENDORS", variable_or("OPENCL_VENDOR_PATH", "/etc/OpenCL/vendors"));
-    glob_t found = {0};
-    int count = 0;
-    if (variable_or("OCL_ICD_FILENAMES", NULL) ||
-        (!path_is_folder(folder) && variable_or("OCL_ICD_VENDORS", NULL))) {
-        drivers[0][0] = '\0';
-        return 1;
+static void add_drivers(const char *names, char drivers[MAX_DRIVERS][DRIVER_SIZE], int *count) {
+    for (names += strspn(names, ":"); *names && *count < MAX_DRIVERS; names += strspn(names, ":")) {
+        const size_t length = strcspn(names, ":");
+        text_format(drivers[(*count)++], DRIVER_SIZE, "%.*s", (int)length, names);
+        names += length;
     }
-    glob(path_join(folder, "*.icd").text, 0, NULL, &found);
-    for (; count < (int)found.gl_pathc && count < MAX_DRIVERS; count++)
-        text_format(drivers[count], DRIVER_SIZE, "%s", found.gl_pathv[count]);
+}
+
+/* A driver is a library, or a file that names one. These are the places where loaders look. */
+int opencl_list_drivers(char drivers[MAX_DRIVERS][DRIVER_SIZE]) {
+    const char *folder = variable_or("OPENCL_VENDOR_PATH", "/etc/OpenCL/vendors");
+    const char *chosen = variable_or("OCL_ICD_VENDORS", folder);
+    int count = 0;
+    add_drivers(variable_or("OCL_ICD_FILENAMES", ""), drivers, &count);
+    if (chosen != folder && !path_is_folder(chosen)) {
+        const struct path in_folder = path_join(folder, chosen);
+        add_drivers(path_is_file(in_folder.text) ? in_folder.text : chosen, drivers, &count);
+        return count;
+    }
+    glob_t found = {0};
+    glob(path_join(chosen, "*.icd").text, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc && count < MAX_DRIVERS; i++)
+        text_format(drivers[count++], DRIVER_SIZE, "%s", found.gl_pathv[i]);
     globfree(&found);
     return count;
 }
@@ -67,12 +76,17 @@ int opencl_list_drivers(char drivers[MAX_DRIVERS][DRIVER_SIZE]) {
 /* A loader reads its folder of drivers at the first call. A folder is the one form that all loaders
  * take. */
 static bool confine(const char *driver, struct path *folder, struct error *error) {
-    struct path whole;
     if (!scratch_make(NULL, folder, error))
         return false;
-    if (!realpath(driver, whole.text) ||
-        symlink(whole.text, path_join(folder->text, path_name(driver)).text) != 0)
+    const struct path entry = path_join(folder->text, "only.icd");
+    struct path whole;
+    if (!text_ends(driver, ".icd")) {
+        if (!file_write(entry.text, string_of("%s\n", driver), error))
+            return false;
+    } else if (!realpath(driver, whole.text) || symlink(whole.text, entry.text) != 0) {
         return fail(error, "cannot use %s: %s", driver, strerror(errno));
+    }
+    unsetenv("OCL_ICD_FILENAMES");
     return setenv("OCL_ICD_VENDORS", path_join(folder->text, "").text, 1) == 0;
 }
 
@@ -80,7 +94,7 @@ bool opencl_start(const char *driver, cl_handle platforms[MAX_PLATFORMS], uint32
                   struct error *error) {
     struct path folder = {""};
     *count = 0;
-    bool ok = !driver[0] || confine(driver, &folder, error);
+    bool ok = confine(driver, &folder, error);
     void *library = ok ? library_open((const char *[]){"libOpenCL.so.1", NULL}, error) : NULL;
     ok = ok && (!library || library_bind(library, symbols, &cl, error) ||
                 within(error, "the loader is older than OpenCL 1.2"));

@@ -34,8 +34,11 @@ static bool tell_log(const struct opencl_state *state, cl_handle program, struct
     cl.GetProgramBuildInfo(program, state->device, OCL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
     char *log = memory_new(bytes + 1);
     cl.GetProgramBuildInfo(program, state->device, OCL_PROGRAM_BUILD_LOG, bytes, log, NULL);
-    error_set(error, STATUS_BAD_INPUT, "OpenCL's compiler does not take it:\n%s",
-              log + strspn(log, "\n"));
+    /* NVIDIA's starts with a warning for each kernel, whatever it is asked. */
+    const char *start = log + strspn(log, "\n");
+    while (text_starts(start, "(): Warning") && strchr(start, '\n'))
+        start = strchr(start, '\n') + 1;
+    error_set(error, STATUS_BAD_INPUT, "OpenCL's compiler does not take it:\n%s", start);
     free(log);
     return false;
 }
@@ -181,7 +184,9 @@ bool opencl_launch(struct gpu *gpu, struct gpu_kernel *kernel, const unsigned gr
 bool opencl_queue_marker(struct gpu *gpu, cl_handle *event, struct error *error) {
     static const size_t one = 1;
     struct gpu_kernel **marker = &opencl_of(gpu)->marker;
-    return (*marker || opencl_find_kernel(gpu, "overhead", "mark", marker, error)) && *marker &&
-           OPENCL(error, EnqueueNDRangeKernel, main_queue(gpu), (*marker)->handle, 1, NULL, &one,
+    if (!*marker && !(opencl_find_kernel(gpu, "overhead", "mark", marker, error) && *marker &&
+                      set_arguments(gpu, *marker, (void *[]){&(int32_t){0}}, error)))
+        return false;
+    return OPENCL(error, EnqueueNDRangeKernel, main_queue(gpu), (*marker)->handle, 1, NULL, &one,
                   &one, 0, NULL, event);
 }

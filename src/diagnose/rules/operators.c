@@ -195,10 +195,22 @@ static struct loss loss_to_temporaries(const struct breakdown *breakdown, const 
                               insight_bytes(before->insight))};
 }
 
+/* However much is joined, a step still has one kernel like the longest of the chain. */
+static double most_to_gain_s(const struct breakdown *breakdown, const struct use *worst) {
+    const int index = breakdown->region->index;
+    const double steps = index >= 0 ? breakdown->observation->profile.regions[index].steps : 1;
+    double time_s = -worst->time_s * fmin(1, steps / worst->launches);
+    EACH(use, breakdown->uses, breakdown->use_count)
+        time_s += use->time_s;
+    return time_s / fmax(1, breakdown->overlap);
+}
+
 bool rule_unfused_operators(const struct breakdown *breakdown, UNUSED const struct result *result,
                             struct finding *finding) {
     static const double LEAST_SHARE = 0.25;
-    const struct losses losses = losses_of(breakdown, loss_to_temporaries);
+    struct losses losses = losses_of(breakdown, loss_to_temporaries);
+    if (losses.worst && losses.worst->operation)
+        losses.sum.time_s = fmin(losses.sum.time_s, most_to_gain_s(breakdown, losses.worst));
     if (!losses_matter(breakdown, &losses, LEAST_SHARE, finding))
         return false;
     const struct use *worst = losses.worst;

@@ -60,6 +60,10 @@ static bool measure_patterns(struct probing *probing, struct regions *regions, i
     for (enum pattern pattern = 0; pattern < PATTERN_COUNT; pattern++) {
         if (!isa->streams[pattern] || (pattern >= PATTERN_WRITE_NT && level != LEVEL_DRAM))
             continue;
+        if (probing->is_repeat &&
+            device_value(probing->device, "%s-%s", level_ids[level], pattern_id(pattern)) <
+                device_value(probing->device, "%s", level_ids[level]))
+            continue;
         const struct streaming streaming = {isa, pattern, scope.threads, bytes_each,
                                             level != LEVEL_DRAM};
         struct summary rate;
@@ -113,8 +117,8 @@ bool probe_cpu_level(struct probing *probing, int which, struct error *error) {
     struct regions regions;
     if (!make_regions(probing, which, &regions, error))
         return false;
-    bool ok = which != 1 || measure_lockstep(probing, &regions, error);
-    for (int s = 0; ok && s < SCOPES; s++) {
+    bool ok = which != 1 || probing->is_repeat || measure_lockstep(probing, &regions, error);
+    for (int s = 0; ok && s < (probing->is_repeat ? 1 : SCOPES); s++) {
         const struct scope scope = cpu_scope(probing, s);
         const double bytes_each =
             which == LEVEL_DRAM ? dram_bytes_each(probing, &regions, scope)

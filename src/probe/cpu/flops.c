@@ -146,6 +146,9 @@ bool cpu_measure_flops(struct probing *probing, enum encoding encoding, struct s
 }
 
 bool probe_cpu_flops(struct probing *probing, int which, struct error *error) {
-    return cpu_measure_flops(probing, (enum encoding)which, cpu_scope(probing, 0), true, error) &&
-           cpu_measure_flops(probing, (enum encoding)which, cpu_scope(probing, 1), true, error);
+    const enum encoding encoding = (enum encoding)which;
+    return cpu_measure_flops(probing, encoding, cpu_scope(probing, 0), !probing->is_repeat,
+                             error) &&
+           (probing->is_repeat ||
+            cpu_measure_flops(probing, encoding, cpu_scope(probing, 1), true, error));
 }

@@ -94,8 +94,9 @@ static bool measure(struct probing *probing, struct unit unit, struct error *err
     unit.pages = pages.start;
     encoded_randomize(unit.pages[0].bytes, unit.input,
                       sizeof unit.pages[0].bytes / encoding_bytes(unit.input), 0, -1, 1);
-    const bool ok = measure_scope(probing, &unit, cpu_scope(probing, 0), error) &&
-                    measure_scope(probing, &unit, cpu_scope(probing, 1), error);
+    const bool ok =
+        measure_scope(probing, &unit, cpu_scope(probing, 0), error) &&
+        (probing->is_repeat || measure_scope(probing, &unit, cpu_scope(probing, 1), error));
     pages_unmap(&pages);
     return ok;
 }

@@ -24,7 +24,7 @@ struct pattern {
     const char *id, *kernel;
     int reads, writes; /* Arrays. */
     size_t block_bytes;
-    bool only_in_cuda;
+    bool only_in_cuda, holds_lines;
 };
 
 static const struct pattern patterns[] = {
@@ -36,6 +36,8 @@ static const struct pattern patterns[] = {
     {"copy", "stream_copy_single", 1, 1, TILE_BYTES / TILE_VECTORS},
     {"triad", "stream_triad", 2, 1, TILE_BYTES},
     {"triad", "stream_triad_single", 2, 1, TILE_BYTES / TILE_VECTORS},
+    {"copy", "stream_copy_held_single", 1, 1, TILE_BYTES / TILE_VECTORS, true, true},
+    {"triad", "stream_triad_held_single", 2, 1, TILE_BYTES / TILE_VECTORS, true, true},
 };
 static const struct pattern plain_copy = {"copy", "stream_plain", 1, 1, TILE_BYTES / 4};
 
@@ -83,6 +85,11 @@ static bool measure(const struct sampling *sampling, const struct words *start, 
         !sample_batches(sampling, run_launches, &streaming, &seconds, error))
         return false;
     *rate = summary_rate(seconds, (double)(arrays * bytes));
+    if (pattern->holds_lines &&
+        !(words_choose(words, "release_lines", (size_t)pattern->reads * bytes,
+                       (size_t)PROBE_BLOCK * CHASE_LINE_BYTES, error) &&
+          gpu_launch(words->gpu, &words->launch, 1, error)))
+        return false;
     if (pattern->writes)
         return words_sum(words, words->a, bytes, &sum, error) && words_agree(sum, expected, error);
     return words_take_checksum(words, &sum, error) &&
@@ -107,7 +114,8 @@ static bool allocate_past_l2(struct gpu *gpu, double wanted_bytes, gpu_address *
 
 bool probe_gpu_dram(struct probing *probing, int which, struct error *error) {
     (void)which;
-    const struct sampling sampling = sampling_scaled(&probing->settings->sampling, 2);
+    struct sampling sampling = sampling_scaled(&probing->settings->sampling, 2);
+    sampling.warm_s = 0; /* Filling the arrays has done that. */
     struct words words;
     gpu_address memory = 0;
     size_t bytes = 0;

@@ -107,7 +107,7 @@ static bool measure(struct probing *probing, struct matmul *product, const char 
         probing, summary_rate(seconds, 2 * pow((double)product->side, 3)),
         encoding_rate_unit(product->encoding), "gemm-%s%s", id, sustained ? "-sustained" : "");
     TEXT_SET(ceiling->method, "cuBLAS at %ld^3, on random data, %s", product->side,
-             sustained ? "for half a second" : "in bursts");
+             sustained ? "once the power limit has acted" : "in bursts");
     if (is_tensor)
         record_if_best(probing, ceiling, "tensor-%s", id);
     if (device_ceiling(probing->device, "tensor-%s-fp32-sums", id))

@@ -56,7 +56,5 @@ bool looping_measure(struct looping *looping, const struct sampling *sampling, d
 }
 
 struct sampling headline_sampling(const struct probing *probing) {
-    struct sampling sampling = sampling_scaled(&probing->settings->sampling, 2);
-    sampling.warm_s *= 5;
-    return sampling;
+    return sampling_scaled(&probing->settings->sampling, probing->settings->quick ? 2 : 4);
 }

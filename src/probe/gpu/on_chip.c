@@ -105,53 +105,59 @@ bool probe_gpu_rereads(struct probing *probing, int which, struct error *error) 
     return true;
 }
 
-/* L2's rate depends on how evenly the buffer's physical addresses spread over its slices, by a few
- * percent from one allocation to the next. So the best of several buffers counts. */
-static bool best_buffer(struct rereading *run, const struct probing *probing, size_t bytes,
-                        struct summary *best, struct error *error) {
-    enum { BUFFERS = 5 };
-    const struct sampling sampling = sampling_scaled(&probing->settings->sampling, 0.4);
-    *best = (struct summary){0};
-    for (int buffer = 0; buffer < BUFFERS; buffer++) {
+/* Whether more loads in flight or a smaller footprint wins differs by chip, and an L2 in two
+ * partitions holds only half its size of data that both read. So several shapes are tried. */
+static const struct l2_shape {
+    const char *id, *kernel;
+    double share; /* Of the cache. */
+    /* A block that keeps its tiles is as fast as they are evenly spread over the slices, which
+     * varies by a few percent from one allocation to the next. So the best of several counts. */
+    int buffers;
+    bool shifts;
+} l2_shapes[] = {{"20", "l2_read", 0.2, 3},
+                 {"35", "l2_read", 0.35, 3},
+                 {"50", "l2_read", 0.5, 3},
+                 {"shifting", "l2_shifting_read", 0.45, 1, true}};
+
+static bool measure_l2(struct probing *probing, const struct l2_shape *shape, struct error *error) {
+    struct gpu *gpu = probing->gpu;
+    const struct sampling sampling =
+        sampling_scaled(&probing->settings->sampling, shape->shifts ? 2 : 1);
+    struct rereading run;
+    struct summary best = {0};
+    if (!rereading_start(&run, gpu, shape->kernel, error))
+        return false;
+    const double tiles_each =
+        fmax(1, floor(shape->share * gpu->l2_bytes / TILE_BYTES / gpu->multiprocessors));
+    /* Blocks that shift drift apart, and would meet at a line if most were in flight at once. */
+    const double most_blocks = shape->shifts
+                                   ? fmax(1, fmin(4, floor(tiles_each / 2)))
+                                   : (double)run.looping.launch.blocks / gpu->multiprocessors;
+    run.tiles = (int)(shape->shifts ? floor : ceil)(tiles_each / most_blocks);
+    run.looping.launch.blocks =
+        (unsigned)fmin(most_blocks, tiles_each / run.tiles) * (unsigned)gpu->multiprocessors;
+    const size_t bytes = (size_t)run.tiles * run.looping.launch.blocks * TILE_BYTES;
+    for (int buffer = 0; buffer < shape->buffers; buffer++) {
         struct summary rate;
-        if (!rereading_measure(run, &sampling, bytes, 1, &rate, error))
+        if (!rereading_measure(&run, &sampling, bytes, 1, &rate, error))
             return false;
-        if (rate.max > best->max)
-            *best = rate;
+        best = rate.max > best.max ? rate : best;
     }
+    struct ceiling *ceiling = record_rate(probing, best, "B/s", "l2-read-%s", shape->id);
+    ceiling->clock_hz = run.looping.clock_hz;
+    ceiling->working_set_bytes = (double)bytes;
+    TEXT_SET(ceiling->method, "16-byte loads past L1, over %s",
+             show_binary_bytes((double)bytes).text);
+    record_if_best(probing, ceiling, "l2");
     return true;
 }
 
-/* Whether more loads in flight or a smaller footprint wins differs by chip, and an L2 in two
- * partitions holds only half its size of data that both read. So several shapes are tried. */
-bool probe_gpu_l2(struct probing *probing, int which, struct error *error) {
-    (void)which;
-    static const double shares[] = {0.2, 0.35, 0.5};
-    struct gpu *gpu = probing->gpu;
-    struct rereading run;
-    if (!rereading_start(&run, gpu, "l2_read", error))
-        return false;
-    const double most_blocks = (double)run.looping.launch.blocks / gpu->multiprocessors;
-    for (int i = 0; i < COUNT_OF(shares); i++) {
-        if (!probe_part(probing, "over %.0f%% of it", 100 * shares[i]))
-            continue;
-        const double tiles_each =
-            fmax(1, floor(shares[i] * gpu->l2_bytes / TILE_BYTES / gpu->multiprocessors));
-        run.tiles = (int)ceil(tiles_each / most_blocks);
-        run.looping.launch.blocks =
-            (unsigned)(tiles_each / run.tiles) * (unsigned)gpu->multiprocessors;
-        const size_t bytes = (size_t)run.tiles * run.looping.launch.blocks * TILE_BYTES;
-        struct summary rate;
-        if (!best_buffer(&run, probing, bytes, &rate, error))
+bool probe_gpu_l2(struct probing *probing, UNUSED int which, struct error *error) {
+    EACH(shape, l2_shapes + 0, COUNT_OF(l2_shapes))
+        if ((!shape->shifts || probing->gpu->backend->dialect == DIALECT_CUDA) &&
+            probe_part(probing, "over %.0f%% of it", 100 * shape->share) &&
+            !measure_l2(probing, shape, error))
             return false;
-        struct ceiling *ceiling =
-            record_rate(probing, rate, "B/s", "l2-read-%.0f", 100 * shares[i]);
-        ceiling->clock_hz = run.looping.clock_hz;
-        ceiling->working_set_bytes = (double)bytes;
-        TEXT_SET(ceiling->method, "16-byte loads past L1, over %s",
-                 show_binary_bytes((double)bytes).text);
-        record_if_best(probing, ceiling, "l2");
-    }
     return true;
 }
 

@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/random.h"
 #include "base/text.h"
+#include "probe/gpu/payload.h"
 
 #include <math.h>
 #include <string.h>
@@ -125,7 +125,7 @@ struct links {
     bool from_gpu;
     struct link {
         struct gpu *gpu;
-        uint64_t *host;
+        void *host;
         gpu_address device;
         size_t bytes;
     } each[MAX_DEVICES];
@@ -155,10 +155,9 @@ static bool open_link(const struct probing *probing, int index, struct link *lin
         !gpu_move_near(probing, link->gpu, error))
         return false;
     link->bytes = copy_bytes(probing, link->gpu);
-    if (!GPU(link->gpu, allocate_pinned, link->bytes, (void **)&link->host, &unused, error))
+    if (!GPU(link->gpu, allocate_pinned, link->bytes, &link->host, &unused, error))
         return false;
-    for (size_t i = 0; i < link->bytes / sizeof *link->host; i++)
-        link->host[i] = random_bits(i);
+    payload_fill(link->host, link->bytes);
     return gpu_allocate(link->gpu, link->bytes, &link->device, error);
 }
 
@@ -184,9 +183,8 @@ bool probe_gpu_host_links(struct probing *probing, UNUSED int which, struct erro
     if (!sample_batches(&probing->settings->sampling, copy_on_all, &links, &seconds[1], error))
         return false;
     EACH(link, links.each + 0, links.count)
-        for (size_t i = 0; i < link->bytes / sizeof *link->host; i++)
-            if (link->host[i] != random_bits(i))
-                return fail(error, "the data that arrived is not the data that was sent");
+        if (!payload_check(link->host, link->bytes, error))
+            return false;
     for (int back = 0; back < 2; back++)
         TEXT_SET(record_rate(probing, summary_rate(seconds[back], bytes), "B/s", "%s-pinned-all",
                              back ? "d2h" : "h2d")

@@ -49,5 +49,6 @@ bool looping_run(struct looping *looping, bool asleep, double *seconds, double *
 bool looping_measure(struct looping *looping, const struct sampling *sampling, double amount,
                      struct summary *rate, struct error *error);
 
-/* The protocol for a headline ceiling, whose longer warm-up lets an idle GPU raise its clock. */
+/* The protocol for a headline ceiling, whose longer samples hide the time that a kernel takes to
+ * start. */
 struct sampling headline_sampling(const struct probing *probing);

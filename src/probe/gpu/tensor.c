@@ -104,7 +104,7 @@ static bool measure(struct probing *probing, const struct method *method, const 
                     encoding_ids[encoding], sustained ? "sustained" : method->id);
     looping_set_limit(&run.looping, 2 * chip_find(gpu->capability).tensor[encoding], ceiling);
     TEXT_SET(ceiling->method, "%s, on random data, %s", method->about,
-             sustained ? "for half a second" : "in bursts of 2 ms");
+             sustained ? "once the power limit has acted" : "in bursts of 2 ms");
     if (reaches_roof(method, encoding, gpu))
         record_if_best(probing, ceiling, "tensor-%s", encoding_ids[encoding]);
     gpu_release(gpu);

@@ -4,10 +4,10 @@
 #include "base/allowance.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/random.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "core/chips.h"
+#include "probe/gpu/payload.h"
 
 #include <string.h>
 
@@ -19,16 +19,11 @@ struct lane {
     enum gpu_stream stream;
     bool from_gpu, pinned;
     struct pages pageable;
-    uint64_t *host;
+    void *host;
     gpu_address device, host_address;
     size_t capacity, bytes;
     bool mapped; /* The host copies to or from the GPU's own buffer. */
 };
-
-static void fill_host(const struct lane *lane) {
-    for (size_t i = 0; i < lane->capacity / sizeof *lane->host; i++)
-        lane->host[i] = random_bits(i);
-}
 
 /* The side that is copied from gets random data, and the other side zeros. */
 static bool lane_open(struct lane *lane, const struct probing *probing, int row,
@@ -45,13 +40,12 @@ static bool lane_open(struct lane *lane, const struct probing *probing, int row,
                           .capacity = bytes,
                           .bytes = bytes,
                           .mapped = row & COPY_MAPPED};
-    if (!(lane->pinned
-              ? GPU(gpu, allocate_pinned, bytes, (void **)&lane->host, &lane->host_address, error)
-              : pages_map(&lane->pageable, bytes, error)))
+    if (!(lane->pinned ? GPU(gpu, allocate_pinned, bytes, &lane->host, &lane->host_address, error)
+                       : pages_map(&lane->pageable, bytes, error)))
         return within(error, "host memory for the copies");
     if (!lane->pinned)
         lane->host = lane->pageable.start;
-    fill_host(lane);
+    payload_fill(lane->host, bytes);
     if (!gpu_allocate(gpu, bytes, &lane->device, error))
         return false;
     if (!lane->from_gpu)
@@ -73,13 +67,7 @@ static bool lane_check(const struct lane *lane, struct error *error) {
         if (!gpu_get(lane->gpu, lane->host, lane->device, lane->bytes, error))
             return false;
     }
-    for (size_t i = 0; i * sizeof *lane->host < lane->bytes; i++) {
-        const uint64_t right = random_bits(i);
-        if (memcmp(&lane->host[i], &right,
-                   lane->bytes < sizeof right ? SMALLEST_COPY_BYTES : sizeof right) != 0)
-            return fail(error, "the data that arrived is not the data that was sent");
-    }
-    return true;
+    return payload_check(lane->host, lane->bytes, error);
 }
 
 static bool copy_mapped(const struct lane *lane, struct error *error) {
@@ -251,7 +239,8 @@ bool probe_gpu_duplex(struct probing *probing, int which, struct error *error) {
     exchange.lanes[1].stream = STREAM_IN;
     ok = ok &&
          sample_batches(&probing->settings->sampling, exchange_batch, &exchange, &seconds, error);
-    const struct sampling longer = sampling_scaled(&probing->settings->sampling, 2);
+    struct sampling longer = sampling_scaled(&probing->settings->sampling, 2);
+    longer.sample_s *= 4;
     struct summary queued = {0};
     ok = ok && sample_batches(&longer, exchange_queued, &exchange, &queued, error);
     if (!exchange_finish(&exchange, ok, error))
