@@ -25,12 +25,4 @@
 #define MATHS_KERNELS(name, expression) MATHS_KERNEL(name##_fp32, float, expression)
 #endif
 
-MATHS_KERNELS(div, x / y)
-MATHS_KERNELS(sqrt, sqrt(x))
-MATHS_KERNELS(exp, exp(x))
-MATHS_KERNELS(log, log(x))
-MATHS_KERNELS(log1p, log1p(x))
-MATHS_KERNELS(pow, pow(x, y))
-MATHS_KERNELS(sin, sin(x))
-MATHS_KERNELS(cos, cos(x))
-MATHS_KERNELS(tanh, tanh(x))
+MATHS_FUNCTIONS(MATHS_KERNELS)

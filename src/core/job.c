@@ -48,6 +48,7 @@ enum precision work_precision(const struct work *work) {
 void work_make_ideal(struct work *work) {
     work->requested_bytes = work->visits = work->scattered = work->chains = 0;
     work->line_bytes = work->chain_cycles = work->surprises = 0;
+    work->fresh_visits = work->unfused_flops = 0;
     work->warps = (struct warps){0};
 }
 
@@ -95,7 +96,7 @@ bool job_use_fp32(struct job *job) {
 }
 
 /* The counts that grow with the data, and then those that grow with loops in an item too. */
-enum { DATA_COUNTS = 8, ALL_COUNTS = 22 };
+enum { DATA_COUNTS = 8, ALL_COUNTS = 25 };
 static double *count_at(struct work *work, int index) {
     double *const counts[ALL_COUNTS] = {&work->read_bytes,
                                         &work->written_bytes,
@@ -108,6 +109,9 @@ static double *count_at(struct work *work, int index) {
                                         &work->requested_bytes,
                                         &work->surprises,
                                         &work->visits,
+                                        &work->fresh_visits,
+                                        &work->unfused_flops,
+                                        &work->integers.multiplies,
                                         &work->integers.ops,
                                         &work->integers.wide_ops,
                                         &work->integers.divides,
@@ -200,8 +204,14 @@ struct job job_part(const struct job *job, int index) {
 }
 
 struct shape job_shape(const struct job *job, const struct device *gpu, double items) {
+    enum { LONG_ITEM = 1000 }; /* In instructions. */
     const bool usual = job->block_threads == 0;
     struct shape shape = {.block_threads = usual ? USUAL_BLOCK_THREADS : job->block_threads};
+    /* A few long items would all land on a few multiprocessors. */
+    while (usual && !job->work.reduces && job->blocks == 0 && shape.block_threads > WARP_THREADS &&
+           job->work.warps.instructions > LONG_ITEM * job->work.items &&
+           items < 4.0 * gpu->cores * shape.block_threads)
+        shape.block_threads /= 2;
     const bool batched = usual && items >= (double)THREAD_BATCH * gpu->threads;
     const double tile = shape.block_threads * (batched ? THREAD_BATCH : 1);
     double most_blocks = job->blocks;

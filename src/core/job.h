@@ -23,6 +23,7 @@ enum { LINE_BYTES = 64, SECTOR_BYTES = 32, WARP_THREADS = 32, WARP_LINE_BYTES = 
 struct integer_work {
     double ops;
     double wide_ops, divides; /* Those of them that have 64 bits, and that divide by a variable. */
+    double multiplies;
 };
 
 /* What a GPU's warps fetch, if each thread runs one item. */
@@ -35,6 +36,7 @@ struct warp_traffic {
 struct warps {
     double instructions, accesses; /* Summed over the threads. */
     double idle_share;             /* Of their lanes, for taking different branches. */
+    double heaviest;               /* The most instructions that an item has, over their mean. */
     struct warp_traffic traffic;
 };
 
@@ -81,7 +83,9 @@ struct work {
     double updated_bytes;             /* Those of the written that were read first. */
     double line_bytes;                /* The cache lines that they are in; 0 if not known. */
     double requested_bytes;           /* Of every load and store; 0 where they are not known. */
-    double visits; /* The cache lines that an item uses, summed over the items. */
+    double visits;        /* The cache lines that an item uses, summed over the items. */
+    double fresh_visits;  /* Those of them that the item before did not use. */
+    double unfused_flops; /* Those that are not half of a multiply-add; 0 if that is not known. */
     double scattered, scattered_span_bytes; /* Loads and stores that are far from any recent one,
                                                and the arrays that they are in. */
     double scattered_stores, strided; /* Of those: the stores, and the ones at a steady distance

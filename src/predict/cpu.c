@@ -16,6 +16,8 @@ enum { SERIAL_ADD_FLOPS = 16 };
 enum { LONE_ACCESS_SLOTS = 2 };
 /* A vector of neighbours mostly straddles two cache lines. */
 enum { UNALIGNED_FACTOR = 2 };
+/* Stores end in order, so few of those that miss overlap. Each also writes its line back. */
+enum { MISSING_STORE_LOADS = 6 };
 
 /* A ceiling is the best sample of the best mix of instructions. A job meets the usual sample, and
  * seldom has adds to spare for running beside its multiply-adds. */
@@ -56,19 +58,21 @@ static double arithmetic_s(const struct device *cpu, const struct job *job, int 
            SERIAL_ADD_FLOPS * routine->cpu_steps / shared_rate(cpu, "fp64", threads, true);
 }
 
-/* A lane does as many integer operations in a cycle as multiply-adds, and scalar code half as many
- * again. No vector divides. */
+/* A lane does a fifth fewer integer operations in a cycle than multiply-adds, and scalar code half
+ * as many again. A multiply takes several turns of a vector unit, and no vector divides. */
 static double integers_s(const struct device *cpu, const struct job *job, int threads) {
     const struct integer_work *work = &job->work.integers;
     const double slots_s =
         2 * (work->ops - work->wide_ops) / shared_rate(cpu, "fp32", threads, job->scalar) +
         2 * work->wide_ops / shared_rate(cpu, "fp64", threads, job->scalar);
-    return slots_s / (job->scalar ? 1.5 : 1) +
+    enum { MULTIPLY_SLOTS = 4 };
+    const double weight = 1 + (MULTIPLY_SLOTS - 1) * work->multiplies / fmax(1, work->ops);
+    return slots_s * (job->scalar ? 1 / 1.5 : 1.2 * weight) +
            work->divides * device_value(cpu, "integer-divide") / threads;
 }
 
 /* A scalar core does four FLOPs in a cycle, and a vector's multiply-add takes four cycles. Items
- * overlap as far as the core can see ahead. */
+ * overlap as far as the core can see ahead, which is not past a wrong guess. */
 static double chains_s(const struct device *cpu, const struct job *job, int threads) {
     enum { WINDOW_INSTRUCTIONS = 150 };
     const struct work *work = &job->work;
@@ -83,7 +87,8 @@ static double chains_s(const struct device *cpu, const struct job *job, int thre
                                              usual_rate(cpu, id, "-chain-1core") / 2 /
                                              shared_rate(cpu, id, threads, false);
     return work->chain_cycles * cycle_s /
-           (1 + WINDOW_INSTRUCTIONS * work->items / work->warps.instructions);
+           (1 + WINDOW_INSTRUCTIONS * fmax(0, work->items - job->scalar * work->surprises) /
+                    work->warps.instructions);
 }
 
 /* With one call in an item, the processor overlaps those of neighbouring items. With many it cannot
@@ -105,7 +110,8 @@ static double maths_s(const struct device *cpu, const struct job *job, int threa
                 time_s += job->work.calls[precision][maths] * waiting_factor(cpu, &job->work, id) /
                           shared_rate(cpu, id, threads, job->scalar);
             }
-    return time_s;
+    /* Vectors take both sides of a branch. */
+    return job->scalar ? time_s : time_s / (1 - job->work.warps.idle_share);
 }
 
 /* Between the curve of a loop that only reads and that of one which writes half of its bytes. */
@@ -119,6 +125,15 @@ static double streaming_s(const struct device *cpu, const char *suffix, double b
            covered;
 }
 
+/* Real data fits a cache less well than the probe's one array does, so near the edge of the larger
+ * caches the time is taken between the two sides of that edge. */
+static double settled_s(const struct device *cpu, double bytes, double written_share) {
+    const double own_s = streaming_s(cpu, "", bytes, written_share);
+    return bytes > 0.6 * cpu->cache_bytes[1]
+               ? (own_s + streaming_s(cpu, "", 2 * bytes, written_share) / 2) / 2
+               : own_s;
+}
+
 static double memory_s(const struct device *cpu, const struct job *job, int threads) {
     const struct work *work = &job->work;
     if (work_bytes(work) == 0)
@@ -126,7 +141,7 @@ static double memory_s(const struct device *cpu, const struct job *job, int thre
     const double bytes = fmax(work->working_set_bytes, work_bytes(work) / job->steps);
     /* A store to a line that was not read must first fetch it. */
     const double written_share = (work->written_bytes - work->updated_bytes) / work_bytes(work);
-    const double all_s = threads > 1 ? streaming_s(cpu, "", bytes, written_share) : 0;
+    const double all_s = threads > 1 ? settled_s(cpu, bytes, written_share) : 0;
     const double own_s = threads == 1 || threads < cpu->threads
                              ? streaming_s(cpu, "-1core", bytes / threads, written_share)
                              : 0;
@@ -168,34 +183,40 @@ static double accesses_s(const struct device *cpu, const struct job *job, int th
             ? work->visits * line_s(cpu, 1, LINE_BYTES * fmax(1, work->visits / work->items)) /
                   threads
             : 0;
-    /* A store also writes its line back. Lines at a steady distance are fetched ahead, or kept from
-     * the row before. */
-    const double at_random =
-        (work->scattered + work->scattered_stores) * (1 - work->strided / fmax(1, work->scattered));
+    /* A line that the item before did not use was last used about a row of items ago. */
+    const double row_bytes =
+        fmin(work_bytes(work), LINE_BYTES * work->fresh_visits / sqrt(work->items));
+    const double fresh_s =
+        work->fresh_visits > 0 ? work->fresh_visits * line_s(cpu, 1, row_bytes) / threads : 0;
+    /* Lines at a steady distance are fetched ahead, or kept from the row before. */
+    const double misses = work->scattered + (MISSING_STORE_LOADS - 1) * work->scattered_stores;
+    const double steady = work->strided / fmax(1, work->scattered);
     const double scattered_s =
         work->scattered > 0
-            ? memory + (at_random * line_s(cpu, threads, work->scattered_span_bytes) +
-                        work->strided * line_s(cpu, 1, cpu->cache_bytes[1] / cpu->threads)) /
-                           threads
+            ? memory + misses / threads *
+                           ((1 - steady) * line_s(cpu, threads, work->scattered_span_bytes) +
+                            steady * line_s(cpu, 1, cpu->cache_bytes[1] / cpu->threads))
             : 0;
     struct job lines = *job;
     lines.scalar = false;
     lines.work.updated_bytes *= work->line_bytes / work_bytes(work);
     lines.work.read_bytes *= work->line_bytes / work_bytes(work);
     lines.work.written_bytes *= work->line_bytes / work_bytes(work);
-    return fmax(fmax(issue_s, memory_s(cpu, &lines, threads)), fmax(revisits_s, scattered_s));
+    return fmax(fmax(issue_s, memory_s(cpu, &lines, threads)),
+                fmax(fmax(revisits_s, fresh_s), scattered_s));
 }
 
 /* A core waits for a line that another has just updated. That is the more often, the fewer lines
  * there are. */
 static double atomics_s(const struct device *cpu, const struct atomics *atomics, int threads) {
-    enum { TARGETS_IN_LINE = 8 };
+    enum { TARGETS_IN_LINE = 8, PROBED_LINES = 16 };
     static const double MOVING_S = 30e-9; /* A line goes from core to core no faster. */
     const double alone_s = device_value(cpu, "atomic-1core");
     const double lines =
         fmin(atomics->targets / TARGETS_IN_LINE, atomics->updates / fmax(1, atomics->hottest));
-    const double each_s =
-        alone_s + (threads > 1) * fmax(0, device_value(cpu, "atomic-shared") - alone_s);
+    const double each_s = alone_s + (threads > 1) *
+                                        fmax(0, device_value(cpu, "atomic-shared") - alone_s) *
+                                        fmax(0.2, fmin(2, sqrt(PROBED_LINES / fmax(1, lines))));
     return atomics->updates * fmax(each_s / threads, fmin(each_s, MOVING_S) / fmax(1, lines));
 }
 
@@ -211,12 +232,18 @@ static double in_order_s(const struct device *cpu, const struct work *work) {
                : 0;
 }
 
-/* Vectors take both sides of a branch. After a wrong guess, loads that were under way start again.
- */
+/* Vectors take both sides of a branch, but a vectorised loop of an item's own has two ends to
+ * guess. After a wrong guess, loads that were under way start again. */
 static double surprises_s(const struct device *cpu, const struct job *job, int threads) {
-    const double loads = job->work.scattered > 0 ? 2 : 1;
-    return job->scalar ? loads * job->work.surprises * device_value(cpu, "mispredict") / threads
-                       : 0;
+    const struct work *work = &job->work;
+    const double guesses = job->scalar ? work->surprises * (work->scattered > 0 ? 2 : 1)
+                                       : job->item_by_item * 2 * fmin(work->surprises, work->items);
+    return guesses * device_value(cpu, "mispredict") / threads;
+}
+
+/* Two demands overlap well, but not wholly. */
+static double together_s(double a_s, double b_s) {
+    return cbrt(a_s * a_s * a_s + b_s * b_s * b_s);
 }
 
 /* Cores that are shared, or of two kinds, differ in speed, and a step ends with the slowest. */
@@ -261,8 +288,13 @@ static struct prediction predict_on(const struct device *cpu, const struct job *
     const double in_order = in_order_s(cpu, work);
     if (fmax(atomics, in_order) > fmax(accesses, roof_s))
         prediction.bound = in_order > atomics ? BOUND_ORDER : BOUND_ATOMICS;
-    phases[PHASE_KERNEL] = prediction.roof_s +
-                           job->repeats * fmax(0, fmax(accesses, fmax(atomics, in_order)) - roof_s);
+    const double unfused = arithmetic * fmin(1, work->unfused_flops / fmax(1, work_flops(work)));
+    const double issuing = fmax(compute, arithmetic + unfused + maths + integers);
+    const double moving = fmax(memory, accesses);
+    const double both =
+        work->warps.instructions > 0 ? together_s(issuing, moving) : fmax(issuing, moving);
+    phases[PHASE_KERNEL] =
+        prediction.roof_s + job->repeats * (fmax(both, fmax(atomics, in_order)) - roof_s);
     prediction.doubt = doubt_of(cpu, job, prediction.bound);
     if (threads > 1)
         phases[PHASE_THREADS] =

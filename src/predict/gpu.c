@@ -8,7 +8,16 @@
 enum { SMALLEST_COPY_BYTES = 4, WORD_BYTES = 4 };
 
 /* A GPU has no instruction that divides integers, and does 64-bit work in halves. */
-enum { DIVIDE_INSTRUCTIONS = 30 };
+enum { DIVIDE_INSTRUCTIONS = 30, WIDE_DIVIDE_INSTRUCTIONS = 75 };
+
+/* Adds and bit operations have units of their own, beside those that multiply. */
+static const double SIMPLE_INTEGER_COST = 0.7;
+
+/* A thread's time for an instruction that waits for the one before it. */
+static const double INSTRUCTION_S = 3e-9;
+
+/* A store or an update that has a sector to itself costs L2 as much as reading this many. */
+enum { LONE_STORE_SECTORS = 4 };
 
 /* Four schedulers each need four independent instructions to cover the latency of one. */
 enum { WARPS_TO_FILL = 16 };
@@ -47,6 +56,7 @@ double gpu_fixed_s(const struct device *gpu, const struct job *job) {
 struct demands {
     double arithmetic_s, maths_s, memory_s;
     double integers_s; /* A part of the first. */
+    double unfused_s;  /* Beside them all: a lone add or multiply takes as long as both. */
 };
 
 static double gap_s(const struct device *gpu) {
@@ -86,15 +96,41 @@ static struct demands demands_of(const struct device *gpu, const struct work *wo
                     work->calls[precision][maths] /
                     device_value(gpu, "%s-%s", maths_ids[maths], precision_ids[precision]);
     const struct integer_work *integers = &work->integers;
+    const double wide_share = integers->wide_ops / fmax(1, integers->ops);
+    const double slots =
+        (1 + wide_share) *
+            (integers->multiplies + SIMPLE_INTEGER_COST * (integers->ops - integers->multiplies)) +
+        integers->divides * (wide_share > 0.5 ? WIDE_DIVIDE_INSTRUCTIONS : DIVIDE_INSTRUCTIONS);
+    demands.unfused_s = demands.arithmetic_s *
+                        fmin(1, work->unfused_flops / fmax(1, work_flops(work))) /
+                        (1 - work->warps.idle_share);
     demands.integers_s =
-        (integers->ops + integers->wide_ops + DIVIDE_INSTRUCTIONS * integers->divides) * 2 /
-        known_or(device_value(gpu, "int32"), device_value(gpu, "fp32") / 2);
+        2 * slots / known_or(device_value(gpu, "int32"), device_value(gpu, "fp32") / 2);
     demands.arithmetic_s += demands.integers_s;
     /* A lane that sits out a branch takes its turn all the same. */
     demands.arithmetic_s /= 1 - work->warps.idle_share;
     demands.integers_s /= 1 - work->warps.idle_share;
     demands.maths_s /= 1 - work->warps.idle_share;
     return demands;
+}
+
+static double through_l1_s(const struct device *gpu, const struct work *work) {
+    return fmax(work->requested_bytes * fmax(1, (double)WORD_BYTES / dtypes[work->dtype].bytes),
+                WARP_LINE_BYTES * work->warps.traffic.lines) /
+           known_or(device_value(gpu, "l1"), 2 * device_value(gpu, "l2"));
+}
+
+/* A thread in a long loop waits for each line that is new to it. The compiler unrolls such a loop
+ * four times, so where every turn takes a new line, that many are on their way at once. */
+static double longest_item_s(const struct device *gpu, const struct work *work) {
+    enum { UNROLLED = 4, FEW_LINES = 16 };
+    const double novelty = work->visits / fmax(1, work->warps.accesses);
+    const double waits =
+        fmax(0, work->visits / work->items - FEW_LINES) / (1 + (UNROLLED - 1) * novelty * novelty);
+    const bool cached = !text_is(roof_memory(gpu, level_bytes(work, 1))->id, "dram");
+    return work->warps.heaviest *
+           (waits * device_value(gpu, "%s-latency", cached ? "l2" : "dram") +
+            INSTRUCTION_S * work->warps.instructions / work->items / fmax(1, work->chains));
 }
 
 /* What the launch's shape allows: idle multiprocessors and lanes, too few warps to hide latency,
@@ -112,7 +148,7 @@ static double shaped_s(const struct device *gpu, const struct job *job, double l
     const double busy = shape.blocks / (core_blocks * gpu->cores);
     const double resident = fmin(core_blocks, most_blocks) * warps;
     const double compute_s =
-        demands.arithmetic_s *
+        (demands.arithmetic_s + demands.unfused_s) *
             fmax(1, WARPS_TO_FILL / (resident * (work->chains > 0 ? work->chains : 2))) +
         demands.maths_s * fmax(1, WARPS_TO_FILL_MATHS / resident);
     /* A last block that is partly empty ends no sooner than the full ones. */
@@ -127,22 +163,37 @@ static double shaped_s(const struct device *gpu, const struct job *job, double l
         launches * waits * device_value(gpu, "%s-latency", cached ? "l2" : "dram");
     const double ports_s = work_bytes(work) / (busy * device_value(gpu, "l2"));
     const double blocks_s = launches * shape.blocks / device_value(gpu, "block-rate");
-    return fmax(fmax(issue_s, blocks_s), fmax(latency_s, ports_s));
+    /* The last items to start may be the longest. */
+    const double thread_s =
+        launches * longest_item_s(gpu, work) * ceil(shape.span / shape.block_threads);
+    const double busiest_s = fmax(issue_s, through_l1_s(gpu, work) / (busy * filled));
+    return fmax(fmax(work->warps.heaviest > 2 ? busiest_s + thread_s : hypot(busiest_s, thread_s),
+                     blocks_s),
+                fmax(latency_s, ports_s));
 }
 
-/* Every load passes through L1. A scattered one also takes a whole sector of L2, or two of DRAM. */
+/* Every load passes through L1. A scattered one also takes a whole sector of L2, or two of DRAM,
+ * which a store must write back too. About half of what a stencil reads again has left L1. */
 static double accesses_s(const struct device *gpu, const struct work *work, double memory) {
+    enum { STENCIL_VISITS = 32 };
     const struct ceiling *level = roof_memory(gpu, work->scattered_span_bytes);
+    const double l2 = device_value(gpu, "l2");
+    const bool in_dram = text_is(level->id, "dram");
     const double scattered_s =
-        work->scattered * (text_is(level->id, "dram") ? 2 : 1) * SECTOR_BYTES / level->value;
-    const double l1 = known_or(device_value(gpu, "l1"), 2 * device_value(gpu, "l2"));
-    const double through_l1 =
-        fmax(work->requested_bytes * fmax(1, (double)WORD_BYTES / dtypes[work->dtype].bytes),
-             WARP_LINE_BYTES * work->warps.traffic.lines);
+        SECTOR_BYTES *
+        ((work->scattered + in_dram * work->scattered_stores) * (in_dram ? 2 : 1) / level->value +
+         (LONE_STORE_SECTORS - 1) * work->scattered_stores / l2);
+    const double visited_bytes =
+        work->visits * work->requested_bytes / fmax(1, work->warps.accesses);
+    const double again_s = work->visits < STENCIL_VISITS * work->items &&
+                                   work->fresh_visits * LINE_BYTES > 1.2 * work_bytes(work)
+                               ? fmax(0, visited_bytes - work_bytes(work)) / 2 / l2
+                               : 0;
     const double lines_s = work->line_bytes > 2 * work_bytes(work)
                                ? work->line_bytes / roof_memory(gpu, work->line_bytes)->value
                                : 0;
-    return fmax(fmax(through_l1 / l1, lines_s), work->scattered > 0 ? memory + scattered_s : 0);
+    return fmax(fmax(through_l1_s(gpu, work), lines_s),
+                memory + (work->scattered > 0 ? scattered_s : again_s));
 }
 
 /* Updates of one address take turns, and so do those of a few, which share lines and slices of the
@@ -150,15 +201,16 @@ static double accesses_s(const struct device *gpu, const struct work *work, doub
 static double atomics_s(const struct device *gpu, const struct atomics *atomics) {
     const double queued =
         atomics->targets <= FEW_ATOMIC_TARGETS
-            ? atomics->updates / fmin(fmax(1, atomics->targets), MOST_ATOMIC_QUEUES)
+            ? atomics->updates /
+                  fmin(fmax(1, fmin(atomics->targets, 2 + atomics->targets / MOST_ATOMIC_QUEUES)),
+                       MOST_ATOMIC_QUEUES)
             : 0;
     return fmax(fmax(queued, atomics->hottest) * ATOMIC_TURN_S,
-                atomics->updates * 2 * SECTOR_BYTES / device_value(gpu, "l2"));
+                atomics->updates * LONE_STORE_SECTORS * SECTOR_BYTES / device_value(gpu, "l2"));
 }
 
 /* One thread waits for each instruction, and for the L2 cache to give back what it has stored. */
 static double in_order_s(const struct device *gpu, const struct work *work) {
-    static const double INSTRUCTION_S = 3e-9;
     return work->dependence ? work->items * device_value(gpu, "l2-latency") +
                                   work->warps.instructions * INSTRUCTION_S
                             : 0;
@@ -171,7 +223,8 @@ static void predict_kernel(const struct device *gpu, const struct job *job, doub
     const double compute_s = demands.arithmetic_s + demands.maths_s;
     const double roof_s = fmax(compute_s, demands.memory_s);
     const double reached_s = work->routine.reach > 0 ? roof_s / work->routine.reach : roof_s;
-    const double full_s = fmax(reached_s, accesses_s(gpu, work, demands.memory_s));
+    const double moving_s = accesses_s(gpu, work, demands.memory_s);
+    const double full_s = fmax(fmax(reached_s, compute_s + demands.unfused_s), moving_s);
     double kernel_s =
         known(work->items) ? fmax(full_s, shaped_s(gpu, job, launches, demands)) : full_s;
     prediction->roof = roof_memory(gpu, level_bytes(work, launches));
@@ -181,7 +234,7 @@ static void predict_kernel(const struct device *gpu, const struct job *job, doub
         if (2 * demands.integers_s > compute_s)
             prediction->bound = BOUND_INTEGERS;
     }
-    if (full_s > ACCESS_FACTOR * reached_s)
+    if (moving_s > ACCESS_FACTOR * reached_s && moving_s == full_s)
         prediction->bound = BOUND_ACCESSES;
     if (kernel_s > IDLE_FACTOR * full_s)
         prediction->bound = BOUND_THREADS;
@@ -270,9 +323,12 @@ struct prediction predict_gpu(const struct device *gpu, const struct job *job) {
     if (job->compiles)
         phases[PHASE_COMPILE] = device_value(gpu, "compile");
     prediction.time_s = phases_total_s(&prediction.phases);
-    /* Copies and launches are as sure as a kernel that streams. */
+    /* Launches and pinned copies are as sure as a kernel that streams. A pageable copy's speed
+     * depends on which of the host's caches its data is in. */
+    static const double FOR_PAGEABLE = 1.15;
     const double kernel_share = phases[PHASE_KERNEL] / prediction.time_s;
-    prediction.doubt =
-        kernel_share * prediction.doubt + (1 - kernel_share) * doubt_of(gpu, job, BOUND_MEMORY);
+    prediction.doubt = kernel_share * prediction.doubt +
+                       (1 - kernel_share) * doubt_of(gpu, job, BOUND_MEMORY) *
+                           (job->pinned || job_copied_bytes(job) == 0 ? 1 : FOR_PAGEABLE);
     return prediction;
 }

@@ -4,9 +4,9 @@
 
 double doubt_of(const struct device *device, const struct job *job, enum bound bound) {
     static const double factors[][2] = {
-        [BOUND_MEMORY] = {1.7, 1.25}, [BOUND_ARITHMETIC] = {1.5, 1.4}, [BOUND_MATHS] = {1.7, 1.5},
-        [BOUND_INTEGERS] = {1.7, 2},  [BOUND_CHAIN] = {1.7, 2},        [BOUND_ACCESSES] = {2.5, 3},
-        [BOUND_ATOMICS] = {2.5, 3},   [BOUND_ORDER] = {2, 3},          [BOUND_THREADS] = {2, 2}};
+        [BOUND_MEMORY] = {2, 1.25}, [BOUND_ARITHMETIC] = {1.5, 1.4}, [BOUND_MATHS] = {1.7, 1.5},
+        [BOUND_INTEGERS] = {2, 2},  [BOUND_CHAIN] = {1.7, 2},        [BOUND_ACCESSES] = {2.5, 3},
+        [BOUND_ATOMICS] = {2.5, 3}, [BOUND_ORDER] = {2, 3},          [BOUND_THREADS] = {2, 2}};
     static const double FOR_SCALAR_CODE = 2, FOR_DATA_SHEET = 1.3;
     if (job->work.warps.instructions == 0)
         return 0;

@@ -35,7 +35,12 @@ blames() {
         result 'all(.findings[]; .once or .id == "at-roof")'
     done
     recorded bert-fixed
-    result '.profile.steps == 12 and all(.findings[]; .once or .id == "launch-bound")'
+    result '.profile.steps == 12 and all(.findings[]; .once or .id == "launch-bound") and (finds("jit-compilation") | not)'
+}
+
+@test "joining two kernels cannot save the pass that must remain" {
+    recorded in-place
+    result '.findings[0].id == "sync-in-loop" and (finds("unfused") | not)'
 }
 
 @test "products have the FLOPs that PyTorch counts" {

@@ -13,7 +13,7 @@
 /* Unmapped space on each side of an array, so that a stray index can be traced to its array. */
 static const size_t MARGIN_BYTES = (size_t)1 << 36;
 
-enum { SITES = 4096 };
+enum { SITES = 4096, COMPARED_TURNS = 16 };
 
 /* How many runs have used something, up to three, and the last of them. */
 struct seen {
@@ -47,10 +47,12 @@ static struct shadow {
 static const char *atomic_address; /* Of the update that is under way. */
 static struct map atomic_counts;   /* By address. */
 
-/* A load or a store in the code. Its first turn in an item stands for the others. */
+/* A load or a store in the code. Its turns 1, 2, 4 and so on in an item stand for those between. */
 static struct site {
-    long after;                   /* One more than the last item to reach it. */
-    const char *address, *latest; /* Of its first turn in that item, and of its last. */
+    long after; /* One more than the last item to reach it. */
+    const char *addresses[COMPARED_TURNS],
+        *latest;              /* Of those turns in that item, and of its last. */
+    long turns, turns_before; /* In that item, and in the one just before it. */
     const void *code;
     bool is_compared;
     struct warp_traffic each;
@@ -211,15 +213,23 @@ static void touch(int array, long index, bool writes, bool is_atomic) {
 /* Threads of a warp run neighbouring items, so each adds to what the one before it has fetched. */
 static void compare_with_neighbour(struct site *site, const char *address, double bytes) {
     if (site->after != watching->item + 1) {
-        const double apart =
-            fabs((double)(intptr_t)((uintptr_t)address - (uintptr_t)site->address));
-        const double least = 1.0 / WARP_THREADS;
-        site->is_compared = site->address && site->after == watching->item;
-        site->each = (struct warp_traffic){fmax(least, fmin(1, apart / SECTOR_BYTES)),
-                                           fmax(least, fmin(bytes, apart) / SECTOR_BYTES),
-                                           fmax(least, fmin(1, apart / WARP_LINE_BYTES))};
+        site->turns_before = site->after == watching->item ? site->turns : 0;
+        site->turns = 0;
+        site->is_compared = false;
         site->after = watching->item + 1;
-        site->address = address;
+    }
+    const long turn = ++site->turns;
+    if ((turn & (turn - 1)) == 0 && turn < 1L << COMPARED_TURNS) {
+        const char **before = &site->addresses[__builtin_ctzl((unsigned long)turn)];
+        const double apart = fabs((double)(intptr_t)((uintptr_t)address - (uintptr_t)*before));
+        const double least = 1.0 / WARP_THREADS;
+        *before = address;
+        if (turn <= site->turns_before) {
+            site->is_compared = true;
+            site->each = (struct warp_traffic){fmax(least, fmin(1, apart / SECTOR_BYTES)),
+                                               fmax(least, fmin(bytes, apart) / SECTOR_BYTES),
+                                               fmax(least, fmin(1, apart / WARP_LINE_BYTES))};
+        }
     }
     if (!site->is_compared)
         return;

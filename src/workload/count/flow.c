@@ -191,12 +191,24 @@ static void add_chain(struct graph *graph, int phi, struct block *block) {
     }
 }
 
+static bool adds_product(const struct graph *graph, const struct statement *statement) {
+    if (!text_is(statement->code, "plus_expr") && !text_is(statement->code, "minus_expr"))
+        return false;
+    for (int i = 0; i < statement->operand_count; i++) {
+        const int source = operand_of(graph, statement, i)->statement;
+        if (source >= 0 && text_is(graph->read.statements[source].code, "mult_expr"))
+            return true;
+    }
+    return false;
+}
+
 static void add_operation(const struct graph *graph, int index, struct block *block) {
     const struct statement *statement = &graph->read.statements[index];
     const struct facts *facts = &graph->facts[index];
     const enum effect effect = facts->operation->effect;
     if (!is_integer(graph, statement)) {
         block->instructions += effect == LINEAR;
+        block->multiply_adds += adds_product(graph, statement);
         return;
     }
     if (effect == MOVES || effect == CONVERTS || facts->variation == VARIES_NEVER ||
@@ -208,11 +220,14 @@ static void add_operation(const struct graph *graph, int index, struct block *bl
     work->ops++;
     work->wide_ops += graph->read.values[statement->result].number == NUMBER_WIDE;
     work->divides += is_slow_divide(graph, index);
+    work->multiplies += text_is(statement->code, "mult_expr");
 }
 
 static void add_statement(struct graph *graph, int index, struct block *block) {
     const struct statement *statement = &graph->read.statements[index];
     block->statements++;
+    block->multiply_adds += statement->kind == STATEMENT_CALL &&
+                            (text_is(statement->code, "fma") || text_is(statement->code, "fmaf"));
     if (statement->kind == STATEMENT_OPERATION)
         add_operation(graph, index, block);
     else if (statement->kind == STATEMENT_PHI && graph->read.count <= MOST_CHAINED_STATEMENTS)

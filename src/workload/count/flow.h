@@ -9,6 +9,7 @@ struct block {
     int instructions;             /* About as many as optimised code for a GPU would have. */
     struct integer_work integers; /* Each time that it runs. */
     struct integer_work hoisted; /* These depend on the item alone, so they are done once for it. */
+    int multiply_adds;           /* In floating point. */
     int chain_cycles; /* If it heads a loop: how long each turn must wait for the one before. */
 };
 

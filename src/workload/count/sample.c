@@ -66,6 +66,8 @@ static void run_item(struct sample *sample, const long at[DIMENSIONS]) {
         sample->first_instructions = instructions;
     sample->uneven = sample->uneven || instructions != sample->first_instructions;
     sample->instructions += (double)instructions;
+    if (instructions > sample->most_instructions)
+        sample->most_instructions = instructions;
     sample->statements += (double)statements;
 }
 
@@ -167,6 +169,8 @@ static void sum_up_array(const struct sample *sample, int array, struct counts *
                       estimate(usage->written_lines, share, fmin(written, lines), scatters));
     work->requested_bytes += bytes * round(usage->accesses / share);
     work->visits += usage->visits / share;
+    work->fresh_visits +=
+        usage->lines * work->items / fmax(1, (double)(sample->items - sample->runs));
     work->warps.accesses += round(usage->accesses / share);
 
     if (scatters && !usage->has_atomics) {
@@ -188,6 +192,7 @@ static void add_integers(struct integer_work *sum, const struct integer_work *ea
     sum->ops += each->ops * times;
     sum->wide_ops += each->wide_ops * times;
     sum->divides += each->divides * times;
+    sum->multiplies += each->multiplies * times;
 }
 
 void sample_sum_up(const struct sample *sample, struct counts *counts) {
@@ -197,11 +202,14 @@ void sample_sum_up(const struct sample *sample, struct counts *counts) {
     const double weight = work->items / (double)sample->items;
     instructions_add(sample->counter->executed, weight, work, counts->borrowed,
                      sizeof counts->borrowed);
+    work->unfused_flops = flow->is_blank ? 0 : work_flops(work);
     for (int i = 0; i < flow->block_count; i++) {
         const double times = round(weight * (double)sample->blocks[i].all);
         add_integers(&work->integers, &flow->blocks[i].integers, times);
         add_integers(&work->integers, &flow->blocks[i].hoisted, fmin(times, work->items));
         work->chain_cycles += times * flow->blocks[i].chain_cycles;
+        work->unfused_flops =
+            fmax(0, work->unfused_flops - 2 * times * flow->blocks[i].multiply_adds);
     }
     work->splits = counts->keeps_to_own = counts->is_regular = true;
     for (int i = 0; i < access_log->counting->layout->workload->array_count; i++)
@@ -212,6 +220,8 @@ void sample_sum_up(const struct sample *sample, struct counts *counts) {
                                                 each * access_log->traffic.lines};
     work->surprises = round(weight * sample->surprises);
     work->warps.instructions = weight * sample->instructions;
+    work->warps.heaviest =
+        (double)(sample->most_instructions * sample->items) / fmax(1, sample->instructions);
     work->warps.idle_share = fmax(0, 1 - sample->instructions / sample->lane_instructions);
     work->atomics = (struct atomics){weight * access_log->atomics, access_log->atomic_targets,
                                      weight * access_log->hottest_atomics};

@@ -23,7 +23,7 @@ struct sample {
     double statements, instructions;
     double lane_instructions; /* Those that the warps take up, whether a lane is active or not. */
     double surprises;
-    long first_instructions;
+    long first_instructions, most_instructions;
     bool uneven;
 };
 
