@@ -53,7 +53,8 @@ def against_cublas(bench: Bench) -> None:
 
 
 def against_nvbandwidth(bench: Bench) -> None:
-    """Each of its two tests reports one direction, while the other is busy too."""
+    """Each of its two tests reports one direction, while the other is busy too. The slower direction has the link to
+    itself at the end, so the sum of the two is more than the link ever carried."""
     if not shutil.which("nvbandwidth"):
         bench.skip("link, both ways at once", "nvbandwidth is not installed")
         return
@@ -61,11 +62,12 @@ def against_nvbandwidth(bench: Bench) -> None:
     pairs = []
     for _ in range(bench.pairs):
         printed = subprocess.run(["nvbandwidth", "-t", *tests], stdout=subprocess.PIPE, text=True, check=True).stdout
-        peer = 1e9 * sum(float(figure) for figure in re.findall(r"^SUM \w+_ce ([\d.]+)", printed, re.MULTILINE))
-        pairs.append((bench.measure("gpu", "--only", "duplex")["duplex-pinned"]["value"], peer))
-    ours, theirs = (median(pair[side] for pair in pairs) for side in (0, 1))
-    bench.at_least("link, both ways at once", rate(ours, "B/s"), f"nvbandwidth {rate(theirs, 'B/s')}",
-                   median(a / b for a, b in pairs), 1)
+        ways = [1e9 * float(figure) for figure in re.findall(r"^SUM \w+_ce ([\d.]+)", printed, re.MULTILINE)]
+        pairs.append((bench.measure("gpu", "--only", "duplex")["duplex-pinned"]["value"], sum(ways), 2 * min(ways)))
+    for side, label in (1, "its two rates added"), (2, "all its bytes over all its time"):
+        bench.at_least("link, both ways at once", rate(median(pair[0] for pair in pairs), "B/s"),
+                       f"nvbandwidth {rate(median(pair[side] for pair in pairs), 'B/s')}, {label}",
+                       median(pair[0] / pair[side] for pair in pairs), 1)
 
 
 def run(bench: Bench) -> None:

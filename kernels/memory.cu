@@ -120,8 +120,9 @@ STREAM_KERNEL(stream_plain, unsigned) {
 
 /* The blocks read their tiles again and again, past L1. No two of them read one line in a pass,
  * because some chips would merge their requests before they reached L2. A block whose tiles lie in
- * busy slices finishes late, so it can take other tiles at each pass. */
-template <int SHIFT>
+ * busy slices finishes late, so it can take other tiles at each pass. The shift grows, or two
+ * blocks that had drifted onto one tile would stay together. */
+template <bool SHIFTS>
 __device__ inline void read_l2(const uint4 *data, int tiles, int passes, unsigned *checksum,
                                kernel_clock *clock) {
     const kernel_clock start = stopwatch_now();
@@ -140,7 +141,7 @@ __device__ inline void read_l2(const uint4 *data, int tiles, int passes, unsigne
                 sum += sum_of(v);
             }
         }
-        turn = SHIFT ? (turn + SHIFT) % gridDim.x : turn;
+        turn = SHIFTS ? (turn + 37U * pass + 1) % gridDim.x : turn;
     }
     stopwatch_report(start, clock);
     add_to_checksum(checksum, sum);
@@ -151,8 +152,8 @@ __device__ inline void read_l2(const uint4 *data, int tiles, int passes, unsigne
         name(const uint4 *data, int tiles, int passes, unsigned *checksum, kernel_clock *clock) {  \
         read_l2<shift>(data, tiles, passes, checksum, clock);                                      \
     }
-L2_KERNEL(l2_read, 0)
-L2_KERNEL(l2_shifting_read, 37)
+L2_KERNEL(l2_read, false)
+L2_KERNEL(l2_shifting_read, true)
 
 /* Each thread reads its own `count` vectors again and again, through every cache. A multiprocessor
  * has one block, whose warps meet after each pass: one that ran ahead would find its own data in

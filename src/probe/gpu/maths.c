@@ -34,7 +34,7 @@ static bool check_sums(const struct seeded *run, enum maths maths, enum encoding
 static bool measure(struct probing *probing, enum maths maths, enum encoding encoding,
                     struct error *error) {
     static struct seeded run;
-    const struct sampling sampling = sampling_scaled(&probing->settings->sampling, 0.25);
+    const struct sampling sampling = sampling_scaled(&probing->settings->sampling, 0.6);
     char name[ID_SIZE];
     struct summary rate;
     run = (struct seeded){.looping.gpu = probing->gpu,
