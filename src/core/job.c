@@ -140,7 +140,8 @@ struct job job_scaled(const struct job *job, double factor) {
         for (int maths = 0; maths < MATHS_COUNT; maths++)
             work->calls[precision][maths] *= arithmetic;
     for (int i = 0; i < ALL_COUNTS; i++)
-        *count_at(work, i) *= i < DATA_COUNTS ? data : fmax(arithmetic, data);
+        *count_at(work, i) *=
+            i < DATA_COUNTS || work->bytes_power > work->flops_power ? data : arithmetic;
     work->routine.cpu_steps *= data;
     work->routine.footprint_bytes *= data;
     work->working_set_bytes *= data;

@@ -163,13 +163,13 @@ static double shaped_s(const struct device *gpu, const struct job *job, double l
         launches * waits * device_value(gpu, "%s-latency", cached ? "l2" : "dram");
     const double ports_s = work_bytes(work) / (busy * device_value(gpu, "l2"));
     const double blocks_s = launches * shape.blocks / device_value(gpu, "block-rate");
-    /* The last items to start may be the longest. */
     const double thread_s =
         launches * longest_item_s(gpu, work) * ceil(shape.span / shape.block_threads);
-    const double busiest_s = fmax(issue_s, through_l1_s(gpu, work) / (busy * filled));
-    return fmax(fmax(work->warps.heaviest > 2 ? busiest_s + thread_s : hypot(busiest_s, thread_s),
-                     blocks_s),
-                fmax(latency_s, ports_s));
+    const double loading_s = through_l1_s(gpu, work) / (busy * filled);
+    /* Where items are uneven, the longest may be the last to start. */
+    const double running_s = work->warps.heaviest > 2 ? fmax(issue_s, loading_s) + thread_s
+                                                      : fmax(issue_s, hypot(loading_s, thread_s));
+    return fmax(fmax(running_s, blocks_s), fmax(latency_s, ports_s));
 }
 
 /* Every load passes through L1. A scattered one also takes a whole sector of L2, or two of DRAM,
