@@ -16,14 +16,22 @@ __device__ inline unsigned sum_of(uint4 v) {
     return v.x + v.y + v.z + v.w;
 }
 
-template <int SLOT_WORDS = CHECKSUM_SLOT_WORDS>
-__device__ inline void add_to_checksum(unsigned *checksum, unsigned sum) {
+/* The warp's first thread gets it. */
+__device__ inline unsigned warp_sum(unsigned sum) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(~0U, sum);
+#else
     for (int distance = 16; distance > 0; distance /= 2)
         sum += __shfl_down_sync(~0U, sum, distance);
+    return sum;
+#endif
+}
+
+__device__ inline void add_to_checksum(unsigned *checksum, unsigned sum) {
+    const unsigned warp = (blockIdx.x * PROBE_BLOCK + threadIdx.x) / 32;
+    sum = warp_sum(sum);
     if (threadIdx.x % 32 == 0)
-        atomicAdd(checksum +
-                      (blockIdx.x * PROBE_BLOCK + threadIdx.x) / 32 % CHECKSUM_SLOTS * SLOT_WORDS,
-                  sum);
+        atomicAdd(checksum + warp % CHECKSUM_SLOTS * CHECKSUM_SLOT_WORDS, sum);
 }
 
 /* Calls visit(i) for this thread's items of the block's own tile. */
@@ -52,11 +60,20 @@ STREAM_KERNEL(stream_read, uint4) {
     add_to_checksum(checksum, sum);
 }
 
-/* With checksums that share cache lines, an H100 reads 1.4% faster, and an H200 12% slower. */
-STREAM_KERNEL(stream_read_packed, uint4) {
+/* An H100 reads 1% faster with one vector to a thread. That makes four times as many warps, so a
+ * block adds to the checksum only once. */
+STREAM_KERNEL(stream_read_single, uint4) {
+    __shared__ unsigned sums[PROBE_BLOCK / 32];
     unsigned sum = 0;
-    over_tile([&](size_t i) { sum += sum_of(b[i]); });
-    add_to_checksum<1>(checksum, sum);
+    over_tile<1>([&](size_t i) { sum = warp_sum(sum_of(b[i])); });
+    if (threadIdx.x % 32 == 0)
+        sums[threadIdx.x / 32] = sum;
+    __syncthreads();
+    if (threadIdx.x > 0)
+        return;
+    for (int warp = 1; warp < PROBE_BLOCK / 32; warp++)
+        sum += sums[warp];
+    atomicAdd(checksum + blockIdx.x % CHECKSUM_SLOTS * CHECKSUM_SLOT_WORDS, sum);
 }
 
 /* With one vector to a thread, the addresses in flight lie closer together, and Hopper's DRAM

@@ -4,12 +4,14 @@ __kernel void count_launch(__global uint *launches) {
         atomic_inc(launches);
 }
 
-/* There is no clock to read, so it counts turns that each take a dozen cycles or more. */
+/* There is no clock to read, so it counts turns that each take some cycles. NVIDIA's assembler drops
+ * a loop whose result is private, even if that is volatile. */
 __kernel void nap(long cycles) {
+    volatile __local uint kept;
     uint x = (uint)cycles;
     for (uint turns = (uint)(cycles / 16); turns > 0; turns--)
         x = x * x + turns;
-    volatile uint kept = x;
+    kept = x;
 }
 
 /* With -cl-kernel-arg-info, NVIDIA's compiler fails on a kernel that has no arguments. */

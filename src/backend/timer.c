@@ -46,8 +46,8 @@ bool timer_wake(struct gpu *gpu, struct error *error) {
                                 ? (double)INFINITY
                                 : gpu->conditions.rated_clock_hz;
     double clock_hz = 0;
-    /* OpenCL's nap is a few times shorter, and its marks are kernels, which take time too. */
-    if (!read_clock(gpu, isinf(rated_hz) ? WAKING_CYCLES / 2 : PAUSE_CYCLES, &clock_hz, error))
+    /* OpenCL's marks are kernels, which would be much of a short nap. */
+    if (!read_clock(gpu, isinf(rated_hz) ? WAKING_CYCLES : PAUSE_CYCLES, &clock_hz, error))
         return false;
     if (clock_hz >= IDLE_SHARE * (gpu->awake_hz > 0 ? gpu->awake_hz : rated_hz))
         return true;

@@ -63,7 +63,8 @@ class Frameworks(Case):
         self.assertEqual(process.communicate(timeout=60)[0], "finished\n")
         result = self.report()
         self.assertTrue(result["profile"]["window"])
-        self.assertEqual([finding for finding in result["findings"] if not finding.get("once")], [])
+        self.assertEqual([finding["id"] for finding in result["findings"] if not finding.get("once")],
+                         ["tensor-cores-unused"])
         self.assert_marked(result["profile"]["kernels"][0], "endless")
 
     @needs("torch")

@@ -41,7 +41,7 @@ class Case(unittest.TestCase):
         on_gpu = [run for run in result["runs"] if run["device"] != "cpu"]
         self.assertGreaterEqual(len(on_gpu), 3)
         self.assertEqual([run["variant"] for run in on_gpu if not run["time_s"] or run.get("mismatch")], [])
-        self.assertIsNotNone(result["winner"])
+        self.assertIsNotNone(result["winner"], result["verdict"])
 
 
 not_under_sanitizer = unittest.skipIf(SANITIZING, "it faults on purpose, or needs CUPTI to itself")

@@ -29,7 +29,7 @@ struct pattern {
 
 static const struct pattern patterns[] = {
     {"read", "stream_read", 1, 0, TILE_BYTES},
-    {"read", "stream_read_packed", 1, 0, TILE_BYTES, true},
+    {"read", "stream_read_single", 1, 0, TILE_BYTES / TILE_VECTORS, true},
     {"write", "stream_write", 0, 1, TILE_BYTES},
     {"write", "stream_write_single", 0, 1, TILE_BYTES / TILE_VECTORS},
     {"copy", "stream_copy", 1, 1, TILE_BYTES},
