@@ -25,7 +25,7 @@ typedef void *cl_handle;
     X(DEVICE_TOPOLOGY_AMD, 0x4037) X(DEVICE_BOARD_NAME_AMD, 0x4038) \
     X(DEVICE_PCI_BUS_INFO_KHR, 0x410F) X(DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL, 0x4254) \
     X(QUEUE_PROFILING_ENABLE, 2) X(MEM_READ_WRITE, 1) X(MEM_ALLOC_HOST_PTR, 16) X(MAP_READ, 1) \
-    X(MAP_WRITE, 2) X(MAP_WRITE_INVALIDATE_REGION, 4) X(BUFFER_CREATE_TYPE_REGION, 0x1220) \
+    X(MAP_WRITE, 2) X(MAP_WRITE_INVALIDATE_REGION, 4) \
     X(PROGRAM_BUILD_LOG, 0x1183) X(KERNEL_NUM_ARGS, 0x1191) X(KERNEL_ARG_TYPE_NAME, 0x1198) \
     X(KERNEL_WORK_GROUP_SIZE, 0x11B0) X(PROFILING_COMMAND_END, 0x1283)
 /* clang-format on */
@@ -44,7 +44,6 @@ enum { OPENCL_CONSTANTS(OPENCL_CONSTANT) };
       void (*)(const char *, const void *, size_t, void *), void *, int *)                         \
     X(cl_handle, CreateCommandQueue, cl_handle, cl_handle, uint64_t, int *)                        \
     X(cl_handle, CreateBuffer, cl_handle, uint64_t, size_t, void *, int *)                         \
-    X(cl_handle, CreateSubBuffer, cl_handle, uint64_t, uint32_t, const void *, int *)              \
     X(int, ReleaseMemObject, cl_handle)                                                            \
     X(cl_handle, CreateProgramWithSource, cl_handle, uint32_t, const char **, const size_t *,      \
       int *)                                                                                       \

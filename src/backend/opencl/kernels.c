@@ -154,15 +154,11 @@ bool opencl_describe_kernel(UNUSED struct gpu *gpu, struct gpu_kernel *kernel,
 
 static bool set_arguments(struct gpu *gpu, const struct gpu_kernel *kernel, void **arguments,
                           struct error *error) {
-    gpu_address addresses[MAX_ARGUMENTS] = {0};
-    for (uint32_t i = 0; i < kernel->argument_count; i++)
-        if (kernel->argument_bytes[i] == 0)
-            addresses[i] = *(const gpu_address *)arguments[i];
     for (uint32_t i = 0; i < kernel->argument_count; i++) {
         cl_handle memory = NULL;
         const size_t bytes = kernel->argument_bytes[i];
-        if (!opencl_argument(gpu, addresses[i], addresses, (int)kernel->argument_count, &memory,
-                             error) ||
+        if ((bytes == 0 &&
+             !opencl_argument(gpu, *(const gpu_address *)arguments[i], &memory, error)) ||
             !OPENCL(error, SetKernelArg, kernel->handle, i, bytes ? bytes : sizeof memory,
                     bytes ? arguments[i] : &memory))
             return false;

@@ -7,7 +7,6 @@
 #include "base/text.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { OFFSET_BITS = 40 };
@@ -57,10 +56,7 @@ bool opencl_allocate(struct gpu *gpu, size_t bytes, gpu_address *address, struct
 }
 
 static void release(struct buffer *buffer) {
-    EACH(region, buffer->regions, buffer->region_count)
-        cl.ReleaseMemObject(region->memory);
     cl.ReleaseMemObject(buffer->memory);
-    free(buffer->regions);
     *buffer = (struct buffer){0};
 }
 
@@ -149,26 +145,7 @@ bool opencl_fill(struct gpu *gpu, gpu_address to, unsigned char byte, size_t byt
                   width, offset_of(to), bytes, 0, NULL, NULL);
 }
 
-bool opencl_argument(struct gpu *gpu, gpu_address address, const gpu_address *others,
-                     int other_count, cl_handle *memory, struct error *error) {
-    *memory = NULL;
-    if (address == 0 || offset_of(address) >= buffer_at(gpu, address)->bytes)
-        return true;
-    struct buffer *buffer = buffer_at(gpu, address);
-    struct region wanted = {offset_of(address), buffer->bytes - offset_of(address)};
-    int status = OCL_SUCCESS;
-    for (int i = 0; i < other_count; i++)
-        if (others[i] > address && others[i] - address < wanted.bytes)
-            wanted.bytes = others[i] - address;
-    *memory = wanted.bytes == buffer->bytes ? buffer->memory : NULL;
-    EACH(region, buffer->regions, buffer->region_count)
-        if (region->offset == wanted.offset && region->bytes == wanted.bytes)
-            *memory = region->memory;
-    if (*memory)
-        return true;
-    *memory = wanted.memory = cl.CreateSubBuffer(buffer->memory, OCL_MEM_READ_WRITE,
-                                                 OCL_BUFFER_CREATE_TYPE_REGION, &wanted, &status);
-    if (status == OCL_SUCCESS)
-        *APPEND(buffer->regions, buffer->region_count) = wanted;
-    return opencl_check(status, "clCreateSubBuffer", error);
+bool opencl_argument(struct gpu *gpu, gpu_address address, cl_handle *memory, struct error *error) {
+    *memory = address ? buffer_at(gpu, address)->memory : NULL;
+    return offset_of(address) == 0 || fail(error, "a kernel was given a part of a buffer");
 }

@@ -8,11 +8,6 @@ struct buffer {
     cl_handle memory; /* NULL for a free slot. */
     size_t bytes;
     void *host; /* If it is pinned memory, which stays mapped. */
-    struct region {
-        size_t offset, bytes; /* As clCreateSubBuffer takes them. */
-        cl_handle memory;
-    } * regions;
-    size_t region_count;
 };
 
 struct opencl_state {
@@ -32,10 +27,9 @@ static inline cl_handle main_queue(const struct gpu *gpu) {
     return opencl_of(gpu)->queues[STREAM_MAIN];
 }
 
-/* What a kernel is given for `address`, or NULL. The kernel's `others` keep its parts of one buffer
- * from overlapping, which OpenCL leaves undefined. */
-bool opencl_argument(struct gpu *gpu, gpu_address address, const gpu_address *others,
-                     int other_count, cl_handle *memory, struct error *error);
+/* What a kernel is given for `address`, which is the start of a buffer or 0. Parts of a buffer are
+ * not offered, since NVIDIA's driver has crashed on them. */
+bool opencl_argument(struct gpu *gpu, gpu_address address, cl_handle *memory, struct error *error);
 
 /* Queues a kernel that does nothing, for the sake of its event. */
 bool opencl_queue_marker(struct gpu *gpu, cl_handle *event, struct error *error);
