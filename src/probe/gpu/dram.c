@@ -67,8 +67,13 @@ static bool prepare(struct words *words, const struct pattern *pattern, size_t b
     return !pattern->writes || words_fill(words, words->a, bytes, SEED_A, &stale, error);
 }
 
-static bool allocate_arrays(struct words *words, struct gpu *gpu, const struct pattern *pattern,
-                            size_t bytes, struct error *error) {
+/* An OpenCL kernel takes only whole buffers. A driver wipes what is freed, in the background, and
+ * that took an eighth of an H100's bandwidth for some hundredths of a second. */
+static bool allocate_apart(struct words *words, const struct pattern *pattern, size_t bytes,
+                           struct sampling *sampling, struct error *error) {
+    static const double SLOWEST_WIPING_RATE = 100e9;
+    struct gpu *gpu = words->gpu;
+    sampling->warm_s += (pattern->reads + pattern->writes) * (double)bytes / SLOWEST_WIPING_RATE;
     gpu_release(gpu);
     return words_start(words, gpu, error) &&
            (!pattern->writes || gpu_allocate(gpu, bytes, &words->a, error)) &&
@@ -76,31 +81,30 @@ static bool allocate_arrays(struct words *words, struct gpu *gpu, const struct p
            (pattern->reads < 2 || gpu_allocate(gpu, bytes, &words->c, error));
 }
 
-static bool release_lines(struct words words, gpu_address array, size_t bytes,
-                          struct error *error) {
-    words.b = array;
-    return !array || (words_choose(&words, "release_lines", bytes,
-                                   (size_t)PROBE_BLOCK * CHASE_LINE_BYTES, error) &&
-                      gpu_launch(words.gpu, &words.launch, 1, error));
-}
-
-static bool measure(const struct sampling *sampling, struct gpu *gpu, const struct pattern *pattern,
-                    size_t total_bytes, struct summary *rate, struct error *error) {
+static bool measure(struct sampling sampling, const struct words *start, gpu_address memory,
+                    const struct pattern *pattern, size_t total_bytes, struct summary *rate,
+                    struct error *error) {
     const size_t arrays = (size_t)pattern->reads + (size_t)pattern->writes;
     const size_t bytes = total_bytes / arrays / TILE_BYTES * TILE_BYTES;
-    struct streaming streaming = {0};
+    struct streaming streaming = {*start, 0};
     struct words *words = &streaming.words;
+    words->a = memory;
+    words->b = memory + (size_t)pattern->writes * bytes;
+    words->c = words->b + bytes;
     unsigned expected = 0;
     unsigned sum = 0;
     struct summary seconds;
-    if (!allocate_arrays(words, gpu, pattern, bytes, error) ||
+    if ((words->gpu->backend->dialect == DIALECT_OPENCL &&
+         !allocate_apart(words, pattern, bytes, &sampling, error)) ||
         !prepare(words, pattern, bytes, &expected, error) ||
         !words_choose(words, pattern->kernel, bytes, pattern->block_bytes, error) ||
-        !sample_batches(sampling, run_launches, &streaming, &seconds, error))
+        !sample_batches(&sampling, run_launches, &streaming, &seconds, error))
         return false;
     *rate = summary_rate(seconds, (double)(arrays * bytes));
-    if (pattern->holds_lines && !(release_lines(*words, words->b, bytes, error) &&
-                                  release_lines(*words, words->c, bytes, error)))
+    if (pattern->holds_lines &&
+        !(words_choose(words, "release_lines", (size_t)pattern->reads * bytes,
+                       (size_t)PROBE_BLOCK * CHASE_LINE_BYTES, error) &&
+          gpu_launch(words->gpu, &words->launch, 1, error)))
         return false;
     if (pattern->writes)
         return words_sum(words, words->a, bytes, &sum, error) && words_agree(sum, expected, error);
@@ -108,26 +112,31 @@ static bool measure(const struct sampling *sampling, struct gpu *gpu, const stru
            words_agree(sum, expected * streaming.launches, error);
 }
 
-static bool size_past_l2(struct gpu *gpu, double wanted_bytes, size_t *bytes, struct error *error) {
+static bool allocate_past_l2(struct gpu *gpu, double wanted_bytes, gpu_address *memory,
+                             size_t *bytes, struct error *error) {
     const double allowed = gpu_spare_bytes(gpu);
     const double needed = gpu->l2_bytes * (allowed == gpu->largest_allocation_bytes || gpu->is_cpu
                                                ? BARE_L2_MULTIPLE
                                                : LEAST_L2_MULTIPLE);
     if (gpu->integrated)
         wanted_bytes = fmin(wanted_bytes, gpu->is_cpu ? 0 : INTEGRATED_BYTES);
+    if (allowed < needed)
+        return fail(error, "it takes %s to get past L2, and the GPU has only %s to spare",
+                    show_binary_bytes(needed).text, show_binary_bytes(allowed).text);
     *bytes = (size_t)fmin(allowed,
                           fmax(wanted_bytes, fmax(needed, 2 * gpu->l2_bytes * BARE_L2_MULTIPLE)));
-    return allowed >= needed ||
-           fail(error, "it takes %s to get past L2, and the GPU has only %s to spare",
-                show_binary_bytes(needed).text, show_binary_bytes(allowed).text);
+    return gpu_allocate(gpu, *bytes, memory, error);
 }
 
 bool probe_gpu_dram(struct probing *probing, int which, struct error *error) {
     (void)which;
     struct sampling sampling = sampling_scaled(&probing->settings->sampling, 2);
     sampling.warm_s = 0; /* Filling the arrays has done that. */
+    struct words words;
+    gpu_address memory = 0;
     size_t bytes = 0;
-    if (!size_past_l2(probing->gpu, DRAM_BYTES, &bytes, error))
+    if (!words_start(&words, probing->gpu, error) ||
+        !allocate_past_l2(probing->gpu, DRAM_BYTES, &memory, &bytes, error))
         return false;
     for (int i = 0; i < COUNT_OF(patterns); i++) {
         struct summary rate;
@@ -135,7 +144,7 @@ bool probe_gpu_dram(struct probing *probing, int which, struct error *error) {
             !probe_part(probing, "%s", patterns[i].kernel + strlen("stream_")))
             continue;
         if (!timer_wake(probing->gpu, error) ||
-            !measure(&sampling, probing->gpu, &patterns[i], bytes, &rate, error))
+            !measure(sampling, &words, memory, &patterns[i], bytes, &rate, error))
             return false;
         struct ceiling ceiling = rate_ceiling(rate, "B/s");
         ceiling.limit = probing->gpu->pin_bandwidth;
@@ -159,8 +168,7 @@ bool probe_gpu_strides(struct probing *probing, int which, struct error *error) 
     unsigned right = 0;
     size_t bytes = 0;
     if (!words_start(words, probing->gpu, error) ||
-        !size_past_l2(probing->gpu, DRAM_BYTES, &bytes, error) ||
-        !gpu_allocate(probing->gpu, bytes, &words->b, error) ||
+        !allocate_past_l2(probing->gpu, DRAM_BYTES, &words->b, &bytes, error) ||
         !words_fill(words, words->b, bytes / TILE_BYTES * TILE_BYTES, SEED_B, &right, error) ||
         !gpu_find_kernel(probing->gpu, "memory", "strided_read", PROBE_BLOCK, &words->launch,
                          error))
@@ -185,12 +193,15 @@ bool probe_gpu_strides(struct probing *probing, int which, struct error *error) 
 bool probe_gpu_working_sets(struct probing *probing, int which, struct error *error) {
     (void)which;
     const struct sampling sampling = sampling_scaled(&probing->settings->sampling, 0.25);
+    struct words words;
+    gpu_address memory = 0;
     size_t largest = 0;
-    if (!size_past_l2(probing->gpu, GIB, &largest, error))
+    if (!words_start(&words, probing->gpu, error) ||
+        !allocate_past_l2(probing->gpu, GIB, &memory, &largest, error))
         return false;
     for (size_t bytes = (size_t)2 * TILE_BYTES; bytes <= largest; bytes *= 2) {
         struct summary rate;
-        if (!measure(&sampling, probing->gpu, &plain_copy, bytes, &rate, error))
+        if (!measure(sampling, &words, memory, &plain_copy, bytes, &rate, error))
             return false;
         record_point(probing, plain_copy.id, (double)bytes, rate.median);
     }
