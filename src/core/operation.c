@@ -112,6 +112,7 @@ static void count_bytes(const struct operator_row *row, const char *name,
     unsigned unread = row->unread;
     EACH(output, outputs->at, outputs->count) {
         add_bytes(output, fmin(touched, bytes_of(output)), operation);
+        operation->written_bytes += fmin(touched, bytes_of(output));
         unread |= output->same > 1 && output->same <= 32 ? INPUT(output->same - 1) : 0;
     }
     for (int i = 0; i < inputs->count; i++) {
@@ -120,6 +121,7 @@ static void count_bytes(const struct operator_row *row, const char *name,
         const double bytes = i == 0 ? fmin(touched, bytes_of(input)) : bytes_of(input);
         const double read = input->same || unread & bit ? 0 : bytes;
         add_bytes(input, read + (updated & bit ? bytes : 0), operation);
+        operation->written_bytes += updated & bit ? bytes : 0;
         operation->recent_bytes += input->recency != USED_LONG_AGO ? read : 0;
         operation->chained_bytes += input->recency == USED_JUST_NOW ? read : 0;
     }

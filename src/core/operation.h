@@ -55,6 +55,7 @@ struct operation {
     double done_share;                  /* Of those, that a causal mask leaves. */
     const char *unit;                   /* The id of their ceiling, or NULL if there is none. */
     double bytes;                       /* That it must read and write. */
+    double written_bytes;               /* Of those. */
     double recent_bytes, chained_bytes; /* Read of those: lately used, and with no product since. */
     double double_bytes;                /* Those that are in FP64. */
     int promoted_from;   /* The bytes of a narrower element that it computes with in FP64, or 0. */

@@ -2,6 +2,8 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "diagnose/losses.h"
 #include "predict/roofline.h"
 
 #include <math.h>
@@ -46,12 +48,29 @@ static const struct ceiling *compute_of(const struct use *use, const struct devi
     return roof;
 }
 
+/* The share of its bytes that it writes; 0 if reads and writes are not known apart. */
+static double written_share(const struct use *use) {
+    if (use->operation)
+        return use->role == ROLE_MAIN
+                   ? use->operation->written_bytes / fmax(1, use->operation->bytes)
+                   : 0;
+    const double written = use_count_of(use, COUNT_WRITTEN_BYTES);
+    return written > 0 ? known_or(written / (written + use_count_of(use, COUNT_READ_BYTES)), 0) : 0;
+}
+
+static bool is_dram(const struct ceiling *level) {
+    return text_is(level->id, "dram");
+}
+
 void place_use(struct use *use, const struct device *gpu, double step_bytes) {
     if (!(use->bytes > 0 && use->time_s > 0))
         return;
     use->memory = memory_of(use, gpu, step_bytes);
     use->compute = compute_of(use, gpu);
-    const double memory_s = use->bytes / use->memory->value;
+    const struct work mix = {.read_bytes = 1 - written_share(use),
+                             .written_bytes = written_share(use)};
+    const double memory_s =
+        use->bytes / (is_dram(use->memory) ? roof_dram(gpu, &mix) : use->memory)->value;
     const double compute_s = use->compute ? use->flops / use->compute->value : 0;
     use->roof = compute_s > memory_s ? use->compute : use->memory;
     use->roof_s = fmin(use->time_s, fmax(compute_s, memory_s));
@@ -93,10 +112,6 @@ static void place_region(struct region *region, const struct device *gpu, struct
     }
 }
 
-static bool is_dram(const struct ceiling *level) {
-    return text_is(level->id, "dram");
-}
-
 /* The points of cuBLAS's products are there already, one for each shape. */
 static void add_point(const struct kernel_total *total, const struct use *use,
                       const struct profile *profile, struct region *points, struct map *logged) {
@@ -113,6 +128,8 @@ static void add_point(const struct kernel_total *total, const struct use *use,
     kernel->insight = use->insight;
     kernel->time_share = total->placed_s / profile->kernel_s;
     kernel->job.work.from_dram = is_dram(use->memory);
+    kernel->job.work.written_bytes = written_share(use) * kernel->job.work.read_bytes;
+    kernel->job.work.read_bytes -= kernel->job.work.written_bytes;
     kernel->job.work.source = WORK_FORMULA;
     if (use->operation && !operation_is_product(use->operation) && !use->unit_is_seen)
         kernel->note = "An operator that is not a product is given one FLOP for each element, and "

@@ -29,9 +29,10 @@ enum { SLICES = 100 };
 /* What recording a call that starts no work costs, beside a launch. */
 static const double CALL_COST = 0.5;
 
-/* The probe launches from a tight loop, which keeps the tracer in the CPU's caches. Each such span
- * of host code before a launch adds its cost once more, up to a limit. */
-static const double COOLING_S = 11e-6;
+/* The probe launches from a tight loop, which keeps the tracer in the CPU's caches. Past the first
+ * of these, each span of host code before a launch adds its cost once more, up to a limit. */
+static const double STILL_WARM_S = 2.5e-6;
+static const double COOLING_S = 10e-6;
 static const double COLDEST = 4;
 
 /* Recording holds the host back, and that delays the GPU when it next runs out of work. A gap can
@@ -165,7 +166,7 @@ static enum gap cause_of(const struct idle *gap, const struct event *work) {
 
 static void note_recording(struct sweeper *sweeper, const struct event *call) {
     const double away_s = 1e-9 * (double)later(0, call->start_ns - sweeper->last_call_ns);
-    const double cost = fmin(COLDEST, 1 + away_s / COOLING_S);
+    const double cost = fmin(COLDEST, 1 + fmax(0, away_s - STILL_WARM_S) / COOLING_S);
     if (sweeper->has_waited && call->start_ns >= sweeper->wait_until_ns) {
         sweeper->unbilled = CALL_COST * cost;
         sweeper->has_waited = false;

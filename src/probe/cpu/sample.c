@@ -51,7 +51,7 @@ static void step_and_read_clock(void *context, int thread, int threads) {
 
 void cpu_set_limit(const struct probing *probing, struct scope scope, team_function *step,
                    void *context, double per_clock, struct ceiling *ceiling) {
-    enum { CLOCK_SAMPLES = 5 };
+    enum { CLOCK_SAMPLES = 5, MOST_LOOKS = 10 };
     static struct clocked_steps steps;
     if (!known(per_clock))
         return;
@@ -59,11 +59,15 @@ void cpu_set_limit(const struct probing *probing, struct scope scope, team_funct
     steps.context = context;
     for (int thread = 0; thread < scope.threads; thread++)
         steps.by_thread[thread].hz = 0;
-    /* The ceiling is the best of many samples, and the clock moves between them. */
-    team_rate(scope.threads, CLOCK_SAMPLES * probing->settings->sampling.sample_s,
-              step_and_read_clock, &steps);
-    ceiling->clock_hz = 0;
-    for (int thread = 0; thread < scope.threads; thread++)
-        ceiling->clock_hz += steps.by_thread[thread].hz / scope.threads;
-    ceiling->limit = per_clock * scope.cores * ceiling->clock_hz;
+    /* The ceiling is the best of many samples, and the clock moves between them. One that seems to
+     * pass its limit has probably met a higher clock than this has seen yet. */
+    for (int look = 0; look == 0 || (look < MOST_LOOKS && ceiling->value > ceiling->limit);
+         look++) {
+        team_rate(scope.threads, CLOCK_SAMPLES * probing->settings->sampling.sample_s,
+                  step_and_read_clock, &steps);
+        ceiling->clock_hz = 0;
+        for (int thread = 0; thread < scope.threads; thread++)
+            ceiling->clock_hz += steps.by_thread[thread].hz / scope.threads;
+        ceiling->limit = per_clock * scope.cores * ceiling->clock_hz;
+    }
 }
