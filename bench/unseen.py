@@ -2,8 +2,8 @@
 
 import csv
 import json
+import re
 import subprocess
-import tempfile
 from pathlib import Path
 from statistics import median
 
@@ -41,35 +41,49 @@ def report_group(bench: Bench, group: str, results: list[Json]) -> None:
     bench.at_least(f"{group}: verified", f"{right} of {len(results)}", "", right / len(results), 1)
 
 
-def report_profile(bench: Bench, examples: list[Json]) -> None:
-    """Each example is the loops of the program of its name, at that program's usual size."""
+def report_profile(bench: Bench, group: str, commands: dict[str, list[str]], results: list[Json],
+                   *machine: str) -> None:
+    """Each command runs the loops of the workload of its name, at the same size."""
+    ratios, held = {}, 0
+    for result in results:
+        taken = next(run["time_s"] for run in result["runs"] if run["variant"] == "kernel")
+        if not taken or result.get("resized") or result["name"] not in commands:
+            continue
+        command = [bench.program, "profile", "--json", *machine, "--", *commands[result["name"]]]
+        functions = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["results"][1:]
+        hot = [function["porting"]["resident"] for function in functions
+               if "resident" in function["porting"] and function["name"] != "main"]
+        least, time_s, most = (sum(each[key] for each in hot) for key in ("least_s", "time_s", "most_s"))
+        ratios[result["name"]] = time_s / taken
+        held += least <= taken <= most
+    title = f"profile against run, {group}"
+    if not ratios:
+        bench.skip(title, "there is no GPU")
+        return
+    bench.details[title] = ratios
+    factor = median(max(ratio, 1 / ratio) if ratio else float("inf") for ratio in ratios.values())
+    bench.at_most(f"{title}: median factor", f"{len(ratios)} programs", "", factor, 1.5, "x")
+    bench.at_least(f"{title}: in range", f"{held} of {len(ratios)}", "", held / len(ratios), 0.8)
+
+
+def held_out_commands(folder: Path) -> dict[str, list[str]]:
+    source = HERE / "bodies/held-out/programs.c"
+    subprocess.run(["cc", "-O2", "-fopenmp", source, "-o", folder / "programs", "-lm"], check=True)
+    return {name: [str(folder / "programs"), name] for name in re.findall(r'{"([a-z-]+)",', source.read_text())}
+
+
+def example_commands(folder: Path) -> dict[str, list[str]]:
     with (LOOPS / "counts.csv").open() as file:
         arguments = {row["program"]: row["arguments"] for row in reversed(list(csv.DictReader(file)))}
-    ratios, held = [], 0
-    with tempfile.TemporaryDirectory() as folder:
-        for example in examples:
-            taken = next(run["time_s"] for run in example["runs"] if run["variant"] == "kernel")
-            if not taken or example.get("resized"):
-                continue
-            command = [bench.program, "profile", "--json", "--", str(build(example["name"], ["-O2"], Path(folder))),
-                       *arguments[example["name"]].split()]
-            results = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["results"]
-            hot = [result["porting"]["resident"] for result in results[1:]
-                   if "resident" in result["porting"] and result["name"] != "main"]
-            least, time_s, most = (sum(each[key] for each in hot) for key in ("least_s", "time_s", "most_s"))
-            ratios.append(max(time_s / taken, taken / time_s) if time_s else float("inf"))
-            held += least <= taken <= most
-    if not ratios:
-        bench.skip("profile against run", "there is no GPU")
-        return
-    bench.at_most("profile against run: median factor", f"{len(ratios)} programs", "", median(ratios), 1.5, "x")
-    bench.at_least("profile against run: in range", f"{held} of {len(ratios)}", "", held / len(ratios), 0.8)
+    return {path.stem: [str(build(path.stem, ["-O2"], folder)), *arguments[path.stem].split()]
+            for path in EXAMPLES.glob("*.conf")}
 
 
 def run(bench: Bench) -> None:
     bench.machine()
-    for group in "held-out", "tuning":
-        report_group(bench, group, run_all(bench, HERE / "bodies" / group))
-    examples = run_all(bench, EXAMPLES)
-    report_group(bench, "examples", examples)
-    report_profile(bench, examples)
+    folders = {"held-out": HERE / "bodies/held-out", "tuning": HERE / "bodies/tuning", "examples": EXAMPLES}
+    results = {group: run_all(bench, folder) for group, folder in folders.items()}
+    for group in folders:
+        report_group(bench, group, results[group])
+    for group, commands in ("held-out", held_out_commands), ("examples", example_commands):
+        report_profile(bench, group, commands(bench.folder("unseen")), results[group])

@@ -121,6 +121,8 @@ struct region {
     struct cost copies[STAGES]; /* The large ones, and the time of theirs that nothing hides. */
     struct cost gaps[GAPS];
     struct waits waits;
+    double issuing_s; /* What the host takes to issue its launches, when nothing holds it back. */
+
     struct collectives collectives;
     double replayed; /* Launches that were part of a graph. */
     struct charge *charges;

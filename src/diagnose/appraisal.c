@@ -5,9 +5,12 @@
 #include "predict/predict.h"
 #include "predict/roofline.h"
 
-/* A straight port is taken to be between these factors of the model, which knows its counts and
- * nothing of its threads' shape. */
-static const double LUCKY_FACTOR = 0.8, UNLUCKY_FACTOR = 3;
+/* A straight port is taken to be between these factors of the model, which must guess at its
+ * threads and at how their loads and branches go together. */
+static const double LUCKY_FACTOR = 0.5, UNLUCKY_FACTOR = 3;
+
+/* Of a port's FLOPs, about this share find no partner for a multiply-add. */
+static const double UNFUSED_SHARE = 0.5;
 
 /* Atomics that all meet in a few lines take about this long each. */
 static const double CROWDED_ATOMIC_S = 0.25e-9;
@@ -55,7 +58,39 @@ static void find_roofs(struct appraisal *appraisal, const struct cpu_program *pr
         appraisal->may_move ? fmin(time_s, roof_on(cpu, tuned, 0, set_bytes).time_s) : time_s;
 }
 
-static void predict_port(struct appraisal *appraisal, const struct device *gpu) {
+/* The port has a thread for each element that a call stores or, where it stores next to nothing,
+ * for each that it reads. The threads miss L1 as the CPU did. */
+static void guess_threads(const struct appraisal *appraisal, struct work *work) {
+    enum { FEWEST_STORED = 1000 };
+    const struct function *function = appraisal->function;
+    const double element_bytes = dtypes[work->dtype].bytes;
+    const double stored = function->stored_bytes / function->launches / element_bytes;
+    const double lanes = fmax(1, function->vector_bits / 8 / element_bytes);
+    work->items = fmin(stored >= FEWEST_STORED ? stored : (double)INFINITY,
+                       fmax(FEWEST_STORED, appraisal->footprint_bytes / element_bytes));
+    work->visits = function->l1_read_bytes / LINE_BYTES / function->launches;
+    work->unfused_flops = UNFUSED_SHARE * work_flops(work);
+    work->warps =
+        (struct warps){.instructions = lanes * function->instructions / function->launches,
+                       .accesses = fmax(work->visits, work->requested_bytes / element_bytes),
+                       .heaviest = 1};
+}
+
+/* Where each item walks along a row of its own, as suits a CPU, a warp's loads are all apart. */
+static double uncoalesced_s(const struct appraisal *appraisal, const struct device *gpu) {
+    enum { MANY_READS = 8 };
+    const struct work *work = &appraisal->work;
+    return work->requested_bytes >
+                       MANY_READS * appraisal->footprint_bytes * appraisal->function->launches &&
+                   !work->matrix_product
+               ? known_or(work->requested_bytes / dtypes[work->dtype].bytes * WARP_LINE_BYTES /
+                              device_value(gpu, "l1"),
+                          0)
+               : 0;
+}
+
+static void predict_port(struct appraisal *appraisal, const struct cpu_program *program,
+                         const struct device *gpu) {
     const struct function *function = appraisal->function;
     struct job job = job_of(&appraisal->work);
     job.work.flops_power = job.work.bytes_power = 1;
@@ -70,6 +105,11 @@ static void predict_port(struct appraisal *appraisal, const struct device *gpu) 
     }
     if (job.work.matrix_product)
         work_make_ideal(&job.work);
+    else if (!function->library)
+        guess_threads(appraisal, &job.work);
+    /* The program's other data pushes this function's out of the cache between its calls. */
+    if (appraisal->footprint_bytes >= program->cache_bytes)
+        job.work.working_set_bytes = program->peak_bytes;
     job.back_to_back = true;
     const struct prediction resident = predict_gpu(gpu, &job);
     job.back_to_back = false;
@@ -80,8 +120,9 @@ static void predict_port(struct appraisal *appraisal, const struct device *gpu) 
     const double kernels_s = function->launches * resident.time_s;
     const double atomics_s = function->atomics * CROWDED_ATOMIC_S;
     appraisal->copy_once_s = copies_s;
-    appraisal->resident = (struct estimate){fmax(kernels_s, atomics_s), LUCKY_FACTOR * kernels_s,
-                                            UNLUCKY_FACTOR * fmax(kernels_s, atomics_s)};
+    appraisal->resident = (struct estimate){
+        fmax(kernels_s, atomics_s), LUCKY_FACTOR * kernels_s,
+        fmax(UNLUCKY_FACTOR * fmax(kernels_s, atomics_s), uncoalesced_s(appraisal, gpu))};
     const double all_s = function->launches * copies_s;
     appraisal->with_copies = (struct estimate){appraisal->resident.time_s + all_s,
                                                appraisal->resident.least_s + all_s / 1.5,
@@ -126,6 +167,6 @@ struct appraisal appraise(const struct function *function, const struct cpu_prog
                                             : appraisal.is_parallel || !has_own_threads(program));
     find_roofs(&appraisal, program, &hardware->cpu);
     if (!function->is_runtime)
-        predict_port(&appraisal, &hardware->gpu);
+        predict_port(&appraisal, program, &hardware->gpu);
     return appraisal;
 }

@@ -45,6 +45,7 @@ struct losses losses_of(const struct breakdown *breakdown, loss_function *loss_o
 
 bool losses_matter(const struct breakdown *breakdown, const struct losses *losses,
                    double least_share, struct finding *finding) {
+    static const double NOTABLY_LESS = 0.85;
     const struct loss *sum = &losses->sum;
     if (!losses->worst || !(share_of(breakdown, sum->time_s) >= least_share))
         return false;
@@ -54,6 +55,15 @@ bool losses_matter(const struct breakdown *breakdown, const struct losses *losse
     if (sum->most_s > sum->least_s) {
         finding->least_saved_s = fmin(sum->least_s, sum->time_s);
         finding->most_saved_s = sum->most_s;
+    }
+    /* Kernels that become fast enough will wait for the host. */
+    const struct region *region = breakdown->region;
+    const double room_s = fmax(0, region->time_s - region->issuing_s);
+    if (region->issuing_s > 0 &&
+        room_s <
+            NOTABLY_LESS * (finding->most_saved_s > 0 ? finding->least_saved_s : sum->time_s)) {
+        finding->least_saved_s = room_s;
+        finding->most_saved_s = fmax(finding->most_saved_s, sum->time_s);
     }
     return true;
 }

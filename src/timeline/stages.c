@@ -40,6 +40,9 @@ static const double COLDEST = 4;
 static const double USUAL_RECORDING_S = 1.7e-6;
 static const double MOST_QUEUED = 1024;
 
+/* A host that stays away from CUDA for longer is probably waiting in a way that is not seen. */
+static const double LONGEST_ISSUING_S = 5e-3;
+
 struct claim {
     int64_t until_ns;
     bool small;
@@ -164,7 +167,8 @@ static enum gap cause_of(const struct idle *gap, const struct event *work) {
     return work->stage == STAGE_KERNEL || work->stage == STAGE_ON_GPU ? GAP_LAUNCH : GAPS;
 }
 
-static void note_recording(struct sweeper *sweeper, const struct event *call) {
+static void note_recording(struct sweeper *sweeper, const struct event *call,
+                           struct region *region) {
     const double away_s = 1e-9 * (double)later(0, call->start_ns - sweeper->last_call_ns);
     const double cost = fmin(COLDEST, 1 + fmax(0, away_s - STILL_WARM_S) / COOLING_S);
     if (sweeper->has_waited && call->start_ns >= sweeper->wait_until_ns) {
@@ -175,6 +179,10 @@ static void note_recording(struct sweeper *sweeper, const struct event *call) {
         sweeper->has_waited = true;
     else
         sweeper->unbilled = fmin(COLDEST * MOST_QUEUED, sweeper->unbilled + cost);
+    if (call->stage == STAGE_LAUNCH)
+        region->issuing_s += fmin(away_s, LONGEST_ISSUING_S) +
+                             1e-9 * fmin(call->duration_ns, IN_FLIGHT_NS) -
+                             cost * USUAL_RECORDING_S;
     sweeper->last_call_ns = event_end_ns(call);
 }
 
@@ -283,7 +291,7 @@ static void stake(struct claim *claim, const struct event *event) {
 static void take_call(struct sweeper *sweeper, const struct event *call) {
     struct region *region = region_at(sweeper, call->start_ns, NULL);
     stake(&sweeper->host[call->stage], call);
-    note_recording(sweeper, call);
+    note_recording(sweeper, call, region);
     if (call->stage == STAGE_LAUNCH)
         sweeper->last_launch_ns = event_end_ns(call);
     region->gaps[GAP_ALLOCATION].count += call->stage == STAGE_ALLOCATION;

@@ -38,6 +38,18 @@ blames() {
     result '.profile.steps == 12 and all(.findings[]; .once or .id == "launch-bound") and (finds("jit-compilation") | not)'
 }
 
+@test "a saving that the host could not keep up with has a range" {
+    recorded bert
+    result '.findings[0] | .id == "tensor-cores-unused" and .least_saved_s < 0.8 * .saves_s and .most_saved_s == .saves_s'
+    recorded fp32
+    result '.findings[0].least_saved_s == null'
+}
+
+@test "an operator is judged against the DRAM rate for its own mix of reads and writes" {
+    recorded pointwise
+    result '[.profile.kernels[] | select(.name | contains("BinaryFunctor"))][0] | .share > 0.95 and .roof == "dram"'
+}
+
 @test "joining two kernels cannot save the pass that must remain" {
     recorded in-place
     result '.findings[0].id == "sync-in-loop" and (finds("unfused") | not)'
