@@ -97,3 +97,9 @@ load common
     echo 'time-limit = 3s' >>brief.conf
     ends 1 'running the variant kernel: stopped after the time limit of 3 s' run "${BRIEF[@]}" --machine fake.json square -n 1000
 }
+
+@test "a ceiling that is measured twice appears once, at the best of its variants" {
+    answers measure --gpu none --only cpu:fp64,cpu:l1
+    holds '.devices[0] | ([.ceilings[].id] | length == (unique | length)) and
+           ceiling("l1").value == ([.ceilings[] | select(.id | test("^l1-") and (endswith("1core") | not)).value] | max)'
+}

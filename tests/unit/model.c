@@ -149,6 +149,13 @@ TEST(a_slow_link_or_a_hot_gpu_is_named) {
     assert_non_null(result_finding(result, "throttled"));
 }
 
+TEST(the_loops_inside_an_item_shrink_with_the_job) {
+    const struct job job = job_of(&(struct work){
+        .size = 100, .items = 100, .flops_power = 2, .bytes_power = 1, .warps.instructions = 1e4});
+    assert_near(job_scaled(&job, 0.1).work.warps.instructions, 1e2, 1e-9);
+    assert_near(job_scaled(&job, 10).work.warps.instructions, 1e6, 1e-9);
+}
+
 int test_model(void) {
     const struct CMUnitTest model[] = {CASE(no_prediction_is_under_the_floor),
                                        CASE(a_typed_time_is_divided_among_the_phases_whole),
@@ -158,6 +165,7 @@ int test_model(void) {
                                        CASE(the_break_even_does_break_even),
                                        CASE(a_curve_is_interpolated_on_log_axes),
                                        CASE(blocks_of_one_thread_cannot_fill_a_gpu),
+                                       CASE(the_loops_inside_an_item_shrink_with_the_job),
                                        CASE(a_slow_link_or_a_hot_gpu_is_named)};
     return cmocka_run_group_tests(model, NULL, NULL);
 }

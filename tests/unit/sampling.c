@@ -52,8 +52,22 @@ TEST(the_first_sample_is_a_warm_up) {
     struct error error;
     assert_true(sample_until_stable(&PROTOCOL, cold_then_steady, &(int){0}, &summary, &error));
     assert_near(summary.max, 2, 0);
-    assert_int_equal(summary.count, 5);
     assert_true(summary.stable);
+}
+
+static bool nearly_steady(void *calls, double *value, struct error *error) {
+    (void)error;
+    *value = 1 + 0.004 * ((*(int *)calls)++ % 2);
+    return true;
+}
+
+TEST(three_samples_are_enough_only_if_they_all_agree) {
+    struct summary summary;
+    struct error error;
+    assert_true(sample_until_stable(&PROTOCOL, cold_then_steady, &(int){0}, &summary, &error));
+    assert_int_equal(summary.count, 3);
+    assert_true(sample_until_stable(&PROTOCOL, nearly_steady, &(int){0}, &summary, &error));
+    assert_int_equal(summary.count, 5);
 }
 
 TEST(samples_that_never_settle_say_so) {
@@ -75,6 +89,7 @@ TEST(a_batch_grows_to_the_length_of_a_sample) {
 
 int test_sampling(void) {
     const struct CMUnitTest sampling[] = {CASE(the_first_sample_is_a_warm_up),
+                                          CASE(three_samples_are_enough_only_if_they_all_agree),
                                           CASE(samples_that_never_settle_say_so),
                                           CASE(a_disturbed_round_is_repeated_but_not_for_ever),
                                           CASE(a_batch_grows_to_the_length_of_a_sample)};
