@@ -179,9 +179,10 @@ bool opencl_launch(struct gpu *gpu, struct gpu_kernel *kernel, const unsigned gr
 
 bool opencl_queue_marker(struct gpu *gpu, cl_handle *event, struct error *error) {
     static const size_t one = 1;
+    static const int32_t unused = 0;
     struct gpu_kernel **marker = &opencl_of(gpu)->marker;
     if (!*marker && !(opencl_find_kernel(gpu, "overhead", "mark", marker, error) && *marker &&
-                      set_arguments(gpu, *marker, (void *[]){&(int32_t){0}}, error)))
+                      OPENCL(error, SetKernelArg, (*marker)->handle, 0, sizeof unused, &unused)))
         return false;
     return OPENCL(error, EnqueueNDRangeKernel, main_queue(gpu), (*marker)->handle, 1, NULL, &one,
                   &one, 0, NULL, event);
