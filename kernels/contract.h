@@ -45,10 +45,18 @@ enum {
 #define FLOPS_ADDEND (-1.875)
 
 /* maths.cu and maths.cl make a kernel of each, in both precisions. */
-#define MATHS_FUNCTIONS(X)                                                                         \
-    X(div, x / y)                                                                                  \
-    X(sqrt, sqrt(x)) X(exp, exp(x)) X(log, log(x)) X(log1p, log1p(x)) X(pow, pow(x, y))            \
-        X(sin, sin(x)) X(cos, cos(x)) X(tanh, tanh(x))
+// clang-format off
+#define MATHS_FUNCTIONS(X) \
+    X(div, x / y) \
+    X(sqrt, sqrt(x)) \
+    X(exp, exp(x)) \
+    X(log, log(x)) \
+    X(log1p, log1p(x)) \
+    X(pow, pow(x, y)) \
+    X(sin, sin(x)) \
+    X(cos, cos(x)) \
+    X(tanh, tanh(x))
+// clang-format on
 
 /* Each call's argument is the last one's plus this. */
 #define MATHS_STEP (1.0 / (1 << 18))

@@ -209,11 +209,13 @@ bool rule_unfused_operators(const struct breakdown *breakdown, UNUSED const stru
                             struct finding *finding) {
     static const double LEAST_SHARE = 0.25;
     struct losses losses = losses_of(breakdown, loss_to_temporaries);
-    if (losses.worst && losses.worst->operation)
-        losses.sum.time_s = fmin(losses.sum.time_s, most_to_gain_s(breakdown, losses.worst));
+    const struct use *worst = losses.worst;
+    if (!worst)
+        return false;
+    if (worst->operation)
+        losses.sum.time_s = fmin(losses.sum.time_s, most_to_gain_s(breakdown, worst));
     if (!losses_matter(breakdown, &losses, LEAST_SHARE, finding))
         return false;
-    const struct use *worst = losses.worst;
     /* An operator that is not in place may start with a copy of its input. */
     if (finding->most_saved_s > 0 && breakdown->region->index >= 0)
         finding->most_saved_s += breakdown->observation->profile.regions[breakdown->region->index]
