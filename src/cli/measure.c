@@ -38,7 +38,7 @@ static bool judge_soak(const struct machine *machine, struct error *error) {
 static bool measure(struct setup *setup, double soak_s, struct output *output,
                     struct error *error) {
     const char *only = setup->options->values[FLAG_ONLY];
-    const bool cpu_alone = !measure_selects(only, &gpu_probes);
+    const bool cpu_alone = !selection_has_any(only, &gpu_probes);
     if (cpu_alone)
         setup->gpu_index = GPU_NONE;
     if (!setup_measure(setup, &setup->settings, only, error) ||
@@ -48,7 +48,8 @@ static bool measure(struct setup *setup, double soak_s, struct output *output,
         setup->machine.no_gpu_reason[0] = '\0';
     const struct content content = content_of(setup, true);
     if (content_form(setup->options) == FORM_TEXT)
-        print_machine(&setup->machine, terminal_is_verbose || (only && !measure_names_group(only)));
+        print_machine(&setup->machine,
+                      terminal_is_verbose || (only && !selection_names_group(only)));
     else
         content_print(&content, content_form(setup->options));
     if (!output_publish(output, &content, error))
@@ -64,7 +65,7 @@ static bool run(const struct options *options, struct error *error) {
     struct output output = {0};
     double soak_s = 0;
     const bool ok =
-        setup && measure_check_selection(options->values[FLAG_ONLY], error) &&
+        setup && selection_check(options->values[FLAG_ONLY], error) &&
         option_number(options, FLAG_SOAK, (struct number_rule){parse_duration, 0.1, LONGEST_SOAK_S},
                       &soak_s, error) &&
         (!path || output_open_file(&output, path, FORM_JSON, error) || within(error, "-o")) &&

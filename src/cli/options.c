@@ -16,137 +16,6 @@
 
 enum { FIRST_CODE = 256, HELP_COLUMN = 26 };
 
-static const struct {
-    const char *name;
-    char letter;
-    const char *value, *help;
-} flags[FLAG_COUNT] = {
-    [FLAG_OUTPUT] = {"output", 'o', "PATH",
-                     "where to write; %h stands for this host's name, and %r for the rank"},
-    [FLAG_QUICK] = {"quick", 0, NULL, "fewer and shorter samples"},
-    [FLAG_FULL] = {"full", 0, NULL,
-                   "also the sweeps over threads and stride, and every sustained rate"},
-    [FLAG_ONLY] = {"only", 0, "LIST", "cpu, gpu, transfer or probes, as in fp64,gpu:dram"},
-    [FLAG_SOAK] =
-        {"soak", 0, "T",
-         "then load all devices at once for this long, as in 10m, and check their results"},
-    [FLAG_GPU] = {"gpu", 0, "N|none",
-                  "one GPU alone; by default all are measured, and the first is used"},
-    [FLAG_BACKEND] = {"backend", 0, "cuda|opencl",
-                      "one way to reach GPUs; by default CUDA where it works, and else OpenCL"},
-    [FLAG_THREADS] = {"threads", 0, "N", "CPU threads; one for each usable core by default"},
-    [FLAG_CONFIG] = {"config", 0, "FILE", "settings that replace those of configs/probes.conf"},
-    [FLAG_EXPR] = {"expr", 0, "BODY",
-                   "the C statements for element i, as in 'out[i] = a[i] * b[i]'"},
-    [FLAG_SET] = {"set", 0, "LIST", "values of parameters, as in alpha=2.5,steps=8"},
-    [FLAG_TEMPLATE] =
-        {"template", 0, NULL,
-         "print a workload file to start from: NAME's, that of --expr, or a commented one"},
-    [FLAG_OP] = {"op", 0, "KIND",
-                 "map, reduce, stencil, matvec, matmul, conv, attention, llm, sparse, solve, det, "
-                 "svd, eig, fft, sort or copy"},
-    [FLAG_SIZE] = {"size", 'n', "N", "elements, or the side of a matrix"},
-    [FLAG_SHAPE] = {"shape", 0, "MxNxK",
-                    "the sides, in place of -n: NxCxHxW for conv, BxHxSxD for attention"},
-    [FLAG_DTYPE] = {"dtype", 0, "TYPE", "f32 or f64; for explain also f16, bf16, i32 or u8"},
-    [FLAG_SWEEP] = {"sweep", 0, NULL, "also time it at sizes from 1e3 to 1e8"},
-    [FLAG_PREDICT] = {"predict", 0, NULL, "count the work and predict, but time nothing"},
-    [FLAG_IN] = {"in", 0, "K", "arrays that a map, reduction or stencil reads (1)"},
-    [FLAG_OUT] = {"out", 0, "K", "arrays that a map or stencil writes (1)"},
-    [FLAG_FLOPS_PER_ELEMENT] = {"flops-per-element", 0, "X", "its arithmetic, if you know it"},
-    [FLAG_BATCH] =
-        {"batch", 0, "B",
-         "problems in one call, sequences of a model, or vectors of a sparse product (1)"},
-    [FLAG_FILTERS] = {"filters", 0, "K",
-                      "a convolution's output channels (as many as it has inputs)"},
-    [FLAG_KERNEL_SIZE] = {"kernel-size", 0, "R", "the side of its filters (3)"},
-    [FLAG_STRIDE] = {"stride", 0, "S", "its stride (1)"},
-    [FLAG_GROUPS] = {"groups", 0, "G",
-                     "its groups; as many as its channels if it is depthwise (1)"},
-    [FLAG_CAUSAL] = {"causal", 0, NULL, "attention has a causal mask"},
-    [FLAG_PARAMETERS] = {"parameters", 0, "P", "a language model's active parameters, as in 7B"},
-    [FLAG_BITS] = {"bits", 0, "B", "the bits in each of its weights, as in 4.5 (16)"},
-    [FLAG_NONZEROS] = {"nonzeros", 0, "Z", "the non-zeros of a sparse matrix"},
-    [FLAG_FLOPS] = {"flops", 0, "F", "the arithmetic of one repeat, given directly"},
-    [FLAG_BYTES] = {"bytes", 0, "B", "the bytes that one repeat reads and writes"},
-    [FLAG_TO_GPU] = {"to-gpu", 0, "B", "the bytes copied to the GPU"},
-    [FLAG_FROM_GPU] = {"from-gpu", 0, "B", "the bytes copied back"},
-    [FLAG_LAUNCHES] = {"launches", 0, "L", "kernel launches, over all repeats"},
-    [FLAG_COPIES] = {"copies", 0, "C", "copy calls, in both directions"},
-    [FLAG_REPEAT] = {"repeat", 0, "R", "times that the work is done for one round trip (1)"},
-    [FLAG_RESIDENT] = {"resident", 0, NULL, "the data stays on the GPU: nothing is copied"},
-    [FLAG_PINNED] = {"pinned", 0, NULL, "the host's buffers are pinned"},
-    [FLAG_CPU_TIME] = {"cpu-time", 0, "T",
-                       "what you measured on the CPU, over all repeats, as in 49ms"},
-    [FLAG_GPU_TIME] = {"gpu-time", 0, "T",
-                       "the same for the GPU; for llm, either may be as in '35 tokens/s'"},
-    [FLAG_TIMED] = {"timed", 0, "total|kernel",
-                    "whether the GPU's time has the copies in it (total)"},
-    [FLAG_FIRST_CALL] = {"first-call", 0, NULL,
-                         "the GPU's time is of the first call in its process"},
-    [FLAG_WARM] = {"warm", 0, NULL, "it is of a later call"},
-    [FLAG_MACHINE] = {"machine", 0, "FILE|NAME",
-                      "a saved or bundled machine, in place of this one"},
-    [FLAG_GPU_MODEL] =
-        {"gpu-model", 0, "NAME",
-         "a GPU's data sheet, as in 'RTX 4090', or its figures, as in '20 TFLOP/s, 500 GB/s'"},
-    [FLAG_CPU_MODEL] = {"cpu-model", 0, "NAME", "a CPU's data sheet"},
-    [FLAG_CPU] = {"cpu", 0, "COMMAND",
-                  "a shell command that does the same job on the CPU, to compare with"},
-    [FLAG_COUNTERS] = {"counters", 0, NULL,
-                       "run it again under Nsight Compute, to place every kernel"},
-    [FLAG_INSIDE] = {"inside", 0, NULL,
-                     "run it again, to find the causes inside its heavy kernels"},
-    [FLAG_RECORD] = {"record", 0, "FILE", "keep the recording, for `roofline import`"},
-    [FLAG_SKIP] = {"skip", 0, "T", "start tracing after this time, as in 30s"},
-    [FLAG_FOR] = {"for", 0, "T",
-                  "trace for this long from the next launch, report, and let the program go on"},
-    [FLAG_TIME_LIMIT] = {"time-limit", 0, "T", "the longest that counting may take (75 s)"},
-    [FLAG_TIMELINE] = {"timeline", 0, "FILE",
-                       "write every event as Chrome trace JSON, which Perfetto opens"},
-    [FLAG_POINT] = {"point", 0, "POINT",
-                    "'name,flops,bytes,time[,device][,precision]', as in "
-                    "'mine,2e9,1GB,3ms,gpu,fp32', and then any of series=NAME, l1=BYTES and "
-                    "l2=BYTES; can be repeated"},
-    [FLAG_COLUMNS] = {"columns", 0, "LIST",
-                      "which columns of a table to read, as in name=op,time=t:ms,flops=3"},
-    [FLAG_DEVICES] = {"devices", 0, "LIST", "the roofs of cpu, gpu, link, gpu0, gpu1, ..."},
-    [FLAG_PRECISIONS] = {"precisions", 0, "LIST",
-                         "the compute ceilings to draw, as in fp32,tensor-bf16"},
-    [FLAG_LEVELS] = {"levels", 0, "LIST", "the bandwidths to draw, as in dram,l2,l1"},
-    [FLAG_X_RANGE] = {"x-range", 0, "LOW:HIGH", "in FLOP per byte, as in 0.1:100"},
-    [FLAG_Y_RANGE] = {"y-range", 0, "LOW:HIGH", "in FLOP/s, as in 10G:100T"},
-    [FLAG_TITLE] = {"title", 0, "TEXT", "the title"},
-    [FLAG_PAPER] = {"size", 0, "WxH", "its size in print, as in 85x60mm or 3.3x2.4in"},
-    [FLAG_FONT] = {"font", 0, "NAME", "a font that is installed, as in 'Times New Roman'"},
-    [FLAG_FONT_SIZE] = {"font-size", 0, "PT", "in points (9, or 7 for a picture one column wide)"},
-    [FLAG_GREYSCALE] = {"greyscale", 0, NULL, "no colours"},
-    [FLAG_LEGEND] = {"legend", 0, "PLACE",
-                     "below, top-left, top-right, bottom-left, bottom-right or none"},
-    [FLAG_ARROWS] = {"arrows", 0, NULL, "an arrow from each version of a kernel to the next"},
-    [FLAG_BY_TIME] = {"size-by-time", 0, NULL, "a point's area follows its time"},
-    [FLAG_TERMINAL] = {"terminal", 0, NULL, "draw in the terminal"},
-    [FLAG_TOLERANCE] = {"tolerance", 0, "PERCENT",
-                        "exit with 3 if a ceiling or a speed falls short by more, as in 5%"},
-    [FLAG_MARKDOWN] = {"markdown", 0, NULL, "a short form for a forum or a bug report"},
-    [FLAG_KEEP_PATHS] = {"keep-paths", 0, NULL,
-                         "show folders and host names, which are otherwise left out"},
-    [FLAG_VERBOSE] = {"verbose", 'v', NULL, "also print the tables behind the verdict"},
-    [FLAG_CSV] = {"csv", 0, NULL, "print a CSV table, and nothing else, on standard output"},
-    [FLAG_JSON] = {"json", 0, NULL, "print JSON, and nothing else, on standard output"},
-    [FLAG_HELP] = {"help", 'h', NULL, "show this"},
-    [FLAG_VERSION] = {"version", 0, NULL, "show the version"},
-};
-
-struct flag_name flag_name(enum flag flag) {
-    struct flag_name name;
-    if (flags[flag].letter)
-        TEXT_SET(name.text, "-%c", flags[flag].letter);
-    else
-        TEXT_SET(name.text, "--%s", flags[flag].name);
-    return name;
-}
-
 static bool takes(const struct command *command, int flag) {
     return flag == FLAG_HELP || command->flags >> flag & 1;
 }
@@ -154,14 +23,14 @@ static bool takes(const struct command *command, int flag) {
 /* -1 for a code that is no flag's. */
 static int flag_of(int code) {
     for (int flag = 0; flag < FLAG_COUNT; flag++)
-        if (code == FIRST_CODE + flag || (code && code == flags[flag].letter))
+        if (code == FIRST_CODE + flag || (code && code == flag_specs[flag].letter))
             return flag;
     return -1;
 }
 
 /* getopt_long would take any unique start of a name, and a later flag could make that ambiguous. */
 static bool is_spelled_out(const char *word, int flag) {
-    return !text_starts(word, "--") || strcspn(word + 2, "=") == strlen(flags[flag].name);
+    return !text_starts(word, "--") || strcspn(word + 2, "=") == strlen(flag_specs[flag].name);
 }
 
 static bool take(const struct command *command, int code, const char *word, struct options *options,
@@ -173,10 +42,10 @@ static bool take(const struct command *command, int code, const char *word, stru
     const struct flag_name name = flag_name((enum flag)flag);
     if (code == '?')
         return refuse(error, "%s takes no value", name.text);
-    if (flags[flag].value &&
+    if (flag_specs[flag].value &&
         (code == ':' || !optarg[0] || (text_starts(optarg, "--") && flag != FLAG_EXPR)))
-        return refuse(error, "%s needs a value: %s", name.text, flags[flag].value);
-    const char *value = flags[flag].value ? optarg : "";
+        return refuse(error, "%s needs a value: %s", name.text, flag_specs[flag].value);
+    const char *value = flag_specs[flag].value ? optarg : "";
     if (flag == FLAG_POINT)
         *APPEND(options->points, options->point_count) = value;
     else if (options->values[flag] && !text_is(options->values[flag], value))
@@ -246,11 +115,11 @@ bool options_parse(const struct command *command, int argc, char **argv, struct 
     for (int flag = 0, count = 0; flag < FLAG_COUNT; flag++) {
         if (!takes(command, flag))
             continue;
-        longs[count++] =
-            (struct option){flags[flag].name, flags[flag].value ? required_argument : no_argument,
-                            NULL, FIRST_CODE + flag};
-        if (flags[flag].letter)
-            TEXT_ADD(letters, "%c%s", flags[flag].letter, flags[flag].value ? ":" : "");
+        longs[count++] = (struct option){flag_specs[flag].name,
+                                         flag_specs[flag].value ? required_argument : no_argument,
+                                         NULL, FIRST_CODE + flag};
+        if (flag_specs[flag].letter)
+            TEXT_ADD(letters, "%c%s", flag_specs[flag].letter, flag_specs[flag].value ? ":" : "");
     }
     /* Operands are collected at the start of argv, which getopt has passed by then. */
     *options = (struct options){.operands = argv};
@@ -285,8 +154,8 @@ void options_print_help(const struct command *command) {
         if (takes(command, flag)) {
             char left[2 * HELP_COLUMN];
             TEXT_SET(left, "  %s %s", flag_name((enum flag)flag).text,
-                     flags[flag].value ? flags[flag].value : "");
-            printf("%-*s%s\n", HELP_COLUMN, left, flags[flag].help);
+                     flag_specs[flag].value ? flag_specs[flag].value : "");
+            printf("%-*s%s\n", HELP_COLUMN, left, flag_specs[flag].help);
         }
 }
 

@@ -65,6 +65,9 @@ struct curve {
     } points[MAX_CURVE_POINTS];
 };
 
+/* In the method of a CPU's peak. A headline has its best variant's method, but not its id. */
+#define METHOD_WITH_ADDS "adds beside chains"
+
 /* In the reason for a probe of which only some parts failed, this comes before their names. */
 #define SKIPPED_PARTS ". Missing: "
 

@@ -1,5 +1,6 @@
 #include "core/result.h"
 
+#include "base/map.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -76,6 +77,15 @@ void result_note(struct result *result, const char *format, ...) {
             return;
     if (text[0])
         APPEND(result->notes, result->note_count)->text = string_of("%s", text);
+}
+
+void result_take_point_notes(struct result *all, const struct result *results, int count) {
+    struct map taken = {0};
+    EACH(result, results, count)
+        EACH(note, result->notes, result_is_point(result) ? result->note_count : 0)
+            if ((*map_at(&taken, (uintptr_t)note->text, 0))++ == 0)
+                *APPEND(all->notes, all->note_count) = *note;
+    map_free(&taken);
 }
 
 const struct run *result_run(const struct result *result, const char *variant) {

@@ -205,6 +205,9 @@ struct run *result_add_run(struct result *result, const char *device, const char
 void result_note(struct result *result, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Gives `all` the notes of those results that are points, once each. */
+void result_take_point_notes(struct result *all, const struct result *results, int count);
+
 /* These give NULL for one that is absent. */
 const struct run *result_run(const struct result *result, const char *variant);
 const struct finding *result_finding(const struct result *result, const char *id);

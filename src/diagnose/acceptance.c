@@ -176,26 +176,19 @@ static void judge_settings(struct comparison *comparison, const struct group *gr
         find_odd_ones(comparison, group, labels[i]);
 }
 
-static size_t count_gpus(const struct member *member) {
-    size_t count = 0;
-    EACH(device, member->devices, member->device_count)
-        count += device->place > 0;
-    return count;
-}
-
 /* A node that has lost a GPU falls into a group of its own, where nothing else would show that. */
 static void judge_gpu_count(struct comparison *comparison, const struct group *group) {
     const struct member *own = group->members;
     const struct member_device *device = &own->devices[own->device_count - 1];
     EACH(other, comparison->groups, comparison->group_count) {
         const struct member *usual = other->members;
-        if (other->member_count <= group->member_count || count_gpus(usual) <= count_gpus(own) ||
+        if (other->member_count <= group->member_count || usual->gpu_count <= own->gpu_count ||
             !text_is(usual->devices[usual->device_count - 1].name, device->name) ||
             !text_is(usual->devices->name, own->devices->name))
             continue;
         EACH(member, group->members, group->member_count)
-            WARN("differs", "it differs in its number of GPUs: %zu, where %zu like it have %zu",
-                 count_gpus(own), other->member_count, count_gpus(usual));
+            WARN("differs", "it differs in its number of GPUs: %d, where %zu like it have %d",
+                 own->gpu_count, other->member_count, usual->gpu_count);
         return;
     }
 }
@@ -228,7 +221,7 @@ void accept_members(struct comparison *comparison) {
         EACH(member, group->members + first, group->member_count - first) {
             EACH(device, member->devices, member->device_count)
                 judge_device(comparison, member, device);
-            if (comparison->sheet && count_gpus(member) == 0 &&
+            if (comparison->sheet && member->gpu_count == 0 &&
                 (comparison->needs_gpu || member->no_gpu_reason[0]))
                 object_to(comparison, member, &(struct member_device){"gpu0", .place = 1}, "no-gpu",
                           comparison->needs_gpu, "no GPU was measured%s%s",

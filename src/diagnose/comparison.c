@@ -4,7 +4,6 @@
 #include "base/sampling.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "diagnose/health.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,112 +18,10 @@ static const double OUTLIER_DEVIATIONS = 4 * 1.4826;
 /* Fewer than this have no scatter to speak of. */
 enum { FEWEST_FOR_SCATTER = 5 };
 
-bool gauge_is_link(const struct gauge *gauge) {
-    static const char *const starts[] = {"h2d-", "d2h-", "duplex-", "pinning", "round-trip-"};
-    for (int i = 0; i < COUNT_OF(starts); i++)
-        if (text_starts(headline_ids[gauge->id], starts[i]))
-            return true;
-    return false;
-}
-
-static void describe(struct member *member, const struct machine *machine) {
-    const struct device *end = machine->devices + machine->device_count;
-    for (const struct device *device = machine->devices; device < end; device++) {
-        int alike = 1;
-        for (; device + 1 < end && text_is(device[1].name, device->name); device++)
-            alike++;
-        TEXT_ADD(member->hardware, "%s%s", member->hardware[0] ? " + " : "", device->name);
-        if (alike > 1)
-            TEXT_ADD(member->hardware, " x %d", alike);
-        if (!device_is_gpu(device) && device->threads > 0)
-            TEXT_ADD(member->hardware, ", %d thread%s", device->threads,
-                     device->threads > 1 ? "s" : "");
-    }
-}
-
-static void note_peers(struct member_device *own, const struct device *device) {
-    static const char *const paths[] = {"NVLink", "PCIe", "host"};
-    for (int i = 0; i < COUNT_OF(paths); i++) {
-        double rates[MAX_DEVICES];
-        int count = 0;
-        EACH(peer, device->peers + 0, device->peer_count)
-            if (text_is(peer->path, paths[i]))
-                rates[count++] = peer->bandwidth;
-        if (count > 0)
-            TEXT_ADD(own->paths, "%s%d by %s", own->paths[0] ? ", " : "", count, paths[i]);
-        /* Only NVSwitch, which joins all to all, makes every pair alike. */
-        if (i > 0 || count < 4 || count < device->peer_count)
-            continue;
-        const struct summary summary = summarize(rates, count);
-        own->usual_peer_bandwidth =
-            summary.median > (1 - LEAST_OUTLIER) * summary.max ? summary.median : 0;
-        EACH(peer, device->peers + 0, device->peer_count)
-            own->slowest_peer = peer->bandwidth == summary.min ? *peer : own->slowest_peer;
-    }
-}
-
-static void add_device(struct member *member, const struct device *device, int place) {
-    struct member_device *own = APPEND(member->devices, member->device_count);
-    *own = (struct member_device){.place = place,
-                                  .cores = device->cores,
-                                  .through_opencl = text_is(device->backend, "opencl"),
-                                  .was_busy = health_was_busy(device),
-                                  .record = device->record};
-    TEXT_SET(own->id, "%s", device->id);
-    TEXT_SET(own->name, "%s", device->name);
-    TEXT_SET(own->soak_failure, "%s", device->soak.failure);
-    EACH(skip, device->skips + 0, device->skip_count)
-        if (!skip->absent && !own->failure[0] &&
-            (text_index(headline_ids, skip->id) >= 0 || text_is(skip->id, "all") ||
-             text_is(skip->id, "peers")))
-            TEXT_SET(own->failure, "%s: %s", skip->id, skip->reason);
-    note_peers(own, device);
-}
-
-void member_free(struct member *member) {
-    free(member->gauges);
-    free(member->devices);
-}
-
-void member_fill(struct member *member, const char *name, const struct machine *machine) {
-    *member = (struct member){.source = machine->source};
-    TEXT_SET(member->name, "%s", name);
-    text_make_plain(member->name);
-    TEXT_SET(member->no_gpu_reason, "%s", machine->no_gpu_reason);
-    describe(member, machine);
-    int gpus = 0;
-    for (const struct device *device = machine->devices;
-         device < machine->devices + machine->device_count; device++) {
-        const int place = device_is_gpu(device) ? ++gpus : 0;
-        add_device(member, device, place);
-        for (int id = 0; headline_ids[id]; id++) {
-            const struct ceiling *ceiling = device_ceiling(device, "%s", headline_ids[id]);
-            if (!ceiling || ceiling->source == SOURCE_TYPICAL)
-                continue;
-            struct gauge gauge = {.place = place,
-                                  .id = id,
-                                  .value = ceiling->value,
-                                  .spread = known_or(ceiling->spread, 0),
-                                  .cause = ceiling->cause};
-            TEXT_SET(gauge.device, "%s", device->id);
-            TEXT_SET(gauge.unit, "%s", ceiling->unit);
-            TEXT_SET(gauge.remark, "%s", ceiling->remark);
-            *APPEND(member->gauges, member->gauge_count) = gauge;
-        }
-    }
-}
-
-const struct gauge *member_gauge(const struct member *member, int place, int id) {
-    for (size_t i = 0; i < member->gauge_count; i++)
-        if (member->gauges[i].place == place && member->gauges[i].id == id)
-            return &member->gauges[i];
-    return NULL;
-}
-
-static int last_place(const struct member *member) {
+static int last_measured_gpu(const struct member *member) {
     int last = 0;
-    for (size_t i = 0; i < member->gauge_count; i++)
-        last = member->gauges[i].place > last ? member->gauges[i].place : last;
+    EACH(gauge, member->gauges, member->gauge_count)
+        last = gauge->place > last ? gauge->place : last;
     return last;
 }
 
@@ -168,8 +65,8 @@ static void add_missing(struct group *group, const struct member *member, int pl
 struct comparison compare_pair(const struct member members[2], double tolerance) {
     struct group *group = memory_new(sizeof *group);
     *group = (struct group){members, 2};
-    const int references = last_place(&members[0]);
-    for (int place = 0; place <= references || place <= last_place(&members[1]); place++)
+    const int references = last_measured_gpu(&members[0]);
+    for (int place = 0; place <= references || place <= last_measured_gpu(&members[1]); place++)
         for (int id = 0; headline_ids[id]; id++) {
             /* GPUs that the reference has no match for are held to its first. */
             const struct gauge *a = member_gauge(&members[0], place > references ? 1 : place, id);
@@ -260,7 +157,8 @@ struct comparison compare_fleet(struct member *members, size_t count, double tol
     for (size_t first = 0, next = 0; first < count; first = next) {
         int gpus = 0;
         for (; next < count && text_is(members[next].hardware, members[first].hardware); next++)
-            gpus = last_place(&members[next]) > gpus ? last_place(&members[next]) : gpus;
+            gpus =
+                last_measured_gpu(&members[next]) > gpus ? last_measured_gpu(&members[next]) : gpus;
         struct group group = {&members[first], next - first};
         for (int id = 0; headline_ids[id]; id++) {
             find_outliers(&group, 0, 0, id, tolerance);

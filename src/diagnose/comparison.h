@@ -1,46 +1,7 @@
 /* Sets machines' headline ceilings against each other. docs/accepting.md has the rules. */
 #pragma once
 
-#include "core/machine.h"
-
-#include <stddef.h>
-
-struct gauge {
-    char device[16], unit[16], remark[NAME_SIZE];
-    int place; /* 0 for the CPU, and from 1 for the GPUs. */
-    int id;    /* In headline_ids. */
-    double value, spread;
-    enum cause cause;
-};
-
-bool gauge_is_link(const struct gauge *gauge);
-
-/* What a comparison needs of a device, beside its ceilings. */
-struct member_device {
-    char id[16], name[NAME_SIZE];
-    int place, cores;
-    bool through_opencl, was_busy;
-    struct node_record record;
-    char failure[SENTENCE_SIZE], soak_failure[SENTENCE_SIZE]; /* The first is of a probe. */
-    char paths[NAME_SIZE];                                    /* To the other GPUs. */
-    struct peer slowest_peer;
-    double usual_peer_bandwidth; /* By the same path. */
-};
-
-/* As much of a machine as a comparison needs, so that thousands fit in memory. */
-struct member {
-    char name[LONG_NAME_SIZE];
-    char hardware[SENTENCE_SIZE]; /* The same for machines that should be alike. */
-    enum source source;
-    char no_gpu_reason[SENTENCE_SIZE];
-    struct gauge *gauges;
-    struct member_device *devices;
-    size_t gauge_count, device_count;
-};
-
-void member_fill(struct member *member, const char *name, const struct machine *machine);
-void member_free(struct member *member);
-const struct gauge *member_gauge(const struct member *member, int place, int id);
+#include "diagnose/member.h"
 
 enum shift {
     SHIFT_SAME,

@@ -31,7 +31,7 @@ static double expected_share(const struct ceiling *ceiling) {
     if (strstr(ceiling->id, "pinned"))
         return text_starts(ceiling->id, "duplex") ? 0.35 : HEALTHY_LINK_SHARE;
     /* The adds share the registers' ports with the multiply-adds. */
-    if (strstr(ceiling->method, "adds beside"))
+    if (strstr(ceiling->method, METHOD_WITH_ADDS))
         return 0.75;
     return text_starts(ceiling->id, "dram") ? HEALTHY_DRAM_SHARE : 0.9;
 }

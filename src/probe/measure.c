@@ -12,71 +12,7 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <time.h>
-
-static const char SEPARATORS[] = ", ;";
-
-/* A word is a group, a probe on any device, or `group:probe`. `tensor` stands for `tensor-bf16` and
- * the rest of its family. */
-static bool word_names(const char *word, const struct probe *probe) {
-    char qualified[2 * ID_SIZE];
-    char family[2 * ID_SIZE];
-    TEXT_SET(qualified, "%s:%s", probe->group, probe->id);
-    TEXT_SET(family, "%.*s", (int)strcspn(qualified, "-"), qualified);
-    return text_index((const char *[]){probe->id, qualified, family, strchr(family, ':') + 1, NULL},
-                      word) >= 0;
-}
-
-/* Copies the next word of `*list` and moves past it. False at the end. */
-static bool next_word(const char **list, char word[NAME_SIZE]) {
-    *list += strspn(*list, SEPARATORS);
-    const size_t length = strcspn(*list, SEPARATORS);
-    text_format(word, NAME_SIZE, "%.*s", (int)length, *list);
-    *list += length;
-    return length > 0;
-}
-
-static bool is_listed(const char *only, const struct probe *probe, bool by_group) {
-    char word[NAME_SIZE];
-    while (only && next_word(&only, word))
-        if (word_names(word, probe) || (by_group && strcasecmp(word, probe->group) == 0))
-            return true;
-    return false;
-}
-
-static bool is_selected(const char *only, const struct probe *probe) {
-    return !only || is_listed(only, probe, true);
-}
-
-bool measure_names_group(const char *only) {
-    char word[NAME_SIZE];
-    while (next_word(&only, word))
-        if (text_index((const char *[]){"cpu", "gpu", "transfer", NULL}, word) >= 0)
-            return true;
-    return false;
-}
-
-bool measure_selects(const char *only, const struct probe_table *table) {
-    for (int i = 0; i < table->count; i++)
-        if (is_selected(only, &table->probes[i]))
-            return true;
-    return false;
-}
-
-bool measure_check_selection(const char *only, struct error *error) {
-    char word[NAME_SIZE];
-    if (only && !only[strspn(only, SEPARATORS)])
-        return refuse(error, "--only: the list is empty");
-    while (only && next_word(&only, word)) {
-        if (!measure_selects(word, &cpu_probes) && !measure_selects(word, &gpu_probes))
-            return refuse(error,
-                          "--only: '%s' is not cpu, gpu, transfer or a probe; "
-                          "`roofline list probes` names them",
-                          word);
-    }
-    return true;
-}
 
 uint64_t measure_fingerprint(const struct topology *topology, const struct gpu_entry *gpu,
                              int gpu_index) {
@@ -148,8 +84,8 @@ static bool run_probe(struct position *at, struct probing *probing, struct error
     if (probing->is_repeat && !is_worth_repeating(at))
         return true;
     probing->id = probe->id;
-    probing->named = is_listed(at->request->only, probe, false);
-    if (!is_selected(at->request->only, probe) ||
+    probing->named = selection_names(at->request->only, probe);
+    if (!selection_has(at->request->only, probe) ||
         (probe->only_in_full && !probing->settings->full && !probing->named))
         return true;
     const bool is_foreign = probe->backend && !text_is(probe->backend, at->gpu->backend->id);
@@ -260,10 +196,10 @@ bool measure_machine(const struct measure_request *request, struct machine *mach
     TEXT_SET(machine->no_gpu_reason, "%s", request->discovery->reason);
 
     struct device *cpu =
-        measure_selects(request->only, &cpu_probes) ? machine_add(machine, "cpu") : NULL;
+        selection_has_any(request->only, &cpu_probes) ? machine_add(machine, "cpu") : NULL;
     /* GPUs go first, so that a busy or full one is reported at once. Only the first is needed, so
      * any other that cannot be opened is skipped. */
-    for (int i = 0; i < request->gpu_count && measure_selects(request->only, &gpu_probes); i++) {
+    for (int i = 0; i < request->gpu_count && selection_has_any(request->only, &gpu_probes); i++) {
         const struct gpu_entry *entry = &request->discovery->gpus.entries[request->first_gpu + i];
         struct device *gpu = machine_add(
             machine, entry->is_cpu ? OPENCL_CPU_ID : string_of("gpu%d", request->first_gpu + i));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/discovery.h"
-#include "probe/probe.h"
+#include "probe/selection.h"
 
 #include <stdint.h>
 
@@ -13,11 +13,6 @@ struct measure_request {
     int first_gpu, gpu_count;
     const char *only; /* Groups and probes, as `--only` takes them; NULL for all. */
 };
-
-/* Refuses an `only` that names something unknown. */
-bool measure_check_selection(const char *only, struct error *error);
-bool measure_names_group(const char *only); /* Whether it has cpu, gpu or transfer in it. */
-bool measure_selects(const char *only, const struct probe_table *table);
 
 /* A hash of the hardware that would be measured. `gpu` is NULL if there is none. */
 uint64_t measure_fingerprint(const struct topology *topology, const struct gpu_entry *gpu,

@@ -88,7 +88,7 @@ static struct ceiling *measure(struct probing *probing, struct chains *chains, s
                                enum mix mix, struct error *error) {
     static const char *const kinds[] = {[MIX_MULTIPLY_ADDS] = "independent chains",
                                         [MIX_ONE_CHAIN] = "one dependent chain",
-                                        [MIX_WITH_ADDS] = "adds beside chains"};
+                                        [MIX_WITH_ADDS] = METHOD_WITH_ADDS};
     const struct isa *isa = chains->isa;
     const struct sampling sampling = sampling_scaled(
         &probing->settings->sampling, isa == isa_widest() && mix != MIX_ONE_CHAIN ? 1 : 0.25);

@@ -32,6 +32,9 @@ struct scene {
     } rivals[MAX_RIVALS]; /* More devices, whose roofs are laid over theirs. */
 };
 
+/* "measured", "measured elsewhere", "data sheet" */
+const char *scene_source(const struct scene *scene, const struct device *device);
+
 #define NO_ROOFS                                                                                   \
     "there is no roof to draw, which takes a device with a bandwidth and a compute peak; add a "   \
     "machine or --gpu-model"

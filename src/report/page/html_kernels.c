@@ -89,12 +89,11 @@ static int by_time(const void *a, const void *b) {
 
 /* Points share most of their notes. */
 static void put_notes(FILE *out, const struct scene *scene) {
-    struct map said = {0};
-    EACH(result, scene->results, scene->result_count)
-        EACH(note, result->notes, result_is_point(result) ? result->note_count : 0)
-            if ((*map_at(&said, (uintptr_t)note->text, 0))++ == 0)
-                put_element(out, "p class=\"note\"", "%s", note->text);
-    map_free(&said);
+    struct result all = {0};
+    result_take_point_notes(&all, scene->results, scene->result_count);
+    EACH(note, all.notes, all.note_count)
+        put_element(out, "p class=\"note\"", "%s", note->text);
+    result_free(&all);
 }
 
 void put_kernels(FILE *out, const struct scene *scene, const struct figure *roofline) {

@@ -10,11 +10,8 @@ const char *page_hardware(const struct page *page) {
     const char *text = "";
     for (int i = 0; i < COUNT_OF(devices); i++)
         if (devices[i])
-            STRING_ADD(text, "%s%s: %s (%s%s).", text[0] ? " " : "", device_kind(devices[i]),
-                       devices[i]->name, source_label(devices[i]->source),
-                       i && scene->gpu_is_stand_in && devices[i]->source == SOURCE_MEASURED
-                           ? " elsewhere"
-                           : "");
+            STRING_ADD(text, "%s%s: %s (%s).", text[0] ? " " : "", device_kind(devices[i]),
+                       devices[i]->name, scene_source(scene, devices[i]));
     return text;
 }
 

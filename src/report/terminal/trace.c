@@ -123,9 +123,7 @@ static void print_point(const struct result *result) {
 /* Points share most of their notes. */
 static void print_point_notes(const struct result *results, int count) {
     struct result all = {0};
-    for (int i = 0; i < count; i++)
-        for (int k = 0; result_is_point(&results[i]) && k < results[i].note_count; k++)
-            result_note(&all, "%s", results[i].notes[k].text);
+    result_take_point_notes(&all, results, count);
     print_notes(&all);
     result_free(&all);
 }

@@ -1,0 +1,97 @@
+/* Every flag of every command, with its help. */
+#pragma once
+
+enum flag {
+    FLAG_OUTPUT,
+    FLAG_QUICK,
+    FLAG_FULL,
+    FLAG_ONLY,
+    FLAG_SOAK,
+    FLAG_GPU,
+    FLAG_BACKEND,
+    FLAG_THREADS,
+    FLAG_CONFIG,
+    FLAG_EXPR,
+    FLAG_SET,
+    FLAG_TEMPLATE,
+    FLAG_OP,
+    FLAG_SIZE,
+    FLAG_SHAPE,
+    FLAG_DTYPE,
+    FLAG_SWEEP,
+    FLAG_PREDICT,
+    FLAG_IN,
+    FLAG_OUT,
+    FLAG_FLOPS_PER_ELEMENT,
+    FLAG_BATCH,
+    FLAG_FILTERS,
+    FLAG_KERNEL_SIZE,
+    FLAG_STRIDE,
+    FLAG_GROUPS,
+    FLAG_CAUSAL,
+    FLAG_PARAMETERS,
+    FLAG_BITS,
+    FLAG_NONZEROS,
+    FLAG_FLOPS,
+    FLAG_BYTES,
+    FLAG_TO_GPU,
+    FLAG_FROM_GPU,
+    FLAG_LAUNCHES,
+    FLAG_COPIES,
+    FLAG_REPEAT,
+    FLAG_RESIDENT,
+    FLAG_PINNED,
+    FLAG_CPU_TIME,
+    FLAG_GPU_TIME,
+    FLAG_TIMED,
+    FLAG_FIRST_CALL,
+    FLAG_WARM,
+    FLAG_MACHINE,
+    FLAG_GPU_MODEL,
+    FLAG_CPU_MODEL,
+    FLAG_CPU,
+    FLAG_COUNTERS,
+    FLAG_INSIDE,
+    FLAG_RECORD,
+    FLAG_SKIP,
+    FLAG_FOR,
+    FLAG_TIME_LIMIT,
+    FLAG_TIMELINE,
+    FLAG_POINT,
+    FLAG_COLUMNS,
+    FLAG_DEVICES,
+    FLAG_PRECISIONS,
+    FLAG_LEVELS,
+    FLAG_X_RANGE,
+    FLAG_Y_RANGE,
+    FLAG_TITLE,
+    FLAG_PAPER,
+    FLAG_FONT,
+    FLAG_FONT_SIZE,
+    FLAG_GREYSCALE,
+    FLAG_LEGEND,
+    FLAG_ARROWS,
+    FLAG_BY_TIME,
+    FLAG_TERMINAL,
+    FLAG_TOLERANCE,
+    FLAG_MARKDOWN,
+    FLAG_KEEP_PATHS,
+    FLAG_VERBOSE,
+    FLAG_CSV,
+    FLAG_JSON,
+    FLAG_HELP,
+    FLAG_VERSION,
+    FLAG_COUNT
+};
+
+struct flag_spec {
+    const char *name;
+    char letter;
+    const char *value, *help; /* The first is NULL for a switch. */
+};
+extern const struct flag_spec flag_specs[FLAG_COUNT];
+
+struct flag_name {
+    char text[32];
+};
+struct flag_name flag_name(enum flag flag); /* "--gpu-time", "-n" */
