@@ -212,6 +212,8 @@ struct floor floor_of_copies(const struct device *gpu, const struct job *job) {
 
 struct roof_label roof_label(const char *id) {
     static const char *const worded[][2] = {{"shared", "shared memory"},
+                                            {"fp64-nofma", "FP64 no FMA"},
+                                            {"fp32-nofma", "FP32 no FMA"},
                                             {"h2d-pinned", "pinned, to GPU"},
                                             {"d2h-pinned", "pinned, back"},
                                             {"h2d-pageable", "pageable, to GPU"},

@@ -44,6 +44,18 @@ plots() {
     for words in 'before (imported)' 'Mine (as typed)' 'at L1' 'at L2' 'L2 7.7 TB/s'; do grep -qF "$words" f.svg; done
 }
 
+@test "an arrow says how much faster a version is, and the two regions are named" {
+    plots "$VERSIONS" --arrows --size 170x100mm --legend below -o f.svg
+    for words in '>4.2x<' '>9.5x<' memory-bound compute-bound; do grep -qF "$words" f.svg; done
+    printf 'name,GFLOP,GB,ms\nworse,2,1,1\nworse,2,4,30\nlarger,20,1,10\nlarger,9000,10,200\n' >sizes.csv
+    plots sizes.csv --arrows --size 170x100mm -o f.svg
+    [ "$(grep -oP '>\K[0-9.]+x( slower)?(?=<)' f.svg)" = '30x slower' ]
+    # With two devices there are two ridges, and a terminal lists the roofs alone.
+    roofline plot h100 -o both.svg
+    run -1 grep -e -bound both.svg
+    [[ $(plots "$VERSIONS" --terminal) != *-bound* ]]
+}
+
 @test "names in other scripts reach a PDF" {
     command -v pdftotext >/dev/null && fc-list -q :lang=ko || skip 'Poppler or Noto is not installed'
     plots --point '行列積,2e12,10GB,90ms' --point '행렬,2e9,1GB,3ms' --point 'Ядро,2e9,1GB,30ms' --size 85x60mm -o f.pdf

@@ -88,6 +88,15 @@ void figure_label_line(struct figure *figure, enum colour colour, struct spot fr
     add_label(figure, (struct label){.colour = colour, .at = from, .to = to, .along = true}, text);
 }
 
+void figure_caption(struct figure *figure, enum colour colour, struct spot from, struct spot to,
+                    const char *text) {
+    if (figure_shows(figure, from) && figure_shows(figure, to))
+        add_label(
+            figure,
+            (struct label){.colour = colour, .at = from, .to = to, .along = true, .is_spare = true},
+            text);
+}
+
 void figure_label_briefly(struct figure *figure, const char *text) {
     if (figure->label_count > 0)
         TEXT_SET(figure->labels[figure->label_count - 1].brief, "%s", text);

@@ -22,6 +22,7 @@ enum colour {
     PURPLE = 0xCC79A7,
     YELLOW = 0xF0E442,
     INK = 0x222222,
+    DARK_GREY = 0x707070,
     GREY = 0x999999,
 };
 
@@ -77,6 +78,7 @@ struct label {
     enum colour colour;
     struct spot at, to; /* A point, or the line that it runs along. */
     bool along;
+    bool is_spare; /* It is shown only if there is room beside its line. */
     int layer;
     /* What placing has made of it, and where its centre is, in pixels from the bottom left. */
     enum label_form form;
@@ -133,6 +135,10 @@ void figure_label(struct figure *figure, enum colour colour, struct spot at, con
                   ...) __attribute__((format(printf, 4, 5)));
 void figure_label_line(struct figure *figure, enum colour colour, struct spot from, struct spot to,
                        const char *format, ...) __attribute__((format(printf, 5, 6)));
+
+/* A remark along a line, which takes no other label's place and is dropped if it finds none. */
+void figure_caption(struct figure *figure, enum colour colour, struct spot from, struct spot to,
+                    const char *text);
 
 /* Gives the last label a shorter text, for where there is little room. */
 void figure_label_briefly(struct figure *figure, const char *text);

@@ -51,13 +51,14 @@ static struct style look_of(const struct scene *scene, int index) {
 }
 
 static void draw_series(struct figure *figure, const struct scene *scene, int kind, const char *key,
-                        struct style style, bool by_series) {
+                        struct style style, bool by_series, bool beside_caches) {
     static const double LONGEST_SIZE = 3;
     static const double LEAST_SIZE = 0.5;
     double longest_s = 0;
     EACH(result, scene->results, scene->view.by_time ? scene->result_count : 0)
         longest_s = fmax(longest_s, point_whole_time_s(&result->point));
-    figure_series(figure, style, key);
+    const char *shown = beside_caches ? string_of("at DRAM, %s", key) : key;
+    figure_series(figure, style, shown);
     EACH(result, scene->results, scene->result_count) {
         const struct spot spot = spot_of(figure, scene, result, kind);
         if (!known(spot.x) || key_of(&result->point, by_series) != key)
@@ -65,7 +66,7 @@ static void draw_series(struct figure *figure, const struct scene *scene, int ki
         if (longest_s > 0) {
             style.size = fmax(LEAST_SIZE,
                               LONGEST_SIZE * sqrt(point_whole_time_s(&result->point) / longest_s));
-            figure_series(figure, style, key);
+            figure_series(figure, style, shown);
         }
         figure_point(figure, spot.x, spot.y);
         figure_tip(figure, spot, (int)(result - scene->results) + 1, result->name, "%s",
@@ -88,33 +89,40 @@ static bool has_few_series(const struct scene *scene) {
     return count <= MOST_SERIES;
 }
 
-static void draw_all_series(struct figure *figure, const struct scene *scene, int kind) {
+static void draw_all_series(struct figure *figure, const struct scene *scene, int kind,
+                            bool beside_caches) {
     const bool by_series = has_few_series(scene);
     struct map drawn = {0};
     int count = 0;
     EACH(result, scene->results, scene->result_count) {
         const char *key = key_of(&result->point, by_series);
         if (result->point.rate > 0 && (*map_at(&drawn, (uintptr_t)key, 0))++ == 0)
-            draw_series(figure, scene, kind, key, look_of(scene, count++), by_series);
+            draw_series(figure, scene, kind, key, look_of(scene, count++), by_series,
+                        beside_caches);
     }
     map_free(&drawn);
 }
 
-static void draw_caches(struct figure *figure, const struct scene *scene, int kind) {
-    const bool shows[CACHES] = {points_show_cache(scene, 0), points_show_cache(scene, 1)};
-    for (int cache = 0; cache < CACHES; cache++)
-        EACH(result, scene->results, shows[cache] ? scene->result_count : 0) {
+/* With `as_ties`, it draws only the dotted lines that lead to the kernels' own points. */
+static void draw_caches(struct figure *figure, const struct scene *scene, int kind, bool as_ties) {
+    for (int cache = CACHES - 1; cache >= 0; cache--) {
+        const int count = points_show_cache(scene, cache) ? scene->result_count : 0;
+        EACH(result, scene->results, count) {
             const struct spot own = spot_of(figure, scene, result, kind);
             const struct spot spot = {points_cache_intensity(result, cache), own.y};
             if (!(spot.x > 0) || !figure_shows(figure, spot))
                 continue;
-            figure_line(figure, (struct style){LINES, GREY, DOTTED, 1}, spot, own);
+            if (as_ties) {
+                figure_line(figure, (struct style){LINES, GREY, DOTTED, 1}, spot, own);
+                continue;
+            }
             figure_series(figure,
                           (struct style){POINTS, roofs_level_colour(cache_ids[cache], INK),
                                          (cache ? DIAMOND : WEDGE) - 1},
-                          cache ? "the same, at L2" : "the same, at L1");
+                          cache ? "at L2" : "at L1");
             figure_point(figure, spot.x, spot.y);
         }
+    }
 }
 
 /* A ring's area follows its kernel's share of the program's time. */
@@ -133,6 +141,17 @@ static void draw_time_shares(struct figure *figure, const struct scene *scene, i
     }
 }
 
+/* It goes by time, since a version that does less arithmetic can be faster at a lower rate. One
+ * that takes longer at a higher rate is more likely a larger problem. */
+static void caption_change(struct figure *figure, const struct point *before,
+                           const struct point *after, struct mark arrow) {
+    const double gain = point_whole_time_s(before) / point_whole_time_s(after);
+    const double factor = fmax(gain, 1 / gain);
+    if (isfinite(factor) && (gain >= 1 || after->rate < before->rate))
+        figure_caption(figure, INK, arrow.at, arrow.to,
+                       string_of("%.*fx%s", factor < 10, factor, gain < 1 ? " slower" : ""));
+}
+
 /* Each point is joined to the last before it with the same name or, if `by_series`, in the same
  * series. */
 static bool draw_arrows(struct figure *figure, const struct scene *scene, int kind,
@@ -148,8 +167,12 @@ static bool draw_arrows(struct figure *figure, const struct scene *scene, int ki
                                           : point->version_of[0] ? point->version_of
                                                                  : result->name);
         uint32_t *before = map_at(&last, (uintptr_t)key, 0);
-        if (*before)
-            figure_arrow(figure, spot_of(figure, scene, &scene->results[*before - 1], kind), spot);
+        if (*before) {
+            const struct result *earlier = &scene->results[*before - 1];
+            const struct spot from = spot_of(figure, scene, earlier, kind);
+            figure_arrow(figure, from, spot);
+            caption_change(figure, &earlier->point, point, (struct mark){from, spot});
+        }
         any = any || *before;
         *before = (uint32_t)(result - scene->results) + 1;
     }
@@ -159,8 +182,9 @@ static bool draw_arrows(struct figure *figure, const struct scene *scene, int ki
 
 void kernels_draw(struct figure *figure, const struct scene *scene, int kind) {
     const bool shows_caches = points_show_cache(scene, 0) || points_show_cache(scene, 1);
-    draw_all_series(figure, scene, kind);
-    draw_caches(figure, scene, kind);
+    draw_caches(figure, scene, kind, true);
+    draw_all_series(figure, scene, kind, shows_caches);
+    draw_caches(figure, scene, kind, false);
     if (!scene->view.by_time && !scene->view.arrows && !shows_caches &&
         scene->view.paper.height == 0)
         draw_time_shares(figure, scene, kind);

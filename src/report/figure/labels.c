@@ -17,6 +17,8 @@ static const double FORBIDDEN = 1e9;
 /* Words may cross a line, but give way to a number before they lie along one or hide a point. */
 static const double MOST_WORDS_COST = 400;
 
+static const double BESIDE_PIXELS = TEXT_PIXELS / 2.0 + 4;
+
 /* A label further than this from its point is tied to it by a line. */
 static const double LEADER_PIXELS = 16;
 
@@ -103,20 +105,31 @@ static void consider(struct canvas *canvas, struct choice candidate, struct choi
         *best = candidate;
 }
 
+/* The way that text runs along a line, so that it is never upside down. */
+static double upright(double radians) {
+    return fabs(radians) > M_PI_2 + 1e-6 ? radians + M_PI : radians;
+}
+
+/* From the line's centre. A positive offset is above it. */
+static struct spot beside(struct rectangle line, double along, double offset) {
+    const double radians = upright(line.radians);
+    return (struct spot){line.centre.x + along * cos(line.radians) - offset * sin(radians),
+                         line.centre.y + along * sin(line.radians) + offset * cos(radians)};
+}
+
 /* Above the line if it can be, and toward its second end. A line that is hemmed in on both sides is
  * continued by its label. */
 static struct choice choose_along(struct canvas *canvas, const struct label *label, double width) {
     enum { PLACES = 40, BELOW_COST = 60, BEYOND_COST = 100, MARGIN_PIXELS = 8 };
     const struct rectangle line =
         between(to_pixels(canvas, label->at), to_pixels(canvas, label->to), 0);
-    const double radians = fabs(line.radians) > M_PI_2 + 1e-6 ? line.radians + M_PI : line.radians;
+    const double radians = upright(line.radians);
     const double slack = fmax(0, line.width - width - 2 * MARGIN_PIXELS);
-    const double beside = TEXT_PIXELS / 2.0 + 4;
     const double beyond = (line.width + width) / 2 + MARGIN_PIXELS;
     const struct {
         double first, last, offset, cost;
-    } rows[] = {{slack / 2, -slack / 2, beside, 0},
-                {slack / 2, -slack / 2, -beside, BELOW_COST},
+    } rows[] = {{slack / 2, -slack / 2, BESIDE_PIXELS, 0},
+                {slack / 2, -slack / 2, -BESIDE_PIXELS, BELOW_COST},
                 {beyond, beyond + MARGIN_PIXELS, 0, BEYOND_COST},
                 {-beyond, -beyond - MARGIN_PIXELS, 0, BEYOND_COST}};
     struct choice best = {.cost = INFINITY};
@@ -124,15 +137,39 @@ static struct choice choose_along(struct canvas *canvas, const struct label *lab
         for (int place = 0; place <= PLACES; place++) {
             const double along =
                 rows[row].first + (rows[row].last - rows[row].first) * place / PLACES;
-            const double offset = rows[row].offset;
-            const struct spot centre = {
-                line.centre.x + along * cos(line.radians) - offset * sin(radians),
-                line.centre.y + along * sin(line.radians) + offset * cos(radians)};
+            const struct spot centre = beside(line, along, rows[row].offset);
             consider(canvas,
                      (struct choice){{centre, width, TEXT_PIXELS, radians}, place + rows[row].cost},
                      &best);
         }
     return best;
+}
+
+/* Near the middle of its line, clear of all that is drawn. */
+static struct choice choose_spare(struct canvas *canvas, const struct label *label, double width) {
+    enum { PLACES = 10, BELOW_COST = 3 };
+    const struct rectangle line =
+        between(to_pixels(canvas, label->at), to_pixels(canvas, label->to), 0);
+    const double radians = upright(line.radians);
+    struct choice best = {.cost = INFINITY};
+    for (int place = -PLACES; line.width > width && place <= PLACES; place++)
+        for (int side = -1; side <= 1; side += 2) {
+            const struct rectangle area = {
+                beside(line, (line.width - width) / 2 * place / PLACES, side * BESIDE_PIXELS),
+                width, TEXT_PIXELS, radians};
+            if (cover(canvas, area, 0) == 0)
+                consider(canvas, (struct choice){area, abs(place) + (side < 0) * BELOW_COST},
+                         &best);
+        }
+    return best;
+}
+
+/* A leader through other points could be taken to lead to them. */
+static double leader_cost(struct canvas *canvas, struct spot at, struct spot edge, double gap) {
+    static const double MOST_COST = 300;
+    const double own = 1.5 * SYMBOL_PIXELS / gap;
+    const struct spot start = {at.x + own * (edge.x - at.x), at.y + own * (edge.y - at.y)};
+    return gap > LEADER_PIXELS ? fmin(MOST_COST, cover(canvas, between(start, edge, 1), 0)) : 0;
 }
 
 static struct choice choose_around(struct canvas *canvas, const struct label *label, double width) {
@@ -149,10 +186,14 @@ static struct choice choose_around(struct canvas *canvas, const struct label *la
                                       at.y + way.y * gap / hypot(way.x, way.y)};
             const struct spot centre = {edge.x + way.x * width / 2,
                                         edge.y + way.y * TEXT_PIXELS / 2};
-            consider(canvas,
-                     (struct choice){
-                         {centre, width, TEXT_PIXELS, 0}, 25.0 * ring + (double)i, gap, edge},
-                     &best);
+            const double cost = 25.0 * ring + (double)i;
+            if (cost < best.cost)
+                consider(canvas,
+                         (struct choice){{centre, width, TEXT_PIXELS, 0},
+                                         cost + leader_cost(canvas, at, edge, gap),
+                                         gap,
+                                         edge},
+                         &best);
         }
     return best;
 }
@@ -182,8 +223,9 @@ static bool place(struct canvas *canvas, struct label *label) {
     else
         TEXT_SET(label->shown, "%s", label->form == LABEL_BRIEF ? label->brief : label->text);
     const double width = text_pixels(label->shown) + 2;
-    const struct choice choice =
-        label->along ? choose_along(canvas, label, width) : choose_around(canvas, label, width);
+    const struct choice choice = label->is_spare ? choose_spare(canvas, label, width)
+                                 : label->along  ? choose_along(canvas, label, width)
+                                                 : choose_around(canvas, label, width);
     if (choice.cost >= (label->form == LABEL_NUMBER ? FORBIDDEN : MOST_WORDS_COST))
         return false;
     cover(canvas, choice.area, ON_TEXT);
@@ -192,7 +234,7 @@ static bool place(struct canvas *canvas, struct label *label) {
     label->has_leader = choice.gap > LEADER_PIXELS;
     label->leader = choice.edge;
     if (label->has_leader)
-        cover(canvas, between(to_pixels(canvas, label->at), choice.edge, 1), ON_LINE);
+        cover(canvas, between(to_pixels(canvas, label->at), choice.edge, 1), ON_SYMBOL);
     return true;
 }
 
@@ -213,6 +255,8 @@ static void place_all(struct figure *figure, bool may_add_footnotes) {
     struct canvas canvas;
     start_canvas(&canvas, figure);
     EACH(label, figure->labels, figure->label_count) {
+        if (label->is_spare)
+            continue;
         label->form = label->footnote > figure->footnote_count ? LABEL_LEFT_OUT
                       : label->footnote                        ? LABEL_NUMBER
                                                                : LABEL_WHOLE;
@@ -223,6 +267,11 @@ static void place_all(struct figure *figure, bool may_add_footnotes) {
                 place(&canvas, label))
                 break;
     }
+    EACH(label, figure->labels, figure->label_count)
+        if (label->is_spare) {
+            label->form = LABEL_WHOLE;
+            label->form = place(&canvas, label) ? LABEL_WHOLE : LABEL_LEFT_OUT;
+        }
     free(canvas.cells);
 }
 
@@ -240,6 +289,6 @@ int figure_place_labels(struct figure *figure) {
     }
     int left_out = 0;
     EACH(label, figure->labels, figure->label_count)
-        left_out += label->form == LABEL_LEFT_OUT;
+        left_out += label->form == LABEL_LEFT_OUT && !label->is_spare;
     return left_out;
 }

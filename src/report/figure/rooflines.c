@@ -18,6 +18,12 @@ static bool marks_ridge(const struct scene *scene) {
     return scene->view.paper.height == 0 || scene->result_count == 0;
 }
 
+/* In print the legend lies where one of the two names would. */
+static bool names_regions(const struct scene *scene) {
+    const struct paper *paper = &scene->view.paper;
+    return paper->legend == LEGEND_AUTO ? paper->height == 0 : paper->legend < LEGEND_BOTTOM_LEFT;
+}
+
 /* Also adds the roofs that the points are under, unless the user has chosen them. */
 static void make_room(struct figure *figure, const struct scene *scene, int kind,
                       const struct device *device, struct roofs *set) {
@@ -113,6 +119,9 @@ static bool draw_machine(struct figure *figure, const struct scene *scene,
     for (int kind = KIND_CPU; scene->rival_count == 0 && marks_ridge(scene) && kind <= KIND_KERNEL;
          kind++)
         roofs_mark_ridge(figure, &sets[kind]);
+    if (names_regions(scene) && scene->rival_count == 0 && !(scene->cpu && scene->gpu) &&
+        sets[KIND_COPIES].slope_count == 0)
+        roofs_name_regions(figure, &sets[scene->cpu ? KIND_CPU : KIND_KERNEL]);
     return true;
 }
 
@@ -151,6 +160,8 @@ struct figure *picture_hierarchy(const struct scene *scene, const struct device 
     roofs_draw(figure, &set, false);
     if (marks_ridge(scene))
         roofs_mark_ridge(figure, &set);
+    if (names_regions(scene))
+        roofs_name_regions(figure, &set);
     points_draw(figure, scene, kind, kind);
     return figure;
 }

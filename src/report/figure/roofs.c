@@ -67,7 +67,8 @@ void roofs_fit_axes(struct figure *figure, const struct roofs *sets, int count,
         for (int i = 0; i < set->slope_count; i++) {
             axis_include(&figure->x, highest(set->flats, set->flat_count) / set->slopes[i]->value *
                                          (set->is_link ? 0.2 : 4));
-            axis_include(&figure->x, set->flats[0]->value / set->slopes[i]->value / 8);
+            axis_include(&figure->x, set->flats[0]->value / set->slopes[i]->value /
+                                         (i > 0 && !set->is_link ? 3 : 8));
             axis_include(&figure->y, highest(set->flats, set->flat_count));
         }
     /* In print there is no room for decades in which nothing happens. */
@@ -139,6 +140,25 @@ void roofs_draw(struct figure *figure, const struct roofs *set, bool name_owner)
             draw_roof(figure, set, set->slopes[i], owner, i == 0, (struct spot){end, end * rate},
                       (struct spot){start, start * rate});
     }
+}
+
+/* Between the ridges of two flats it depends on the precision, so nothing is said there. */
+void roofs_name_regions(struct figure *figure, const struct roofs *set) {
+    if (set->slope_count == 0)
+        return;
+    double lowest = INFINITY;
+    for (int i = 0; i < set->flat_count; i++)
+        lowest = fmin(lowest, set->flats[i]->value);
+    const double slope = set->slopes[0]->value;
+    const double foot = figure->y.low * 1.05;
+    const double left = fmax(figure->x.low, foot / slope);
+    const double middle = fmin(figure->x.high, lowest / slope);
+    const double right = fmax(figure->x.low, highest(set->flats, set->flat_count) / slope);
+    if (left < middle)
+        figure_caption(figure, DARK_GREY, (struct spot){left, foot}, (struct spot){middle, foot},
+                       "memory-bound");
+    figure_caption(figure, DARK_GREY, (struct spot){right, foot},
+                   (struct spot){figure->x.high, foot}, "compute-bound");
 }
 
 void roofs_mark_ridge(struct figure *figure, const struct roofs *set) {

@@ -31,4 +31,5 @@ enum colour roofs_level_colour(const char *id, enum colour otherwise);
 void roofs_fit_axes(struct figure *figure, const struct roofs *sets, int count,
                     const struct view *view);
 void roofs_draw(struct figure *figure, const struct roofs *set, bool name_owner);
+void roofs_name_regions(struct figure *figure, const struct roofs *set);
 void roofs_mark_ridge(struct figure *figure, const struct roofs *set);

@@ -118,7 +118,7 @@ void figure_print(const struct figure *figure) {
     for (int i = 0, used = 0; i < figure->tip_count; i++)
         letters[i] = letter_point(&screen, &figure->tips[i], &used);
     EACH(label, figure->labels, figure->label_count)
-        if (label->along) {
+        if (label->along && !label->is_spare) {
             draw_line(&screen, cell_of(&screen, label->at), cell_of(&screen, label->to));
             number_roof(&screen, label, label->layer);
         }
@@ -130,7 +130,7 @@ void figure_print(const struct figure *figure) {
     print_rows(&screen);
     print_x_axis(&screen);
     EACH(label, figure->labels, figure->label_count)
-        if (label->along)
+        if (label->along && !label->is_spare)
             printf("[%d] %s\n", label->layer, label->text);
     for (int i = 0; i < figure->tip_count; i++)
         printf(" %c  %s: %s\n", letters[i], figure->tips[i].name, figure->tips[i].figures);

@@ -150,7 +150,7 @@ static void add_dump(const char *path, struct dumps *dumps, struct stretches *re
         *APPEND(read->stretches, read->count) = (struct stretch){.blocks = counted};
     struct stretch *stretch = &read->stretches[*at];
     stretch->was_counted = stretch->was_counted || counted > STRAY_BLOCKS;
-    /* A forked process's tally starts with its parent's. */
+    /* A forked process's count starts with its parent's. */
     if (*at == 0)
         stretch->blocks = counted + (dumps->count > 0 ? stretch->blocks : 0);
     *APPEND(dumps->dumps, dumps->count) = (struct dump){string_of("%s", path), *at};

@@ -1,5 +1,5 @@
 /* Nsight Compute's CSV. It has a row for each metric or, on the raw page, for each launch. */
-#include "source/ncu/tally.h"
+#include "source/ncu/launch_sums.h"
 
 #include "base/table.h"
 #include "base/text.h"
@@ -26,7 +26,7 @@ static const char *const column_names[COLUMNS + 1] = {
     "Metric Unit", "Metric Value", "Rule Description", "Invocations", "Average"};
 
 struct page {
-    struct tally *tally;
+    struct launch_sums *sums;
     int columns[COLUMNS], width, header_width;
     const char **metrics, **units; /* Of the raw page, by column. */
     const char *launch;
@@ -71,7 +71,7 @@ static void take_header(struct page *page, const struct row *row) {
 
 static bool take_launch(struct page *page, const struct row *row, struct error *error) {
     const int *columns = page->columns;
-    struct tally *tally = page->tally;
+    struct launch_sums *sums = page->sums;
     const struct launch_heading heading = {row_cell(row, columns[KERNEL]),
                                            row_cell(row, columns[GRID]),
                                            row_cell(row, columns[BLOCK]),
@@ -81,18 +81,18 @@ static bool take_launch(struct page *page, const struct row *row, struct error *
     const char *launch = columns[ID] >= 0 ? string_of("%s", row_cell(row, columns[ID]))
                                           : string_of("%s%s%s%s", row->cells[0], heading.grid,
                                                       heading.block, heading.kernel);
-    if ((launch != page->launch || columns[METRIC] < 0) && !tally_start(tally, heading, error))
+    if ((launch != page->launch || columns[METRIC] < 0) && !launch_sums_start(sums, heading, error))
         return false;
     page->launch = launch;
-    ncu_launch_take_prose(&tally->launch, tally->current ? row_cell(row, columns[RULE]) : "");
+    ncu_launch_take_prose(&sums->launch, sums->current ? row_cell(row, columns[RULE]) : "");
     if (columns[METRIC] >= 0)
-        return tally_take(tally, row_cell(row, columns[METRIC]), row_cell(row, columns[UNIT]),
-                          row_cell(row, columns[VALUE]), error);
+        return launch_sums_take(sums, row_cell(row, columns[METRIC]), row_cell(row, columns[UNIT]),
+                                row_cell(row, columns[VALUE]), error);
     if (!page->units)
         return refuse(error, "the row of units, under the header, is missing");
     for (int i = 0; i < page->header_width; i++)
         if (i != columns[CAPABILITY] && strpbrk(page->metrics[i], "_") &&
-            !tally_take(tally, page->metrics[i], page->units[i], row->cells[i], error))
+            !launch_sums_take(sums, page->metrics[i], page->units[i], row->cells[i], error))
             return false;
     return true;
 }
@@ -113,8 +113,8 @@ static bool take_row(void *context, const struct row *row, struct error *error) 
     return take_launch(page, row, error) || within(error, "launch %.20s", id);
 }
 
-bool ncu_read_csv(const char *text, struct tally *tally, struct error *error) {
-    struct page page = {tally};
+bool ncu_read_csv(const char *text, struct launch_sums *sums, struct error *error) {
+    struct page page = {sums};
     const bool ok = table_visit(text, table_separator(text), take_row, &page, error);
     free(page.metrics);
     free(page.units);

@@ -2,7 +2,7 @@
 #include "source/ncu/ncu.h"
 
 #include "base/text.h"
-#include "source/ncu/tally.h"
+#include "source/ncu/launch_sums.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,18 +23,18 @@ bool ncu_recognise(const char *text) {
            text_starts(text, "==ERROR==");
 }
 
-static bool read_run(layout_reader *read, const char *text, struct tally *tally,
+static bool read_run(layout_reader *read, const char *text, struct launch_sums *sums,
                      struct error *error) {
     const struct launch_heading none = {0};
-    tally->marks = (struct marks){0};
-    tally->only_looks = true;
-    const bool ok = tally_start(tally, none, error) && read(text, tally, error);
-    tally->only_looks = false;
-    return ok && read(text, tally, error);
+    sums->marks = (struct marks){0};
+    sums->only_looks = true;
+    const bool ok = launch_sums_start(sums, none, error) && read(text, sums, error);
+    sums->only_looks = false;
+    return ok && read(text, sums, error);
 }
 
 /* A table ends where the next run starts, whose program may print anything. */
-static bool read_tables(const char *header, struct tally *tally, struct error *error) {
+static bool read_tables(const char *header, struct launch_sums *sums, struct error *error) {
     bool ok = true;
     for (const char *next = NULL; ok && header; header = next) {
         next = ncu_find_header(header + strcspn(header, "\r\n"));
@@ -43,7 +43,7 @@ static bool read_tables(const char *header, struct tally *tally, struct error *e
             memmem(header, most, "\n==PROF== Connected", strlen("\n==PROF== Connected"));
         const size_t length = log ? (size_t)(log - header) : most;
         char *table = memcpy(memory_new(length + 1), header, length);
-        ok = read_run(ncu_read_csv, table, tally, error);
+        ok = read_run(ncu_read_csv, table, sums, error);
         free(table);
     }
     return ok;
@@ -62,14 +62,14 @@ static bool refuse_log(const char *text, struct error *error) {
 
 bool ncu_read(const char *text, struct observation *observation, struct error *error) {
     const char *header = ncu_find_header(text);
-    struct tally *tally = memory_new(sizeof *tally);
-    tally->observation = observation;
-    const bool ok = (header                  ? read_tables(header, tally, error)
-                     : is_nvprofs(text)      ? nvprof_read(text, tally, error)
-                     : has_text_launch(text) ? read_run(ncu_read_text, text, tally, error)
+    struct launch_sums *sums = memory_new(sizeof *sums);
+    sums->observation = observation;
+    const bool ok = (header                  ? read_tables(header, sums, error)
+                     : is_nvprofs(text)      ? nvprof_read(text, sums, error)
+                     : has_text_launch(text) ? read_run(ncu_read_text, text, sums, error)
                                              : refuse_log(text, error)) &&
-                    tally_finish(tally, error);
-    tally_free(tally);
-    free(tally);
+                    launch_sums_finish(sums, error);
+    launch_sums_free(sums);
+    free(sums);
     return ok;
 }

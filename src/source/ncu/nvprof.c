@@ -1,6 +1,6 @@
 /* nvprof, which came before Nsight Compute: its metrics and its summary of times, as CSV or as
  * text. */
-#include "source/ncu/tally.h"
+#include "source/ncu/launch_sums.h"
 
 #include "base/table.h"
 #include "base/text.h"
@@ -13,7 +13,7 @@ static const char *const column_names[COLUMNS + 1] = {
     "Device", "Kernel", "Invocations", "Metric Name", "Avg", "Type", "Calls", "Name"};
 
 struct listing {
-    struct tally *tally;
+    struct launch_sums *sums;
     int columns[COLUMNS];
     const char *device, *kernel, *started, *time_unit;
     bool in_activities;
@@ -28,10 +28,10 @@ static bool take_metric(struct listing *listing, const char *repeats, const char
     const bool goes_on = listing->started == listing->kernel;
     listing->started = listing->kernel;
     return (goes_on ||
-            tally_start(listing->tally,
-                        (struct launch_heading){listing->kernel, "", "", "", gpu, repeats},
-                        error)) &&
-           tally_take(listing->tally, metric, "", value, error);
+            launch_sums_start(listing->sums,
+                              (struct launch_heading){listing->kernel, "", "", "", gpu, repeats},
+                              error)) &&
+           launch_sums_take(listing->sums, metric, "", value, error);
 }
 
 /* Copies are named in brackets. */
@@ -39,9 +39,9 @@ static bool take_time(struct listing *listing, const char *name, const char *cal
                       const char *mean, const char *unit, struct error *error) {
     listing->started = NULL;
     return name[0] == '[' ||
-           (tally_start(listing->tally, (struct launch_heading){name, "", "", "", "", calls},
-                        error) &&
-            tally_take(listing->tally, "Duration", unit, mean, error));
+           (launch_sums_start(listing->sums, (struct launch_heading){name, "", "", "", "", calls},
+                              error) &&
+            launch_sums_take(listing->sums, "Duration", unit, mean, error));
 }
 
 static bool take_cells(void *context, const struct row *row, struct error *error) {
@@ -109,9 +109,9 @@ static bool take_line(void *context, const struct row *row, struct error *error)
            take_metric(listing, repeats, next_word(&line), mean, error);
 }
 
-bool nvprof_read(const char *text, struct tally *tally, struct error *error) {
-    struct listing listing = {tally, {-1, -1, -1, -1, -1, -1, -1, -1}, "", .time_unit = ""};
-    tally->marks = (struct marks){.points = true};
+bool nvprof_read(const char *text, struct launch_sums *sums, struct error *error) {
+    struct listing listing = {sums, {-1, -1, -1, -1, -1, -1, -1, -1}, "", .time_unit = ""};
+    sums->marks = (struct marks){.points = true};
     return strstr(text, "\"Avg\"") ? table_visit(text, ',', take_cells, &listing, error)
                                    : table_visit_aligned(text, take_line, &listing, error);
 }

@@ -1,7 +1,7 @@
 /* What Nsight Compute prints without --csv. A launch is a line such as
  * "kernel(int) (8, 1, 1)x(32, 1, 1), Context 1, Stream 7, Device 0, CC 8.6", and tables follow it.
  */
-#include "source/ncu/tally.h"
+#include "source/ncu/launch_sums.h"
 
 #include "base/table.h"
 #include "base/text.h"
@@ -10,7 +10,7 @@
 #include <string.h>
 
 struct listing {
-    struct tally *tally;
+    struct launch_sums *sums;
     char prose[SENTENCE_SIZE]; /* Of a rule, whose lines are wrapped. */
 };
 
@@ -21,7 +21,7 @@ static const char *after(const char *text, const char *word) {
 }
 
 /* Older releases have a date in place of the shape. */
-static bool start_launch(struct tally *tally, const char *line, const char *end,
+static bool start_launch(struct launch_sums *sums, const char *line, const char *end,
                          struct error *error) {
     const char *times = strstr(line, ")x(");
     const char *grid = times && times < end ? memrchr(line, '(', (size_t)(times - line)) : NULL;
@@ -29,8 +29,8 @@ static bool start_launch(struct tally *tally, const char *line, const char *end,
     const char *name_end = grid                                ? grid - (grid > line)
                            : date && text_starts(date, ", 20") ? date
                                                                : end;
-    return tally_start(
-        tally,
+    return launch_sums_start(
+        sums,
         (struct launch_heading){string_of("%.*s", (int)(name_end - line), line),
                                 grid ? string_of("%.*s", (int)(times + 1 - grid), grid) : "",
                                 grid ? string_of("%.*s", (int)(end - times - 2), times + 2) : "",
@@ -42,15 +42,15 @@ static bool take_line(struct listing *listing, const char *line, struct error *e
     const char *end = strstr(line, ", Context ");
     end = end ? end : strstr(line, "), Device ") ? strstr(line, "), Device ") + 1 : NULL;
     if (end)
-        return start_launch(listing->tally, line, end, error);
+        return start_launch(listing->sums, line, end, error);
     if (strstr(line, "This kernel has uncoalesced") ||
         strstr(line, "This workload has uncoalesced"))
         TEXT_SET(listing->prose, "%s", line);
     else if (listing->prose[0])
         TEXT_ADD(listing->prose, " %s", line);
-    if (listing->tally->current &&
+    if (listing->sums->current &&
         (strstr(listing->prose, " sectors)") || strstr(listing->prose, " wavefronts)"))) {
-        ncu_launch_take_prose(&listing->tally->launch, listing->prose);
+        ncu_launch_take_prose(&listing->sums->launch, listing->prose);
         listing->prose[0] = '\0';
     }
     return true;
@@ -64,13 +64,13 @@ static bool take_row(void *context, const struct row *row, struct error *error) 
     if (row->count >= 3 &&
         (isdigit((unsigned char)value[0]) || text_starts(row->cells[0], "device__")) &&
         !strstr(value, ", "))
-        return tally_take(listing->tally, row->cells[0], row->cells[1], value, error) ||
+        return launch_sums_take(listing->sums, row->cells[0], row->cells[1], value, error) ||
                within(error, "line %ld", row->number);
     for (int i = 0; i < row->count; i++)
         TEXT_ADD(line, "%s%s", i && row->cells[i][0] ? " " : "", row->cells[i]);
     return take_line(listing, line, error) || within(error, "line %ld", row->number);
 }
 
-bool ncu_read_text(const char *text, struct tally *tally, struct error *error) {
-    return table_visit_aligned(text, take_row, &(struct listing){tally}, error);
+bool ncu_read_text(const char *text, struct launch_sums *sums, struct error *error) {
+    return table_visit_aligned(text, take_row, &(struct listing){sums}, error);
 }

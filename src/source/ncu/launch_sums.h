@@ -6,7 +6,7 @@
 #include "source/ncu/metrics.h"
 
 /* Start it as all zero but for `observation`. */
-struct tally {
+struct launch_sums {
     struct observation *observation;
     bool only_looks; /* At how its numbers are written. A layout is read twice, this way first. */
     struct marks marks;
@@ -26,16 +26,17 @@ struct launch_heading {
 };
 
 /* Ends the launch before, and starts this one. */
-bool tally_start(struct tally *tally, struct launch_heading heading, struct error *error);
-bool tally_take(struct tally *tally, const char *metric, const char *unit, const char *value,
-                struct error *error);
+bool launch_sums_start(struct launch_sums *sums, struct launch_heading heading,
+                       struct error *error);
+bool launch_sums_take(struct launch_sums *sums, const char *metric, const char *unit,
+                      const char *value, struct error *error);
 
 /* Adds a kernel and an insight for each name and shape, the longest first. */
-bool tally_finish(struct tally *tally, struct error *error);
-void tally_free(struct tally *tally);
+bool launch_sums_finish(struct launch_sums *sums, struct error *error);
+void launch_sums_free(struct launch_sums *sums);
 
 /* The layouts. Each reads the text of one run. */
-typedef bool layout_reader(const char *text, struct tally *tally, struct error *error);
+typedef bool layout_reader(const char *text, struct launch_sums *sums, struct error *error);
 layout_reader ncu_read_csv, ncu_read_text, nvprof_read;
 
 /* The start of the first line that heads a table of Nsight Compute's CSV, or NULL. */

@@ -1,4 +1,4 @@
-#include "source/ncu/tally.h"
+#include "source/ncu/launch_sums.h"
 
 #include "base/text.h"
 #include "base/units.h"
@@ -31,32 +31,32 @@ static double mean_of(struct mean mean) {
     return mean.count > 0 ? mean.sum / mean.count : (double)NAN;
 }
 
-static void end_launch(struct tally *tally) {
-    const struct ncu_launch *launch = &tally->launch;
+static void end_launch(struct launch_sums *sums) {
+    const struct ncu_launch *launch = &sums->launch;
     double counts[COUNTS];
-    if (tally->current == 0)
+    if (sums->current == 0)
         return;
-    struct kernel_sums *kernel = &tally->kernels[tally->current - 1];
-    add(&kernel->time_s, ncu_launch_time_s(launch), tally->repeats);
-    add(&kernel->bytes, ncu_launch_bytes(launch), tally->repeats);
+    struct kernel_sums *kernel = &sums->kernels[sums->current - 1];
+    add(&kernel->time_s, ncu_launch_time_s(launch), sums->repeats);
+    add(&kernel->bytes, ncu_launch_bytes(launch), sums->repeats);
     for (int level = 0; level < COUNT_OF(kernel->cache_bytes); level++)
         if (launch->figures[NCU_L1_BYTES + level] > 0)
-            add(&kernel->cache_bytes[level], launch->figures[NCU_L1_BYTES + level], tally->repeats);
+            add(&kernel->cache_bytes[level], launch->figures[NCU_L1_BYTES + level], sums->repeats);
     for (int roof = 0; roof < NCU_ROOFS; roof++)
         if (launch->counted & 1U << roof)
-            add(&kernel->flops[roof], ncu_launch_flops(launch, roof), tally->repeats);
+            add(&kernel->flops[roof], ncu_launch_flops(launch, roof), sums->repeats);
     ncu_launch_counts(launch, counts);
     for (int count = 0; count < COUNTS; count++)
-        add(&kernel->counts[count], counts[count], tally->repeats);
+        add(&kernel->counts[count], counts[count], sums->repeats);
     for (int figure = NCU_COMPUTE_SHARE; figure < NCU_FIGURES; figure++)
         if (launch->given & 1U << figure)
             add(&kernel->shares[figure - NCU_COMPUTE_SHARE], launch->figures[figure],
-                tally->repeats);
-    tally->counted |= launch->counted;
-    tally->has_unsized_products |=
+                sums->repeats);
+    sums->counted |= launch->counted;
+    sums->has_unsized_products |=
         launch->figures[NCU_TENSOR_INSTRUCTIONS] > 0 && !(launch->counted >> NCU_PLAIN_ROOFS);
-    tally->launch = (struct ncu_launch){0};
-    tally->current = 0;
+    sums->launch = (struct ncu_launch){0};
+    sums->current = 0;
 }
 
 /* "(128, 2, 1)" is 256. It is 0 if it is anything else. */
@@ -79,21 +79,22 @@ static const char *plain(const char *text) {
     return string_of("%s", copy);
 }
 
-bool tally_start(struct tally *tally, struct launch_heading heading, struct error *error) {
-    struct observation *observation = tally->observation;
-    end_launch(tally);
-    if (tally->only_looks)
+bool launch_sums_start(struct launch_sums *sums, struct launch_heading heading,
+                       struct error *error) {
+    struct observation *observation = sums->observation;
+    end_launch(sums);
+    if (sums->only_looks)
         return true;
     const struct insight insight = {plain(heading.kernel), volume_of(heading.grid),
                                     volume_of(heading.block), LENS_COUNTERS};
-    uint32_t *index = map_at(&tally->indices, (uintptr_t)insight.name,
+    uint32_t *index = map_at(&sums->indices, (uintptr_t)insight.name,
                              (uintptr_t)string_of("%s%s", heading.grid, heading.block));
     if (*index == 0) {
-        *APPEND(tally->kernels, tally->kernel_count) = (struct kernel_sums){insight};
-        *index = (uint32_t)tally->kernel_count;
+        *APPEND(sums->kernels, sums->kernel_count) = (struct kernel_sums){insight};
+        *index = (uint32_t)sums->kernel_count;
     }
-    tally->current = *index;
-    tally->repeats = 1;
+    sums->current = *index;
+    sums->repeats = 1;
     if (heading.gpu[0])
         observation->gpu_name = string_of("%.*s", NAME_SIZE - 1, plain(heading.gpu));
     const double capability = strtod(
@@ -102,24 +103,24 @@ bool tally_start(struct tally *tally, struct launch_heading heading, struct erro
         NULL);
     if (capability >= 1 && capability < 100)
         observation->gpu_architecture = string_of("sm_%.0f", 10 * capability);
-    return (tally->kernel_count <= MOST_KERNELS ||
+    return (sums->kernel_count <= MOST_KERNELS ||
             refuse(error, "it has more than the limit of %s kernels",
                    show_count(MOST_KERNELS).text)) &&
            (!heading.repeats[0] ||
-            (parse_count(heading.repeats, &tally->repeats, error) && tally->repeats < 1e9) ||
+            (parse_count(heading.repeats, &sums->repeats, error) && sums->repeats < 1e9) ||
             refuse(error, "'%.40s' is not a count of launches", heading.repeats));
 }
 
-bool tally_take(struct tally *tally, const char *metric, const char *unit, const char *value,
-                struct error *error) {
+bool launch_sums_take(struct launch_sums *sums, const char *metric, const char *unit,
+                      const char *value, struct error *error) {
     if (text_is(metric, "device__attribute_display_name") && value[0])
-        tally->observation->gpu_name = string_of("%.*s", NAME_SIZE - 1, plain(value));
-    if (!tally->only_looks)
-        return tally->current == 0 ||
-               ncu_launch_take(&tally->launch, (struct metric){metric, unit, value, tally->marks},
+        sums->observation->gpu_name = string_of("%.*s", NAME_SIZE - 1, plain(value));
+    if (!sums->only_looks)
+        return sums->current == 0 ||
+               ncu_launch_take(&sums->launch, (struct metric){metric, unit, value, sums->marks},
                                error);
     if (!value[strspn(value, "0123456789.,")])
-        marks_look_at(&tally->marks, value);
+        marks_look_at(&sums->marks, value);
     return true;
 }
 
@@ -180,7 +181,7 @@ static void add_kernel(const struct kernel_sums *kernel, const char *name, struc
         point->job.work.flops[precision] = flops[precision];
 }
 
-static void note_gaps(const struct tally *tally, const struct region *region) {
+static void note_gaps(const struct launch_sums *sums, const struct region *region) {
     const unsigned plain_roofs = (1U << NCU_PLAIN_ROOFS) - 1;
     bool lacks[3] = {false};
     EACH(kernel, region->kernels, region->kernel_count) {
@@ -195,47 +196,47 @@ static void note_gaps(const struct tally *tally, const struct region *region) {
             lacked[count++] = (const char *[]){"FLOPs", "DRAM bytes", "time"}[i];
     text_choices(text, sizeof text, lacked);
     if (lacked[0])
-        observation_note(tally->observation,
+        observation_note(sums->observation,
                          "The export lacks counts of %s. This collects them all: " NCU_COMMAND,
                          text, NCU_METRICS);
-    if (tally->has_unsized_products)
-        observation_note(tally->observation, "It counts the tensor cores' instructions, but not "
-                                             "their size, so their FLOPs are left out.");
-    else if (tally->counted &&
-             ((tally->counted & plain_roofs) != plain_roofs || tally->counted == plain_roofs))
-        observation_note(tally->observation, "The export does not count every precision and the "
-                                             "tensor cores, so some work may be missing.");
-    if (tally->kernel_count > (size_t)region->kernel_count)
-        observation_note(tally->observation,
+    if (sums->has_unsized_products)
+        observation_note(sums->observation, "It counts the tensor cores' instructions, but not "
+                                            "their size, so their FLOPs are left out.");
+    else if (sums->counted &&
+             ((sums->counted & plain_roofs) != plain_roofs || sums->counted == plain_roofs))
+        observation_note(sums->observation, "The export does not count every precision and the "
+                                            "tensor cores, so some work may be missing.");
+    if (sums->kernel_count > (size_t)region->kernel_count)
+        observation_note(sums->observation,
                          "%zu more kernels are left out, since they lack counts.",
-                         tally->kernel_count - (size_t)region->kernel_count);
+                         sums->kernel_count - (size_t)region->kernel_count);
 }
 
-bool tally_finish(struct tally *tally, struct error *error) {
-    struct observation *observation = tally->observation;
-    end_launch(tally);
-    if (!tally->kernels)
+bool launch_sums_finish(struct launch_sums *sums, struct error *error) {
+    struct observation *observation = sums->observation;
+    end_launch(sums);
+    if (!sums->kernels)
         return refuse(error, "it has no launches; was any kernel profiled?");
-    qsort(tally->kernels, tally->kernel_count, sizeof *tally->kernels, by_time);
+    qsort(sums->kernels, sums->kernel_count, sizeof *sums->kernels, by_time);
     struct region *region = observation_add_region(observation, DETAIL_KERNELS, SOURCE_IMPORTED);
-    struct kernel_names *names = memory_new(tally->kernel_count * sizeof *names);
-    for (size_t i = 0; i < tally->kernel_count; i++)
-        names[i].full = tally->kernels[i].insight.name;
-    kernel_names_tell_overloads_apart(names, tally->kernel_count);
-    observation->insights = memory_new(tally->kernel_count * sizeof *observation->insights);
-    for (size_t i = 0; i < tally->kernel_count; i++)
-        if (launches_of(&tally->kernels[i]) > 0)
-            add_kernel(&tally->kernels[i], names[i].brief, region,
+    struct kernel_names *names = memory_new(sums->kernel_count * sizeof *names);
+    for (size_t i = 0; i < sums->kernel_count; i++)
+        names[i].full = sums->kernels[i].insight.name;
+    kernel_names_tell_overloads_apart(names, sums->kernel_count);
+    observation->insights = memory_new(sums->kernel_count * sizeof *observation->insights);
+    for (size_t i = 0; i < sums->kernel_count; i++)
+        if (launches_of(&sums->kernels[i]) > 0)
+            add_kernel(&sums->kernels[i], names[i].brief, region,
                        &observation->insights[observation->insight_count++]);
     free(names);
-    note_gaps(tally, region);
+    note_gaps(sums, region);
     return region->kernel_count > 0 || refuse(error,
                                               "it lacks the counts of FLOPs, DRAM bytes and time. "
                                               "This collects them:\n" NCU_COMMAND,
                                               NCU_METRICS);
 }
 
-void tally_free(struct tally *tally) {
-    map_free(&tally->indices);
-    free(tally->kernels);
+void launch_sums_free(struct launch_sums *sums) {
+    map_free(&sums->indices);
+    free(sums->kernels);
 }
