@@ -14,7 +14,7 @@ static const double LEAST_MAIN_SHARE = 0.2;
 /* Of a product: two factors and a result. */
 enum { TENSORS = 3 };
 
-struct tally {
+struct operator_sums {
     double calls, longest_s;
     double time_s[ROLE_CONVERTER + 1], conversions;
 };
@@ -46,16 +46,16 @@ static void choose_unit(struct use *use) {
     use->unit_is_seen = has_any(use->name, tensor) || has_any(use->name, plain);
 }
 
-static void take_share(struct use *use, const struct tally *tally) {
+static void take_share(struct use *use, const struct operator_sums *sums) {
     const struct operation *operation = use->operation;
-    const double calls = tally->calls * use->time_s / tally->time_s[use->role];
+    const double calls = sums->calls * use->time_s / sums->time_s[use->role];
     if (use->role == ROLE_MAIN) {
         use->flops = calls * operation->flops * operation->done_share;
         use->bytes = calls * operation->bytes;
         choose_unit(use);
     } else if (use->role == ROLE_CONVERTER) {
         use->bytes =
-            calls * 2 * operation->bytes * fmin(1, tally->conversions / tally->calls / TENSORS);
+            calls * 2 * operation->bytes * fmin(1, sums->conversions / sums->calls / TENSORS);
     } else {
         /* What it moves is not known, but is about one of the tensors. */
         use->bytes = calls * operation->bytes / TENSORS;
@@ -78,9 +78,9 @@ static void take_insight(struct use *use) {
     }
 }
 
-static struct tally *tally_of(const struct observation *observation, struct tally *tallies,
-                              const struct use *use) {
-    return use->operation && use->time_s > 0 ? &tallies[use->operation - observation->operations]
+static struct operator_sums *sums_of(const struct observation *observation,
+                                     struct operator_sums *all_sums, const struct use *use) {
+    return use->operation && use->time_s > 0 ? &all_sums[use->operation - observation->operations]
                                              : NULL;
 }
 
@@ -93,29 +93,29 @@ static void add_product(const struct use *use, struct profile *profile) {
 }
 
 static void weigh_region(struct observation *observation, struct region *region,
-                         struct tally *tallies) {
+                         struct operator_sums *all_sums) {
     struct profile *profile = &observation->profile;
-    struct tally *tally = NULL;
+    struct operator_sums *sums = NULL;
     EACH(use, region->uses, region->use_count) {
         use->role = converts(use) ? ROLE_CONVERTER : ROLE_MAIN;
-        if ((tally = tally_of(observation, tallies, use))) {
-            tally->calls += use->calls;
-            tally->longest_s =
-                fmax(tally->longest_s, use->role == ROLE_MAIN ? use->time_s / use->launches : 0);
+        if ((sums = sums_of(observation, all_sums, use))) {
+            sums->calls += use->calls;
+            sums->longest_s =
+                fmax(sums->longest_s, use->role == ROLE_MAIN ? use->time_s / use->launches : 0);
         }
     }
     EACH(use, region->uses, region->use_count)
-        if ((tally = tally_of(observation, tallies, use))) {
+        if ((sums = sums_of(observation, all_sums, use))) {
             if (use->role == ROLE_MAIN && operation_is_product(use->operation) &&
-                use->time_s / use->launches < LEAST_MAIN_SHARE * tally->longest_s)
+                use->time_s / use->launches < LEAST_MAIN_SHARE * sums->longest_s)
                 use->role = ROLE_HELPER;
-            tally->time_s[use->role] += use->time_s;
-            tally->conversions += use->role == ROLE_CONVERTER ? use->launches : 0;
+            sums->time_s[use->role] += use->time_s;
+            sums->conversions += use->role == ROLE_CONVERTER ? use->launches : 0;
         }
     EACH(use, region->uses, region->use_count) {
         struct kernel_total *total = &profile->kernels[use->total];
-        if ((tally = tally_of(observation, tallies, use)) && tally->calls > 0)
-            take_share(use, tally);
+        if ((sums = sums_of(observation, all_sums, use)) && sums->calls > 0)
+            take_share(use, sums);
         take_insight(use);
         add_product(use, profile);
         total->flops += use->flops;
@@ -124,14 +124,14 @@ static void weigh_region(struct observation *observation, struct region *region,
         profile->placed_share += use->bytes > 0 ? use->time_s / profile->kernel_s : 0;
     }
     EACH(use, region->uses, region->use_count)
-        if ((tally = tally_of(observation, tallies, use)))
-            *tally = (struct tally){0};
+        if ((sums = sums_of(observation, all_sums, use)))
+            *sums = (struct operator_sums){0};
 }
 
 void uses_weigh(struct observation *observation) {
-    struct tally *tallies = memory_new(observation->operation_count * sizeof *tallies);
+    struct operator_sums *all_sums = memory_new(observation->operation_count * sizeof *all_sums);
     EACH(region, observation->regions, observation->region_count)
         if (observation->profile.kernel_s > 0)
-            weigh_region(observation, region, tallies);
-    free(tallies);
+            weigh_region(observation, region, all_sums);
+    free(all_sums);
 }

@@ -31,6 +31,8 @@ void print_notes(const struct result *result);
 void print_result(const struct result *result, int kernel_count);
 void print_result_briefly(const struct result *result);
 
+void print_trace(const struct result *result);
+
 /* A traced program's kernels and host code by line, and its time by rank and GPU. */
 void print_lines(const struct profile *profile);
 void print_ranks(const struct profile *profile);
