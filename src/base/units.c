@@ -130,6 +130,33 @@ bool parse_time(const char *text, double *value, struct error *error) {
     return parse(text, time_units, false, "8us, 49ms or 1.5s", value, error);
 }
 
+/* The seconds in a number with one of `marks` after it, which `*text` moves past; or else 0. */
+static double take_part(const char **text, const char *const *marks, double scale) {
+    const size_t digits = strspn(*text, "0123456789");
+    const size_t mark = digits > 0 && digits < 7 ? mark_length(*text + digits, marks) : 0;
+    if (mark == 0)
+        return 0;
+    const char *rest = *text + digits + mark + strspn(*text + digits + mark, " ");
+    if (!is_digit(*rest))
+        return 0;
+    const double seconds = scale * (double)strtol(*text, NULL, 10);
+    *text = rest;
+    return seconds;
+}
+
+bool parse_elapsed(const char *text, double *value, struct error *error) {
+    const char *rest = text + strspn(text, " \t");
+    const char *colon = strchr(rest, ':');
+    const bool has_hours = colon != strrchr(rest, ':');
+    double whole_s = take_part(&rest, (const char *[]){has_hours ? ":" : "h", NULL}, 3600);
+    whole_s += take_part(&rest, (const char *[]){":", "min", "m", NULL}, 60);
+    if (colon && rest[strspn(rest, "0123456789.")])
+        return refuse(error, "'%s' is not a time; write it like 1:30.5, 1m30s or 49ms", text);
+    const bool ok = (colon ? parse_amount : parse_time)(rest, value, error);
+    *value += ok ? whole_s : 0;
+    return ok;
+}
+
 static double to_three_digits(double value) {
     struct shown rounded;
     TEXT_SET(rounded.text, "%.2e", value);

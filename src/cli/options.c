@@ -12,6 +12,7 @@
 #include <getopt.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 enum { FIRST_CODE = 256, HELP_COLUMN = 26 };
@@ -173,6 +174,9 @@ bool option_choice(const struct options *options, enum flag flag, const char *co
 
 bool option_dtype(const struct options *options, int *dtype, struct error *error) {
     const char *name = options->values[FLAG_DTYPE];
+    /* A transform is always of complex numbers, and its type is that of their parts. */
+    if (name && options->values[FLAG_OP] && strcasecmp(options->values[FLAG_OP], "fft") == 0)
+        name = text_ends(name, "complex64") ? "f32" : text_ends(name, "complex128") ? "f64" : name;
     if (!name || dtype_find(name) < 0)
         return option_choice(options, FLAG_DTYPE, dtype_ids, dtype, error);
     *dtype = dtype_find(name);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 static const struct number_rule FLOPS_RULE = {parse_amount, 0, 1e27};
-static const struct number_rule TIME_RULE = {parse_time, 0, 1e9};
+static const struct number_rule TIME_RULE = {parse_elapsed, 0, 1e9};
 
 /* A timer that reads zero has read less than its finest step. */
 static const double SHORTEST_TIME_S = 1e-9;

@@ -42,8 +42,11 @@ static bool read_operation(const struct options *options, struct problem *proble
                     : options->values[FLAG_PARAMETERS] ? OP_LLM
                     : options->values[FLAG_NONZEROS]   ? OP_SPARSE
                                                        : OP_MAP;
-    if (operation < 0 && !option_choice(options, FLAG_OP, operation_ids, &operation, error))
+    if (operation < 0 && !option_choice(options, FLAG_OP, operation_ids, &operation, error)) {
+        TEXT_ADD(error->text, ". One that reads and writes each element once, such as a softmax or "
+                              "a transpose, is a map");
         return false;
+    }
     problem->operation = (enum typed_operation)operation;
     for (int i = 0; i < COUNT_OF(own_flags); i++)
         if (options->values[own_flags[i].flag] && !(own_flags[i].operations >> operation & 1))
@@ -52,11 +55,37 @@ static bool read_operation(const struct options *options, struct problem *proble
     return true;
 }
 
+/* Python prints a shape as (32, 3, 224, 224) or torch.Size([32, 3]). Where commas alone part it,
+ * they could also be those of thousands. */
+static bool find_sides(const char **shape, const char **separators, struct error *error) {
+    const char *opening = strrchr(*shape, '[') ? strrchr(*shape, '[') : strrchr(*shape, '(');
+    struct error not_one;
+    double whole = 0;
+    if (opening) {
+        int length = (int)strcspn(opening + 1, ")]");
+        length -= length > 0 && opening[length] == ',';
+        *shape = string_of("%.*s", length, opening + 1);
+    }
+    *separators = "xX*";
+    if (strpbrk(*shape, *separators) || !strchr(*shape, ','))
+        return true;
+    if (opening || !parse_count(*shape, &whole, &not_one))
+        *separators = ",";
+    return **separators == ',' || strstr(*shape, ",0") || whole < 10000 ||
+           refuse(
+               error,
+               "'%s' could be one number or several; put x between sides, or leave out the commas",
+               *shape);
+}
+
 static bool read_sides(const char *shape, struct problem *problem, struct error *error) {
+    const char *separators = NULL;
     double elements = 1;
+    if (!find_sides(&shape, &separators, error))
+        return false;
     for (const char *at = shape;; at++) {
         char side[NAME_SIZE];
-        const size_t length = strcspn(at, "xX*");
+        const size_t length = strcspn(at, separators);
         TEXT_SET(side, "%.*s", (int)length, at);
         if (problem->side_count == MOST_SIDES)
             return refuse(error, "it has more than %d sides", MOST_SIDES);

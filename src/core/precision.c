@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <string.h>
+
 #include <math.h>
 
 const char *const precision_ids[PRECISION_COUNT + 1] = {
@@ -42,6 +44,7 @@ int dtype_find(const char *name) {
                                                        [DTYPE_F16] = {"fp16", "float16"},
                                                        [DTYPE_I32] = {"int32"},
                                                        [DTYPE_U8] = {"byte"}};
+    name = strrchr(name, '.') ? strrchr(name, '.') + 1 : name; /* As in torch.float16. */
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
         const char *const *more = others[dtype];
         const char *const names[] = {

@@ -93,3 +93,34 @@ END
     result '.work | .flops == 1e10 and .bytes == 16e10'
     refuses '32-bit indices' run --machine h100 --predict -n 1e10 --expr 'out[i] = a[at[i]]'
 }
+
+@test "a body in the habits of another language works, or is told what C wants" {
+    refuses 'no ** for a power' run --template --expr 'c[i] = a[i]**2'
+    refuses '^ is not a power' run --template --expr 'c[i] = sqrt(a[i]^2 + 1.5)'
+    refuses 'leave out std::' run --template --expr 'c[i] = std::sqrt(a[i])'
+    refuses 'for np.sin(x)' run --template --expr 'c[i] = np.sin(a[i])'
+    refuses 'index it as in C' run --template --expr 'c(i) = 2 * a(i)'
+    refuses 'seeded from i' run --predict --machine h100 --expr 'c[i] = a[i] * rand()'
+    answers run --predict --machine h100 -n 1000 --expr 'c[i] = __expf(a[i]) + __sinf(a[i])'
+    result '.work.fp32_calls == {exp: 1000, sin: 1000}'
+    # C's own abs would make each of these 0.
+    answers run "${BRIEF[@]}" -n 1000 --expr 'total += abs(0 * a[i] - 0.5f) + abs(-2)'
+    result '[.runs[] | select(.device == "cpu").value] | unique == [2500]'
+}
+
+@test "items that share state outside their arrays are not taken to be independent" {
+    predicts=(run --predict --machine h100 -n 1000)
+    refuses 'a static or global variable' "${predicts[@]}" --expr 'static float sum; sum += a[i]; c[i] = sum;'
+    refuses 'where is set beside' "${predicts[@]}" --expr 'if (a[i] > best) { best = a[i]; where = i; }'
+    refuses 'write `continue`' "${predicts[@]}" --expr 'c[i] = a[i]; if (a[i] > 0.9f) break;'
+    run -0 roofline run --template --expr 'static const float w[] = {1, 2}; lo = fminf(lo, a[i]); hi = fmaxf(hi, w[1] * a[i]); s += a[i];'
+    for line in 'min += {lo}' 'max += {hi}' 'sum += {s}'; do has "$output" "$line"; done
+    cat >seeded.conf <<'END'
+helpers = 'static unsigned seed = 1; static real next(void) { seed = seed * 1664525 + 1013904223; return seed >> 8; }'
+output c {}
+loop = 'for (int i = 0; i < n; i++)'
+body = 'c[i] = next();'
+END
+    answers "${predicts[@]}" seeded.conf
+    result '.findings[0] | .id == "not-parallel" and (.evidence | contains("static or global"))'
+}

@@ -144,3 +144,23 @@ h100() {
     answers list gpus
     holds '.gpus[] | select(.name == "GeForce RTX 4090") | (ceiling("tensor-bf16") | .value == 165.2e12 and .unit == "FLOP/s") and .origin != ""'
 }
+
+@test "times, shapes and types are taken as other tools print them" {
+    for case in 0m1.250s=1.25 1m30s=90 '1min 30s=90' 1h2m3s=3723 '1h 30min=5400' 1:30.50=90.5 1:02:03=3723 5ms=0.005 2min=120; do
+        h100 --cpu-time "${case%=*}" --gpu-time 1s
+        result ".cpu.time_s | near(${case#*=}; 1e-9)"
+    done
+    for time in 1:30ms 1:2:3:4 :30 1m30; do refuses '--cpu-time' explain --cpu-time "$time" --gpu-time 1s; done
+    for shape in 8x16x32 8,16,32 '(8, 16, 32)' '[8,16,32]' 'torch.Size([8, 16, 32])'; do
+        h100 --op matmul --shape "$shape" --dtype torch.float16
+        result '.work.flops == 8192 and .work.bytes == 1792'
+    done
+    for shape in '(1000,)' 1,000 '(10,100)'; do
+        h100 --op reduce --shape "$shape"
+        result '.work.flops == 1000'
+    done
+    refuses 'one number or several' explain --op matmul --shape 128,128,128
+    h100 --op fft -n 1024 --dtype complex128
+    result '.work.bytes == 32768'
+    refuses 'is a map' explain --op softmax -n 1e6
+}

@@ -73,7 +73,8 @@ run_compiler(const char *folder, struct error *error, const char *format, ...) {
     struct error failed = *error;
     char *lines = failed.text + (output - error->text);
     error_set(error, STATUS_BAD_INPUT, "it does not compile:");
-    for (const char *said = strtok_r(lines, "\n", &rest); said; said = strtok_r(NULL, "\n", &rest))
+    for (const char *said = strtok_r(lines, "\n", &rest);
+         said && !strstr(said, ": note: include '<"); said = strtok_r(NULL, "\n", &rest))
         if (!strstr(said, "rl_") && !text_starts(said, "compilation terminated") &&
             !text_starts(said, "cc1:") && !strstr(said, ": note: each undeclared"))
             TEXT_ADD(error->text, "\n%s", said);

@@ -247,12 +247,25 @@ static void start_atomic(const char *address) {
     watching->hottest_atomics = fmax(watching->hottest_atomics, count);
 }
 
+enum { WRITES_STATIC = 2 }; /* As hooks.inc gives it. */
+
+static void write_static(void) {
+    if (watching->static_writer > 0 && watching->static_writer - 1 != watching->item &&
+        !watching->dependence[0])
+        TEXT_SET(watching->dependence,
+                 "at %s, the body writes a static or global variable, as it does at %s",
+                 show_item(watching->item), show_item(watching->static_writer - 1));
+    watching->static_writer = watching->item + 1;
+}
+
 void access_log_add(void *address, long bytes, int writes, void *site) {
     if (bytes == 0) {
         start_atomic(address);
         return;
     }
     const bool is_atomic = address == atomic_address;
+    if (writes == WRITES_STATIC && !is_atomic)
+        write_static();
     struct site *own = &sites[(uintptr_t)site / 4 % SITES];
     /* A compiler keeps in a register what a loop uses again and again. */
     if (!is_atomic && own->after == watching->item + 1 && own->latest == address &&

@@ -41,6 +41,7 @@ struct access_log {
     double atomics, atomic_targets,
         hottest_atomics;            /* The last are those at the busiest address. */
     char dependence[SENTENCE_SIZE]; /* The first that was seen between two items. */
+    long static_writer;             /* The last item that wrote a static variable, from 1. */
     /* A body that is out of bounds sets one and jumps to the other. */
     struct error *error;
     jmp_buf escape;

@@ -108,6 +108,16 @@ bool code_check_pragmas(const char *code, struct error *error) {
     return true;
 }
 
+bool code_check_calls(const char *code, struct error *error) {
+    for (const char *at = code; *at; at = next_token(at))
+        if (after(after(at, "rand"), "("))
+            return refuse(error, "rand() has one state for all items, so they would wait for each "
+                                 "other, and a GPU lacks it. Read "
+                                 "random numbers from an array, as in r[i], or give each item a "
+                                 "generator that is seeded from i");
+    return true;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): the call that it makes has no pragma before it.
 static const char *write_update(FILE *out, const char *at, const struct update *update,
                                 enum code_form form) {
@@ -190,6 +200,9 @@ void code_write(FILE *out, const char *code, enum code_form form) {
             fprintf(out, "RL_COMPLEX(%s) ", part);
         } else if (match_atomic(at) && read_update(match_atomic(at), &update)) {
             end = write_update(out, at, &update, form);
+        } else if (form != CODE_CUDA && text_starts(at, "__") && is_function_call(at + 2)) {
+            fputs("  ", out);
+            end = at + 2;
         } else if (form >= CODE_OPENCL) {
             end = write_for_opencl(out, at, depth);
         } else {

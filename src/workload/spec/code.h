@@ -13,6 +13,9 @@ bool code_has_complex(const char *code);
 /* Refuses an `omp atomic` whose statement is no plain update. */
 bool code_check_pragmas(const char *code, struct error *error);
 
+/* Refuses a call that no parallel loop can make. */
+bool code_check_calls(const char *code, struct error *error);
+
 /* C's maths functions that have a float twin, as sqrt has sqrtf. The list ends with a NULL name. */
 extern const struct code_function {
     const char *name;
@@ -28,6 +31,6 @@ enum code_form {
                            own. */
 };
 
-/* Writes the code in that form, with each `omp atomic` as a call of atomicAdd. Lines keep their
- * numbers. */
+/* Writes the code in that form, with each `omp atomic` as a call of atomicAdd. Outside CUDA, its
+ * quick functions such as __expf become the usual ones. Lines keep their numbers. */
 void code_write(FILE *out, const char *code, enum code_form form);

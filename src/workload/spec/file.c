@@ -226,7 +226,10 @@ static bool check_has_result(const struct workload *workload, struct error *erro
 }
 
 static bool check_code(struct workload *workload, struct error *error) {
-    bool ok = code_check_pragmas(workload->helpers, error) || within(error, "helpers");
+    /* Set-up code runs in order on the CPU, so its helpers may call anything. */
+    bool ok = (code_check_pragmas(workload->helpers, error) &&
+               (workload->setup[0] || code_check_calls(workload->helpers, error))) ||
+              within(error, "helpers");
     workload->has_complex = code_has_complex(workload->helpers);
     EACH(array, workload->arrays + 0, workload->array_count)
         workload->has_complex |= code_has_complex(array->type);
@@ -234,7 +237,8 @@ static bool check_code(struct workload *workload, struct error *error) {
         EACH(variant, workload->variants + 0, workload->variant_count) {
             const char *body = workload_body(workload, variant, loop);
             workload->has_complex |= code_has_complex(body);
-            ok = ok && (code_check_pragmas(body, error) || within(error, "body"));
+            ok = ok && ((code_check_pragmas(body, error) && code_check_calls(body, error)) ||
+                        within(error, "body"));
         }
     return ok && (!workload->has_complex || name_uses(workload, "I") == 0 ||
                   refuse(error, "the name 'I' is in use as the imaginary unit"));

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "workload/count/count.h"
 #include "workload/count/uniform.h"
+#include "workload/spec/code.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -34,8 +35,9 @@ struct draft {
     int count;
     struct name {
         char text[2 * ID_SIZE];
-        enum kind kind;
-        bool integers;         /* Of an array. */
+        enum kind kind,
+            found;     /* The second is of a reduction, which stays a sum while it is tried. */
+        bool integers; /* Of an array. */
         char value[NAME_SIZE]; /* Of a parameter. */
         bool assumed, is_known;
     } names[MAX_ARRAYS + MAX_SCALARS + MAX_PARAMETERS];
@@ -141,14 +143,35 @@ static bool make_integers(struct draft *draft, const char *flags, const struct e
     return false;
 }
 
-static bool suggest_integer(struct draft *draft, struct error *error) {
-    if (strstr(error->text, "not an integer") || strstr(error->text, "invalid operands"))
-        EACH_NAME(name, draft)
-    if (name->kind == SUM)
-        TEXT_ADD(error->text,
-                 "\nIf %s is an integer, declare it in the body, or add --set %s=NUMBER. The index "
-                 "is i, and the size is n.",
-                 name->text, name->text);
+/* Adds to the compiler's message what a user who does not write C every day would need. */
+static bool suggest(struct draft *draft, struct error *error) {
+    static const struct {
+        const char *written, *said, *advice;
+    } habits[] = {
+        {"**", "unary '*'",
+         "The body is C, which has no ** for a power: write x * x, or pow(x, y)."},
+        {"^", "binary ^", "The body is C, where ^ is not a power: write x * x, or pow(x, y)."},
+        {"::", "'::'", "The body is C and not C++, so leave out std::."},
+        {"np.", "request for member",
+         "The body is C, for one element: write sin(x[i]) for np.sin(x)."},
+        {"threadIdx", "request for member",
+         "Leave out the lines that find the thread's index, and call it i."},
+        {"(i)", "implicit declaration", "If that is an array, index it as in C: x[i]."}};
+    for (int i = 0; i < COUNT_OF(habits); i++)
+        if (strstr(draft->inference->body, habits[i].written) &&
+            strstr(error->text, habits[i].said)) {
+            TEXT_ADD(error->text, "\n%s", habits[i].advice);
+            return false;
+        }
+    const bool needs_integer =
+        strstr(error->text, "not an integer") || strstr(error->text, "invalid operands");
+    EACH(name, draft->names + 0, needs_integer ? draft->count : 0)
+        if (name->kind == SUM)
+            TEXT_ADD(
+                error->text,
+                "\nIf %s is an integer, declare it in the body, or add --set %s=NUMBER. The index "
+                "is i, and the size is n.",
+                name->text, name->text);
     return false;
 }
 
@@ -160,12 +183,17 @@ static bool find_names(struct draft *draft, struct error *error) {
         if (add_undeclared(draft, error) || make_integers(draft, flags, error))
             continue;
         if (flags == LENIENT)
-            return suggest_integer(draft, error);
+            return suggest(draft, error);
         flags = LENIENT;
     }
     if (!compiles(draft, "-Werror=shadow=local", error) && strstr(error->text, "'i' shadows"))
         return refuse(
             error, "the body is run once for each i from 0 to n - 1, so leave out the loop over i");
+    const char *body = draft->inference->body;
+    if (code_has_word(body, "break") && !code_has_word(body, "for") &&
+        !code_has_word(body, "while") && !code_has_word(body, "switch"))
+        return refuse(error, "items run at the same time, so `break` cannot stop those after it. "
+                             "To end one item, write `continue`");
     return true;
 }
 
@@ -184,7 +212,9 @@ static void find_constants(struct draft *draft) {
     }
 }
 
-static bool count_draft(struct draft *draft, double start, struct counts *counts,
+/* Every reduction begins at `start`, but for that with the index `contrary`, which has its
+ * negative. */
+static bool count_draft(struct draft *draft, double start, int contrary, struct counts *counts,
                         struct error *error) {
     const struct workload *workload = &draft->workload;
     static struct layout layout;
@@ -192,7 +222,7 @@ static bool count_draft(struct draft *draft, double start, struct counts *counts
     struct native counter;
     double scalars[MAX_SCALARS];
     for (int i = 0; i < MAX_SCALARS; i++)
-        scalars[i] = start;
+        scalars[i] = i == contrary ? -start : start;
     if (!read_draft(draft, error) ||
         !layout_make(&layout, &unit, workload->size, draft->folder, error) ||
         !native_build(&unit, draft->folder, &counter, error))
@@ -203,11 +233,27 @@ static bool count_draft(struct draft *draft, double start, struct counts *counts
                       counts, error);
 }
 
+/* What is set beside a maximum, such as its index, moves only when that does. A true maximum keeps
+ * a start that is far above, wherever the others start. */
+static bool check_extreme(struct draft *draft, const struct name *name, int reduction,
+                          struct error *error) {
+    const double kept = name->found == MAX ? FAR : -FAR;
+    struct counts counts;
+    if (!count_draft(draft, -kept, reduction, &counts, error))
+        return false;
+    return counts.results[reduction] == kept ||
+           refuse(error,
+                  "%s is set beside a minimum or a maximum, so it depends on the order of the "
+                  "items. Leave it out, since it "
+                  "costs almost nothing",
+                  name->text);
+}
+
 /* A minimum forgets a start that is far above, a maximum one far below, and a sum neither. */
 static bool find_uses(struct draft *draft, struct counts *above, struct error *error) {
     struct counts below = {0};
-    if (!count_draft(draft, FAR, above, error) ||
-        (draft->workload.scalar_count > 0 && !count_draft(draft, -FAR, &below, error)))
+    if (!count_draft(draft, FAR, -1, above, error) ||
+        (draft->workload.scalar_count > 0 && !count_draft(draft, -FAR, -1, &below, error)))
         return false;
     int reduction = 0;
     EACH_NAME(name, draft) {
@@ -224,8 +270,13 @@ static bool find_uses(struct draft *draft, struct counts *above, struct error *e
                           "%s is assigned, but it is not a sum, a minimum or a maximum. If it is a "
                           "local variable, declare it: `float %s = ...`",
                           name->text, name->text);
-        name->kind = ends[0] < FAR ? MIN : ends[1] > -FAR ? MAX : SUM;
+        name->found = ends[0] < FAR ? MIN : ends[1] > -FAR ? MAX : SUM;
+        if (name->found != SUM && draft->workload.scalar_count > 1 &&
+            !check_extreme(draft, name, reduction - 1, error))
+            return false;
     }
+    EACH_NAME(name, draft)
+    name->kind = name->kind == SUM ? name->found : name->kind;
     return true;
 }
 
@@ -274,7 +325,7 @@ static bool check_assumed(struct draft *draft, const struct work *usual, struct 
         if (!name->assumed)
             continue;
         TEXT_SET(name->value, "%s", OTHER_VALUE);
-        if (!count_draft(draft, 0, &other, error) ||
+        if (!count_draft(draft, 0, -1, &other, error) ||
             fabs(effort_of(&other.work) - effort_of(usual)) > 0.05 * usual->items)
             return refuse(error, "the work depends on %s, so give it a value: --set %s=NUMBER",
                           name->text, name->text);
