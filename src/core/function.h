@@ -36,7 +36,9 @@ enum { FEW_SAMPLES = 10 };
 
 struct cpu_program {
     double wall_s, cpu_s;
-    double waiting_s; /* With no thread running. */
+    double waiting_s;        /* With no thread running. */
+    double parallel_regions; /* That OpenMP started; 0 if they were not counted. */
+    double fork_join_s;      /* Spent on starting and joining them, with no thread at work. */
     double peak_bytes;
     double cache_bytes; /* Of the one that is simulated. */
     int threads;

@@ -14,6 +14,8 @@ enum { MOST_HOT = 30 };
 static const double WORTHWHILE = 1.3;
 
 static const char *show_range(struct estimate range) {
+    if (text_is(show_time(range.least_s).text, show_time(range.most_s).text))
+        return string_of("%s", show_time(range.time_s).text);
     return string_of("%s (%s to %s)", show_time(range.time_s).text, show_time(range.least_s).text,
                      show_time(range.most_s).text);
 }
@@ -85,12 +87,12 @@ static const char *show_work(const struct appraisal *appraisal) {
     if (work->integers.ops > work_flops(work))
         STRING_ADD(text, ", with %s integer operations",
                    show_count(round(work->integers.ops)).text);
-    return string_extend(text, ", in %s call%s (%s).", show_count(function->calls).text,
-                         function->calls > 1 ? "s" : "",
-                         function->coverage == COUNTED_PART ? "only the start of the run, counted"
-                         : work->error > 0
-                             ? string_of("sampled, to within %s", show_percent(work->error).text)
-                             : "counted");
+    return string_extend(
+        text, ", in %s%s call%s (%s).", work->error > 0 && function->calls > 1 ? "about " : "",
+        show_count(function->calls).text, function->calls > 1 ? "s" : "",
+        function->coverage == COUNTED_PART ? "only the start of the run, counted"
+        : work->error > 0 ? string_of("sampled, to within %s", show_percent(work->error).text)
+                          : "counted");
 }
 
 static void place(const struct appraisal *appraisal, struct result *result) {
@@ -179,6 +181,7 @@ static void add_range(struct estimate *sum, struct estimate range, double cpu_s)
 
 struct sums {
     double copy_once_s, doubtful_s, uncounted_s;
+    double parallel_s, resident_s, with_copies_s; /* Of OpenMP's loops, and of those that gain. */
 };
 
 static void add_to_program(const struct appraisal *appraisal, struct result *program,
@@ -196,14 +199,30 @@ static void add_to_program(const struct appraisal *appraisal, struct result *pro
     }
     sums->uncounted_s +=
         function->coverage == COUNTED_NONE && !function->is_runtime ? function->time_s : 0;
+    const double parallel_s = function->is_parallel ? function->time_s : 0;
+    sums->parallel_s += parallel_s;
     if (!appraisal->may_move)
         return;
+    sums->resident_s += appraisal->resident.time_s < function->time_s ? parallel_s : 0;
+    sums->with_copies_s += appraisal->with_copies.time_s < function->time_s ? parallel_s : 0;
     add_range(&porting->resident, appraisal->resident, function->time_s);
     add_range(&porting->with_copies, appraisal->with_copies, function->time_s);
     porting->tuned_s += appraisal->tuned_s - function->time_s;
     porting->serial_s -= function->time_s;
     sums->doubtful_s += appraisal->is_parallel ? 0 : function->time_s;
     sums->copy_once_s = fmax(sums->copy_once_s, appraisal->copy_once_s);
+}
+
+/* A loop that moves has launches in place of its threads' forks and joins. Which loops those belong
+ * to is not known, so the slow end of the range keeps them all. */
+static void drop_fork_join(double fork_join_s, const struct sums *sums, struct porting *porting) {
+    const double each = sums->parallel_s > 0 ? fork_join_s / sums->parallel_s : 0;
+    porting->resident.time_s -= each * sums->resident_s;
+    porting->resident.least_s -= each * sums->resident_s;
+    porting->with_copies.time_s -= each * sums->with_copies_s;
+    porting->with_copies.least_s -= each * sums->with_copies_s;
+    porting->tuned_s -= fork_join_s;
+    porting->serial_s -= fork_join_s;
 }
 
 static void judge_program(const struct breakdown *breakdown, const struct sums *sums,
@@ -226,6 +245,7 @@ static void judge_program(const struct breakdown *breakdown, const struct sums *
     result->work.dtype = result->work.flops[PRECISION_FP32] > result->work.flops[PRECISION_FP64]
                              ? DTYPE_F32
                              : DTYPE_F64;
+    drop_fork_join(program->fork_join_s, sums, porting);
     porting->serial_s = fmax(0, porting->serial_s);
     result->flops = work_flops(&result->work);
     result->bytes = work_bytes(&result->work);

@@ -74,6 +74,7 @@ static const struct row {
     {"not-vectorised", rule_scalar_function, FACT_FUNCTION | FACT_COUNTS},
     {"one-thread", rule_one_thread, FACT_FUNCTION},
     {"imbalance", rule_imbalance, FACT_FUNCTION},
+    {"fork-join", rule_fork_join, FACT_PROGRAM},
     {"at-roof", rule_function_at_roof, FACT_FUNCTION | FACT_COUNTS},
 };
 

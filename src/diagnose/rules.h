@@ -24,7 +24,7 @@ rule rule_work_on_cpu, rule_jit_compilation, rule_communication_bound, rule_prog
     rule_atomic_contention, rule_divergence, rule_no_reuse, rule_double_code,
     rule_tensor_cores_unused, rule_misaligned_shapes, rule_layout_conversion, rule_double_operators,
     rule_unfused_operators, rule_kernels_at_roof, rule_program_crashed, rule_wasted_lines,
-    rule_scalar_function, rule_one_thread, rule_imbalance, rule_locked_updates,
+    rule_scalar_function, rule_one_thread, rule_imbalance, rule_fork_join, rule_locked_updates,
     rule_function_at_roof;
 
 /* Adds the findings of every rule whose facts the breakdown has. */

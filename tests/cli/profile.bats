@@ -142,6 +142,24 @@ END
     hot uneven 'finds("imbalance")'
 }
 
+@test "parallel regions that are too short are named, and their cost is no serial part" {
+    not_sanitized
+    [ "$(nproc)" -ge 2 ] || skip 'it needs two CPUs'
+    cat >short.c <<'END'
+double a[64];
+int main(void) {
+    for (int step = 0; step < 20000; step++)
+#pragma omp parallel for
+        for (int i = 0; i < 64; i++) a[i] += 1;
+    return a[0] < 1;
+}
+END
+    cc -O2 -g -fopenmp short.c -o short
+    OMP_WAIT_POLICY=passive profiles ./short
+    result '(finding("fork-join").evidence | contains("about 20,000 parallel regions")) and .winner != "gpu"'
+    result '.porting.serial_s + finding("fork-join").saves_s <= .cpu.time_s * 1.001'
+}
+
 @test "children are counted once each, however they start" {
     profiles "$POLY" forks 1000000
     hot poly '(.work.flops | near(6e6; 1e-5)) and .porting.calls == 3'

@@ -63,7 +63,7 @@ bool rule_transfer_bound(const struct breakdown *breakdown, const struct result 
         (breakdown->suspicions[SUSPECT_STARTUP] || breakdown->job.work.arithmetic_unknown))
         finding->confidence = POSSIBLE;
     if (result->flops > 0 && work_calls(&result->work) == 0)
-        STRING_ADD(finding->evidence, ", for %s FLOP per byte",
+        STRING_ADD(finding->evidence, ", for %s FLOP per byte copied",
                    show_number(result->flops / copies->bytes).text);
     const bool loses = breakdown->facts & FACT_KERNEL && copies->time_s > breakdown->on_cpu.time_s;
     STRING_ADD(finding->evidence, ".%s%s",

@@ -28,6 +28,23 @@ bool rule_program_crashed(const struct breakdown *breakdown, UNUSED const struct
     return ending;
 }
 
+bool rule_fork_join(const struct breakdown *breakdown, UNUSED const struct result *result,
+                    struct finding *finding) {
+    const struct cpu_program *program = &breakdown->observation->cpu_program;
+    if (!(program->fork_join_s >= NOTABLE * program->wall_s && program->fork_join_s > 0))
+        return false;
+    EVIDENCE("Starting and joining the threads of about %s parallel regions takes %s, or %s of the "
+             "time (measured).",
+             show_number(program->parallel_regions).text, show_time(program->fork_join_s).text,
+             show_percent(program->fork_join_s / program->wall_s).text);
+    FIX("Give each region more work: make the outer loop the parallel one, put several loops in "
+        "one `#pragma omp parallel`, "
+        "or run short loops on one thread with an `if` clause.");
+    finding->confidence = LIKELY;
+    finding->saves_s = program->fork_join_s;
+    return true;
+}
+
 /* How many times the bytes that it asks for are fetched, if that is twice or more. */
 static double waste_of(const struct function *function) {
     const double waste = function->l1_bytes / function->work.requested_bytes;

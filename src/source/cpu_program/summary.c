@@ -186,6 +186,17 @@ static void spread_scarce_time(struct functions *functions, const struct cpu_pro
         }
 }
 
+/* Threads also spin in OpenMP while the first one sleeps or reads, which takes far longer. */
+static void find_fork_join(const struct functions *functions, struct cpu_program *program) {
+    static const double LONGEST_FORK_JOIN_S = 500e-6;
+    double time_s = 0;
+    EACH(entry, functions->entries, program->coverage == COUNTED_WHOLE ? functions->count : 0) {
+        program->parallel_regions += entry->function.is_parallel ? entry->regions : 0;
+        time_s += object_is_openmp(entry->object) ? entry->function.time_s : 0;
+    }
+    program->fork_join_s = time_s < LONGEST_FORK_JOIN_S * program->parallel_regions ? time_s : 0;
+}
+
 void summary_finish(struct functions *functions, double sampled_share,
                     struct cpu_program *program) {
     static const double LEAST_NAMED_SHARE = 1e-4;
@@ -196,6 +207,7 @@ void summary_finish(struct functions *functions, double sampled_share,
         all_instructions += entry->function.instructions;
     }
     spread_scarce_time(functions, program);
+    find_fork_join(functions, program);
     EACH(entry, functions->entries, functions->count) {
         struct function *function = &entry->function;
         function->coverage = function->instructions > 0 ? program->coverage : COUNTED_NONE;
