@@ -54,7 +54,7 @@ END
     if grep -qsx 'ID=debian' /etc/os-release; then
         case " $* " in *" test "*) echo 'chromium command -v chromium' ;; esac
     fi
-    case " $* " in *" bench "*) printf '%s\n' 'python3 command -v python3' 'clpeak command -v clpeak' ;; esac
+    case " $* " in *" bench "*) printf '%s\n' 'python3 command -v python3' 'clpeak command -v clpeak' 'likwid command -v likwid-bench' ;; esac
 }
 
 has_header() {
