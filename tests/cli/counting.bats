@@ -103,9 +103,8 @@ END
     refuses 'seeded from i' run --predict --machine h100 --expr 'c[i] = a[i] * rand()'
     answers run --predict --machine h100 -n 1000 --expr 'c[i] = __expf(a[i]) + __sinf(a[i])'
     result '.work.fp32_calls == {exp: 1000, sin: 1000}'
-    # C's own abs would make each of these 0.
-    answers run "${BRIEF[@]}" -n 1000 --expr 'total += abs(0 * a[i] - 0.5f) + abs(-2)'
-    result '[.runs[] | select(.device == "cpu").value] | unique == [2500]'
+    refuses 'write fabs' run --template --expr 'c[i] = abs(a[i] - 0.5f)'
+    run -0 roofline run --template --expr 'c[i] = a[i] * abs((int)i - 5)'
 }
 
 @test "items that share state outside their arrays are not taken to be independent" {

@@ -82,7 +82,7 @@ END
     answers run "${BRIEF[@]}" norm1 -n 3000
     verified '"pageable-f64"'
     result '(variant("pageable-f64").note | contains("has no FP64")) and (variant("kernel").value | near(4501500; 1e-6))'
-    answers run "${BRIEF[@]}" --expr 'out[i] = abs(a[i] - 2) * 0.1 + __expf(a[i])' -n 1000
+    answers run "${BRIEF[@]}" --expr 'out[i] = a[i] * 0.1 + __expf(a[i])' -n 1000
     verified
     result 'variant("kernel").note | contains("computed as floats")'
     answers run "${BRIEF[@]}" matmul -n 40

@@ -190,6 +190,10 @@ static bool find_names(struct draft *draft, struct error *error) {
         return refuse(
             error, "the body is run once for each i from 0 to n - 1, so leave out the loop over i");
     const char *body = draft->inference->body;
+    if (code_has_word(body, "abs") && !compiles(draft, "-Werror=absolute-value", error) &&
+        strstr(error->text, "floating-point type"))
+        return refuse(error,
+                      "C's abs cuts a real down to an integer, and CUDA's does not; write fabs");
     if (code_has_word(body, "break") && !code_has_word(body, "for") &&
         !code_has_word(body, "while") && !code_has_word(body, "switch"))
         return refuse(error, "items run at the same time, so `break` cannot stop those after it. "

@@ -34,8 +34,6 @@ __attribute__((const)) float(sinf)(float);
 /* What CUDA has and C lacks. */
 #define min(a, b) fmin(a, b)
 #define max(a, b) fmax(a, b)
-#define RL_IS_REAL(x) (__builtin_classify_type(x) == __builtin_classify_type(0.0))
-#define abs(x) __builtin_choose_expr(RL_IS_REAL(x), fabs(x), __builtin_choose_expr(sizeof(x) > 4, labs((long)(x)), (abs)((int)(x))))
 #define rsqrt(x) (1 / sqrt(x))
 #define rsqrtf(x) (1 / sqrtf(x))
 

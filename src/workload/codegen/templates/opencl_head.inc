@@ -62,6 +62,6 @@ RL_INLINE ulong RL_SAVE(float value) {
 #define fmax(a, b) max(a, b)
 #define fminf(a, b) min((float)(a), (float)(b))
 #define fmaxf(a, b) max((float)(a), (float)(b))
-#define abs(x) ({ const __typeof__((x) + 0) rl_x = (x); rl_x < 0 ? -rl_x : rl_x; })
+#define abs(x) ({ const int rl_x = (x); rl_x < 0 ? -rl_x : rl_x; })
 #define labs(x) ({ const long rl_x = (x); rl_x < 0 ? -rl_x : rl_x; })
 #define llabs labs
