@@ -14,6 +14,7 @@ from statistics import geometric_mean, median
 from harness import Bench, Json, ceilings_of, rate
 
 RUN_S = 0.1
+ISAS = ["avx512", "avx", "sse"]
 STREAMS = {"l1": ["load", "daxpy_fma", "stream_fma", "copy", "ddot"],
            "l2": ["load", "daxpy_fma", "stream_fma", "update"],
            "dram": ["load", "daxpy_fma", "update", "store_mem", "copy_mem", "stream_mem"]}
@@ -53,7 +54,10 @@ def candidates(name: str, ours: Json, cpu: Json) -> list[Peer]:
     if name in STREAMS:
         size = int(ours["working_set_bytes"] * (2 / 3 if name == "l1" else 1))
         iterations = max(4, int(RUN_S * ours["value"] / size))
-        kernels = [f"{stem.removesuffix('_fma')}_{isa}{'_fma' * stem.endswith('_fma')}" for stem in STREAMS[name]]
+        # On some CPUs, narrower vectors stream from DRAM faster than the widest.
+        widths = ISAS[ISAS.index(isa):] if name == "dram" else [isa]
+        kernels = [f"{stem.removesuffix('_fma')}_{width}{'_fma' * stem.endswith('_fma')}"
+                   for stem in STREAMS[name] for width in widths]
     else:
         size = 16000 * threads
         iterations = int(RUN_S * ours["value"] / (size * (8 if name == "fp32" else 4)))

@@ -28,9 +28,11 @@ enum pattern {
     PATTERN_TRIAD,      /* a = b + STREAM_SCALE * c */
     PATTERN_UPDATE,     /* a = a + STREAM_SCALE */
     PATTERN_AXPY,       /* a = a + STREAM_SCALE * b */
-    PATTERN_WRITE_NT,   /* As above, with non-temporal stores. */
+    PATTERN_WRITE_NT,   /* As above, with non-temporal stores. From here they suit only DRAM. */
     PATTERN_COPY_NT,
     PATTERN_TRIAD_NT,
+    PATTERN_UPDATE_PREFETCH, /* As above, and asking for the lines that it will read next. */
+    PATTERN_COPY_NT_PREFETCH,
     PATTERN_COUNT
 };
 

@@ -47,7 +47,12 @@ enum { FMA_CHAINS = 14, MIXED_CHAINS = 8, MIXED_ADDS = 6 };
 #define KERNELS                                                                                    \
     .vector_bytes = VECTOR_BYTES, .chains = FMA_CHAINS, .mixed_chains = MIXED_CHAINS,              \
     .mixed_adds = MIXED_ADDS, REAL_KERNELS(f64), REAL_KERNELS(f32),                                \
-    .streams = {[PATTERN_READ] = stream_read,   [PATTERN_READ_SPLIT] = stream_read_split,          \
-                [PATTERN_WRITE] = stream_write, [PATTERN_COPY] = stream_copy,                      \
-                [PATTERN_TRIAD] = stream_triad, [PATTERN_UPDATE] = stream_update,                  \
-                [PATTERN_AXPY] = stream_axpy,   NT_STREAMS}
+    .streams = {[PATTERN_READ] = stream_read,                                                      \
+                [PATTERN_READ_SPLIT] = stream_read_split,                                          \
+                [PATTERN_WRITE] = stream_write,                                                    \
+                [PATTERN_COPY] = stream_copy,                                                      \
+                [PATTERN_TRIAD] = stream_triad,                                                    \
+                [PATTERN_UPDATE] = stream_update,                                                  \
+                [PATTERN_AXPY] = stream_axpy,                                                      \
+                [PATTERN_UPDATE_PREFETCH] = stream_update_prefetch,                                \
+                NT_STREAMS}

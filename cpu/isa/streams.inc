@@ -46,6 +46,16 @@ static uint64_t stream_read_split(const struct stream *stream) {
 
 #define STORE(address, value) (*(address) = (value))
 
+/* A CPU's own prefetcher may stop at the end of a page, or keep too few lines on their way. This
+ * asks for each line a page before it is read. Asking past an array's end is harmless. */
+enum { CACHE_LINE = 64, PREFETCH_BYTES = 4096, INTO_L2 = 2 };
+
+static inline __attribute__((always_inline)) f64v read_ahead(const f64v *array, int i) {
+    if ((size_t)i * sizeof *array % CACHE_LINE == 0)
+        __builtin_prefetch((const char *)&array[i] + PREFETCH_BYTES, 0, INTO_L2);
+    return array[i];
+}
+
 /* The stream is copied because END_OF_PASS would make the compiler load its fields again. */
 #define STORING_KERNEL(name, store, fence, expression)                                             \
     static uint64_t name(const struct stream *shared) {                                            \
@@ -71,14 +81,16 @@ STORING_KERNEL(stream_copy, STORE, (void)0, b[i])
 STORING_KERNEL(stream_triad, STORE, (void)0, MADD_F64(scale, c[i], b[i]))
 STORING_KERNEL(stream_update, STORE, (void)0, a[i] + scale)
 STORING_KERNEL(stream_axpy, STORE, (void)0, MADD_F64(scale, b[i], a[i]))
+STORING_KERNEL(stream_update_prefetch, STORE, (void)0, read_ahead(a, i) + scale)
 
 #ifdef STORE_NT
 STORING_KERNEL(stream_write_nt, STORE_NT, _mm_sfence(), value)
 STORING_KERNEL(stream_copy_nt, STORE_NT, _mm_sfence(), b[i])
 STORING_KERNEL(stream_triad_nt, STORE_NT, _mm_sfence(), MADD_F64(scale, c[i], b[i]))
+STORING_KERNEL(stream_copy_nt_prefetch, STORE_NT, _mm_sfence(), read_ahead(b, i))
 #define NT_STREAMS                                                                                 \
     [PATTERN_WRITE_NT] = stream_write_nt, [PATTERN_COPY_NT] = stream_copy_nt,                      \
-    [PATTERN_TRIAD_NT] = stream_triad_nt
+    [PATTERN_TRIAD_NT] = stream_triad_nt, [PATTERN_COPY_NT_PREFETCH] = stream_copy_nt_prefetch
 #else
 #define NT_STREAMS
 #endif

@@ -18,7 +18,7 @@ const char *const cause_ids[CAUSES + 1] = {[CAUSE_NONE] = "",
                                            [CAUSE_NOISE] = "noise",
                                            [CAUSE_UNKNOWN] = "unknown"};
 
-const char *const dram_mixes[] = {"read", "triad", "copy", "write", NULL};
+const char *const dram_mixes[] = {"read", "triad", "copy", "write", "update", NULL};
 
 const char *const headline_ids[] = {"fp64",
                                     "fp32",

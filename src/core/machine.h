@@ -163,7 +163,8 @@ struct curve *device_add_curve(struct device *device, const char *id);
  * and past the last one the rate is. */
 double curve_time_s(const struct curve *curve, double bytes);
 
-/* The mixes of reads and writes that DRAM is measured with, as in dram-triad. It ends with NULL. */
+/* The mixes of reads and writes that DRAM is measured with, as in dram-triad. Only a CPU has the
+ * last. It ends with NULL. */
 extern const char *const dram_mixes[];
 
 /* The ceilings that a summary shows, in its order. The list ends with NULL. */

@@ -2,15 +2,23 @@
 
 #include "base/memory.h"
 #include "base/strings.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "predict/roofline.h"
 
-/* A CPU's stores may be faster past its caches. */
+/* The best of the ways in which the mix was measured on all of the device. */
+static double mix_rate(const struct device *device, const char *mix) {
+    static const char *const ways[] = {"", "-split", "-prefetch", "-nt", "-nt-prefetch"};
+    double rate = NAN;
+    for (int i = 0; i < COUNT_OF(ways); i++)
+        rate = fmax(rate, device_value(device, "dram-%s%s", mix, ways[i]));
+    return rate;
+}
+
 const char *show_dram_mixes(const struct device *device) {
     const char *text = "";
     for (const char *const *mix = dram_mixes; *mix; mix++) {
-        const double rate =
-            fmax(device_value(device, "dram-%s", *mix), device_value(device, "dram-%s-nt", *mix));
+        const double rate = mix_rate(device, *mix);
         if (known(rate))
             STRING_ADD(text, "%s%s %s", text[0] ? ", " : "", *mix, show_si(rate, "B/s").text);
     }

@@ -103,3 +103,12 @@ load common
     holds '.devices[0] | ([.ceilings[].id] | length == (unique | length)) and
            ceiling("l1").value == ([.ceilings[] | select(.id | test("^l1-") and (endswith("1core") | not)).value] | max)'
 }
+
+@test "the CPU's DRAM roof is no lower than any variant, and each mix is shown at its best" {
+    answers measure "${BRIEF[@]}" --only cpu:dram -o m.json
+    holds '.devices[0] | ceiling("dram-update-prefetch").value > 0 and ceiling("dram").value == ([.ceilings[].value] | max)'
+    jq '.devices[0].ceilings |= map(.value = ({"dram-read-split": 14e9, "dram-write": 15e9, "dram-update-prefetch": 22e9,
+                                               "dram-read-1core": 30e9}[.id] // 10e9))' m.json >set.json
+    run -0 roofline report --machine set.json -o page.html
+    has "$(cat page.html)" 'read 14 GB/s, triad 10 GB/s, copy 10 GB/s, write 15 GB/s, update 22 GB/s'
+}

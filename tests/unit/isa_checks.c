@@ -71,9 +71,11 @@ static bool stream_is_right(const struct isa *isa, enum pattern pattern) {
                                              [PATTERN_WRITE_NT] = 7,
                                              [PATTERN_COPY] = b[i],
                                              [PATTERN_COPY_NT] = b[i],
+                                             [PATTERN_COPY_NT_PREFETCH] = b[i],
                                              [PATTERN_TRIAD] = triad,
                                              [PATTERN_TRIAD_NT] = triad,
                                              [PATTERN_UPDATE] = start[i] + STREAM_SCALE,
+                                             [PATTERN_UPDATE_PREFETCH] = start[i] + STREAM_SCALE,
                                              [PATTERN_AXPY] = start[i] + STREAM_SCALE * b[i]};
         if (a[i] != right[pattern])
             return false;

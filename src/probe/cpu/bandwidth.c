@@ -52,6 +52,15 @@ static double dram_bytes_each(const struct probing *probing, const struct region
                : fmin(held, dram_working_set(probing, probing->topology->core_cache_bytes));
 }
 
+static enum pattern fastest_pattern(const struct device *device, int level) {
+    enum pattern fastest = 0;
+    for (enum pattern pattern = 1; pattern < PATTERN_COUNT; pattern++)
+        if (device_value(device, "%s-%s", level_ids[level], pattern_id(pattern)) >
+            device_value(device, "%s-%s", level_ids[level], pattern_id(fastest)))
+            fastest = pattern;
+    return fastest;
+}
+
 static bool measure_patterns(struct probing *probing, struct regions *regions, int level,
                              struct scope scope, double bytes_each, struct error *error) {
     const struct isa *isa = isa_widest();
@@ -60,9 +69,7 @@ static bool measure_patterns(struct probing *probing, struct regions *regions, i
     for (enum pattern pattern = 0; pattern < PATTERN_COUNT; pattern++) {
         if (!isa->streams[pattern] || (pattern >= PATTERN_WRITE_NT && level != LEVEL_DRAM))
             continue;
-        if (probing->is_repeat &&
-            device_value(probing->device, "%s-%s", level_ids[level], pattern_id(pattern)) <
-                device_value(probing->device, "%s", level_ids[level]))
+        if (probing->is_repeat && pattern != fastest_pattern(probing->device, level))
             continue;
         const struct streaming streaming = {isa, pattern, scope.threads, bytes_each,
                                             level != LEVEL_DRAM};
@@ -72,9 +79,13 @@ static bool measure_patterns(struct probing *probing, struct regions *regions, i
         struct ceiling *ceiling = record_rate(probing, rate, "B/s", "%s-%s%s", level_ids[level],
                                               pattern_id(pattern), scope.suffix);
         ceiling->working_set_bytes = bytes_each * scope.threads;
-        TEXT_SET(ceiling->method, "%s, %s, over %s", pattern_id(pattern), isa->id,
-                 show_binary_bytes(ceiling->working_set_bytes).text);
+        TEXT_SET(ceiling->method, "%s, %s, over %s%s", pattern_id(pattern), isa->id,
+                 show_binary_bytes(ceiling->working_set_bytes).text,
+                 scope.threads == 1 ? ", on one core" : "");
         record_if_best(probing, ceiling, "%s%s", level_ids[level], scope.suffix);
+        /* Where one core fills the memory's bus, several can get in each other's way. */
+        if (level == LEVEL_DRAM && scope.threads == 1)
+            record_if_best(probing, ceiling, "%s", level_ids[level]);
     }
     return true;
 }

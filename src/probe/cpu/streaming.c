@@ -33,6 +33,8 @@ static const struct pattern_facts {
     [PATTERN_WRITE_NT] = {"write-nt", 1, 1, PATTERN_WRITE},
     [PATTERN_COPY_NT] = {"copy-nt", 2, 2, PATTERN_COPY},
     [PATTERN_TRIAD_NT] = {"triad-nt", 3, 3, PATTERN_TRIAD},
+    [PATTERN_UPDATE_PREFETCH] = {"update-prefetch", 1, 2, PATTERN_UPDATE},
+    [PATTERN_COPY_NT_PREFETCH] = {"copy-nt-prefetch", 2, 2, PATTERN_COPY},
 };
 
 const char *pattern_id(enum pattern pattern) {
