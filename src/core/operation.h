@@ -5,7 +5,7 @@
 
 enum { MOST_AXES = 8, MOST_ARGUMENTS = 64 };
 
-enum element {
+enum element_type {
     ELEMENT_OTHER,
     ELEMENT_I8,
     ELEMENT_FP8,
@@ -21,7 +21,7 @@ enum recency { USED_LONG_AGO, USED_BEFORE_A_PRODUCT, USED_JUST_NOW };
 /* A tensor if its elements have bytes. Otherwise it is a number, a list of them in `sizes`, or
  * nothing. */
 struct argument {
-    enum element element;
+    enum element_type element;
     int element_bytes, rank;
     double sizes[MOST_AXES], strides[MOST_AXES];
     enum recency recency;

@@ -3,6 +3,7 @@
 #include "base/scratch.h"
 #include "source/cpu_program/callgrind.h"
 #include "workload/count/flow.h"
+#include "workload/run/trial.h"
 
 #include <stdlib.h>
 
@@ -102,10 +103,35 @@ TEST(callgrind_dumps_add_up_and_survive_damage) {
     scratch_remove(&folder);
 }
 
+TEST(a_slice_that_fits_a_cache_is_scaled_by_more_than_its_work) {
+    const struct device *cpu = &hardware_of(NULL, NULL)->cpu;
+    for (int flops = 1; flops <= 1000; flops *= 1000) {
+        static struct trial whole;
+        static struct trial slice;
+        whole.job = job_of(&(struct work){.dtype = DTYPE_F64,
+                                          .size = 1e8,
+                                          .items = 1e8,
+                                          .flops_power = 1,
+                                          .bytes_power = 1,
+                                          .flops[PRECISION_FP64] = flops * 1e8,
+                                          .read_bytes = 8e8});
+        whole.job.cpu_threads = 1;
+        slice.job = job_scaled(&whole.job, 1e-3);
+        whole.prediction = predict_cpu(cpu, &whole.job);
+        slice.prediction = predict_cpu(cpu, &slice.job);
+        if (flops == 1)
+            assert_true(trial_slice_factor(&whole, &slice) > 2e3);
+        else
+            assert_near(trial_slice_factor(&whole, &slice), 1e3, 1e-9);
+    }
+}
+
 int test_counting(void) {
-    const struct CMUnitTest tests[] = {CASE(a_dump_gives_each_block_its_integer_work_and_its_chain),
-                                       CASE(a_damaged_dump_has_no_more_work_than_statements),
-                                       CASE(instructions_have_the_flops_of_their_lanes),
-                                       CASE(callgrind_dumps_add_up_and_survive_damage)};
+    const struct CMUnitTest tests[] = {
+        CASE(a_dump_gives_each_block_its_integer_work_and_its_chain),
+        CASE(a_damaged_dump_has_no_more_work_than_statements),
+        CASE(a_slice_that_fits_a_cache_is_scaled_by_more_than_its_work),
+        CASE(instructions_have_the_flops_of_their_lanes),
+        CASE(callgrind_dumps_add_up_and_survive_damage)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,7 +13,7 @@ static const double MOST_ELEMENTS = 1e13;
 /* By PyTorch's numbers. */
 static const struct {
     int bytes;
-    enum element element;
+    enum element_type element;
 } types[] = {{1, ELEMENT_I8},
              {1, ELEMENT_I8},
              {2},

@@ -88,7 +88,7 @@ static void take_type(struct argument *input, const char *name) {
     static const struct {
         const char *start;
         int bytes;
-        enum element element;
+        enum element_type element;
     } types[] = {{"float", 4, ELEMENT_FP32},
                  {"c10::BFloat16", 2, ELEMENT_BF16},
                  {"c10::Half", 2, ELEMENT_FP16},

@@ -198,6 +198,15 @@ static double next_slice_size(const struct trial *whole, const struct trial *sli
     return next;
 }
 
+double trial_slice_factor(const struct trial *whole, const struct trial *slice) {
+    const double work = fmax(work_flops(&whole->job.work) / fmax(1, work_flops(&slice->job.work)),
+                             whole->job.work.items / slice->job.work.items);
+    const enum bound bound = whole->prediction.bound;
+    return bound == BOUND_ACCESSES || bound == BOUND_MEMORY
+               ? fmax(work, whole->prediction.time_s / slice->prediction.time_s)
+               : work;
+}
+
 static bool measure_slice(struct session *session, const struct trial *whole, double longest_s,
                           struct run *run, struct loop_shares *shares, struct error *error) {
     struct trial slice = *whole;
@@ -210,11 +219,7 @@ static bool measure_slice(struct session *session, const struct trial *whole, do
         return false;
     if (slice.layout.size == whole->layout.size)
         return true;
-    double factor = fmax(work_flops(&whole->job.work) / fmax(1, work_flops(&slice.job.work)),
-                         whole->job.work.items / slice.job.work.items);
-    /* The slice's loads were served by a nearer cache than the whole's will be. */
-    if (whole->prediction.bound == BOUND_ACCESSES)
-        factor = fmax(factor, whole->prediction.time_s / slice.prediction.time_s);
+    const double factor = trial_slice_factor(whole, &slice);
     run->time_s *= factor;
     run->phases = phases_scaled(&run->phases, factor);
     run->source = SOURCE_EXTRAPOLATED;

@@ -64,6 +64,10 @@ bool trial_plan(struct session *session, const struct variant *variant, double s
 bool trial_run(struct session *session, const struct trial *trial, double longest_s,
                struct run *run, struct loop_shares *shares, struct error *error);
 
+/* How many times as long the whole takes as the same variant at a smaller size. That is more than
+ * the ratio of their work if memory limits it, and a nearer cache holds the slice. */
+double trial_slice_factor(const struct trial *whole, const struct trial *slice);
+
 /* The largest relative error that is still rounding. */
 double trial_tolerance(const struct trial *trial);
 
