@@ -74,9 +74,11 @@ static void await(pid_t pid, const sigset_t *watched, const struct watcher *watc
             watcher = NULL;
     }
     ending->end_ns = clock_now_ns();
-    ending->cpu_s = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-                    1e-6 * (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
+    ending->system_s = (double)usage.ru_stime.tv_sec + 1e-6 * (double)usage.ru_stime.tv_usec;
+    ending->cpu_s =
+        ending->system_s + (double)usage.ru_utime.tv_sec + 1e-6 * (double)usage.ru_utime.tv_usec;
     ending->peak_bytes = 1024.0 * (double)usage.ru_maxrss;
+    ending->faults = (double)usage.ru_minflt;
     /* The signal that ended it may still be waiting here. */
     for (int number = 0; (number = sigtimedwait(watched, NULL, &(struct timespec){0})) > 0;)
         ending->interrupted = ending->interrupted || asks_to_stop(number);

@@ -11,7 +11,9 @@ struct ending {
     bool interrupted; /* Someone asked it to stop, whatever it did about that. */
     int64_t start_ns, end_ns;
     double cpu_s;      /* Over all its threads and children. */
+    double system_s;   /* The part of that in the kernel. */
     double peak_bytes; /* Of memory, in the largest of its processes. */
+    double faults;     /* For pages that needed no disk, over all its threads and children. */
     int pid;
 };
 

@@ -12,11 +12,16 @@ struct function {
     const char *name;
     const char *library; /* The name of its file, unless that is the program; or NULL. */
     struct where where;  /* Its busiest line. */
+    struct where caller; /* For the runtime: the program's line that it does the most for. */
     bool is_runtime;  /* It is of the C library, an interpreter or OpenMP, and no loop to port. */
     bool is_parallel; /* The compiler made it of an OpenMP region. */
 
     enum source source; /* Of its time, which is its part of the wall time. */
     double time_s, samples;
+    double fault_s; /* The part of that in which the system gave it new pages. */
+    double lock_s;  /* The part in which it took and released locks, or waited for them. */
+    double sharing; /* Of the moments with two threads in it, those when both wrote one line. */
+    bool shares_address; /* And mostly the same place in that line. */
     int threads;         /* The most that were in it at once. */
     double busy_threads; /* Their mean. */
 
@@ -24,10 +29,13 @@ struct function {
     struct work work;               /* Its bytes are those that pass the simulated cache. */
     double l1_bytes, l1_read_bytes; /* Those that the L1 cache fetches, and fetches for loads. */
     double stored_bytes;
-    double instructions, atomics;
+    double indirect_bytes; /* Those of the read whose addresses it had to load first. */
+    double instructions, atomics, locks;
     double calls;
-    double launches;     /* The calls of the loop that it is, or is a small part of. */
-    double vector_bits;  /* The width that most of its FLOPs have; 0 for scalars. */
+    double launches;    /* The calls of the loop that it is, or is a small part of. */
+    double vector_bits; /* The width that most of its FLOPs have; 0 for scalars. */
+    double unoptimised; /* If it was built so, the share of its instructions that only keep integers
+                           in its frame; else 0. */
     bool was_other_code; /* Its library chose other code for the CPU that the count emulates. */
 };
 
@@ -39,9 +47,13 @@ struct cpu_program {
     double waiting_s;        /* With no thread running. */
     double parallel_regions; /* That OpenMP started; 0 if they were not counted. */
     double fork_join_s;      /* Spent on starting and joining them, with no thread at work. */
-    double peak_bytes;
-    double cache_bytes; /* Of the one that is simulated. */
-    int threads;
+    double release_s;        /* Spent on handing pages back to the system. */
+    double peak_bytes;       /* Of its largest process. */
+    double held_bytes;       /* The sum of that over all of them. */
+    double mapped_bytes;     /* Of the pages that it was given, as often as it was given them. */
+    double cache_bytes;      /* Of the one that is simulated. */
+    int threads;             /* The most that were at work at once. */
+    int started_threads;     /* The most that one of its processes had. */
     enum coverage coverage;
     struct function *functions; /* The longest first. */
     int function_count;

@@ -1,5 +1,6 @@
 #include "diagnose/appraisal.h"
 
+#include "base/strings.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "predict/predict.h"
@@ -21,8 +22,24 @@ static double footprint_of(const struct function *function, const struct cpu_pro
                                  fmax(work_bytes(&function->work) / function->launches, cached)));
 }
 
+/* A line that is updated in place is written back while the next ones are read, so its bytes take
+ * less time than the model's curves say, which are of reading and copying. */
+static double updating_factor(const struct device *cpu, const struct work *work, double set_bytes,
+                              int threads) {
+    const char *level = roof_memory(cpu, set_bytes)->id;
+    const char *suffix = threads == 1 ? "-1core" : "";
+    const double ratio = device_value(cpu, "%s-read%s", level, suffix) /
+                         device_value(cpu, "%s-update%s", level, suffix);
+    return 1 - fmin(1, 2 * work->updated_bytes / work_bytes(work)) * (1 - fmin(1, ratio));
+}
+
 static struct prediction roof_on(const struct device *cpu, struct work work, int threads,
                                  double set_bytes) {
+    const double factor =
+        work.updated_bytes > 0 ? updating_factor(cpu, &work, set_bytes, threads) : 1;
+    work.read_bytes *= factor;
+    work.written_bytes *= factor;
+    work.updated_bytes *= factor;
     work_make_ideal(&work);
     struct job job = job_of(&work);
     job.cpu_threads = threads;
@@ -38,7 +55,8 @@ static void find_roofs(struct appraisal *appraisal, const struct cpu_program *pr
     const struct work bytes = {.dtype = work->dtype,
                                .items = NAN,
                                .read_bytes = work->read_bytes,
-                               .written_bytes = work->written_bytes};
+                               .written_bytes = work->written_bytes,
+                               .updated_bytes = work->updated_bytes};
     const double time_s = appraisal->function->time_s;
     double set_bytes = appraisal->footprint_bytes >= program->cache_bytes * 1.25
                            ? program->peak_bytes
@@ -54,6 +72,7 @@ static void find_roofs(struct appraisal *appraisal, const struct cpu_program *pr
     struct work tuned = *work;
     tuned.read_bytes *= fmin(1, work->requested_bytes / work_bytes(work));
     tuned.written_bytes *= fmin(1, work->requested_bytes / work_bytes(work));
+    tuned.updated_bytes *= fmin(1, work->requested_bytes / work_bytes(work));
     appraisal->tuned_s =
         appraisal->may_move ? fmin(time_s, roof_on(cpu, tuned, 0, set_bytes).time_s) : time_s;
 }
@@ -118,7 +137,7 @@ static void predict_port(struct appraisal *appraisal, const struct cpu_program *
     job.copies_in = job.copies_out = 1;
     const double copies_s = fmax(0, predict_gpu(gpu, &job).time_s - resident.time_s);
     const double kernels_s = function->launches * resident.time_s;
-    const double atomics_s = function->atomics * CROWDED_ATOMIC_S;
+    const double atomics_s = (function->atomics + function->locks) * CROWDED_ATOMIC_S;
     appraisal->copy_once_s = copies_s;
     appraisal->resident = (struct estimate){
         fmax(kernels_s, atomics_s), LUCKY_FACTOR * kernels_s,
@@ -136,6 +155,18 @@ static bool has_own_threads(const struct cpu_program *program) {
             (function->is_parallel || function->busy_threads > 1.5))
             return true;
     return false;
+}
+
+/* Threads that wait for a long critical section sleep, so its sign is that only one is at work. A
+ * lock for each thread's part of a sum is too rare to be the cause of that. */
+static double lost_to_locks_s(const struct function *function, const struct cpu_program *program,
+                              const struct device *cpu) {
+    static const double ONE_THREAD = 1.3;
+    enum { MANY_LOCKS = 8 };
+    const double threads = fmin(program->started_threads, cpu->threads);
+    const bool take_turns = function->is_parallel && function->busy_threads < ONE_THREAD &&
+                            function->locks > MANY_LOCKS * threads * function->calls;
+    return fmax(function->lock_s, take_turns ? function->time_s * (1 - 1 / threads) : 0);
 }
 
 struct appraisal appraise(const struct function *function, const struct cpu_program *program,
@@ -165,8 +196,31 @@ struct appraisal appraise(const struct function *function, const struct cpu_prog
     appraisal.may_move = !function->is_runtime &&
                          (function->library ? work_flops(work) > 0
                                             : appraisal.is_parallel || !has_own_threads(program));
+    appraisal.locked_s = lost_to_locks_s(function, program, &hardware->cpu);
+    /* What its locks guard may have to stay in order. */
+    appraisal.is_parallel = appraisal.is_parallel && appraisal.locked_s < 0.1 * function->time_s;
     find_roofs(&appraisal, program, &hardware->cpu);
     if (!function->is_runtime)
         predict_port(&appraisal, program, &hardware->gpu);
     return appraisal;
+}
+
+bool appraisal_passes_roof(const struct appraisal *appraisal) {
+    static const double PAST_ROOF = 1.25;
+    return appraisal->roof_s > PAST_ROOF * appraisal->function->time_s;
+}
+
+const char *show_share_of_roof(const struct appraisal *appraisal, const char *limit) {
+    const char *text = string_of("%s of the %s roof for %d thread%s",
+                                 show_percent(appraisal->roof_s / appraisal->function->time_s).text,
+                                 limit, appraisal->threads, appraisal->threads > 1 ? "s" : "");
+    if (appraisal->streams)
+        STRING_ADD(text, ", which is %s for a plain loop with its mix of reads and writes",
+                   show_si(work_bytes(&appraisal->work) / appraisal->roof_s, "B/s").text);
+    if (appraisal_passes_roof(appraisal))
+        STRING_ADD(text,
+                   ". It passes that roof, so %s%sthe machine was busier when it was measured",
+                   appraisal->work.error > 0 ? "its sampled counts are too high, or " : "",
+                   appraisal->streams ? "some of its data stays in a cache, or " : "");
+    return text;
 }

@@ -16,12 +16,19 @@ struct appraisal {
     bool streams;               /* The roof is a bandwidth. */
     double roof_s;              /* On its own threads. */
     double memory_s;            /* The same, for its bytes alone. */
+    double locked_s;            /* What it loses to its locks. */
     double tuned_s;             /* On all of them. */
     bool is_parallel;           /* That is known. */
     bool may_move;              /* It is taken to be a loop that can be ported. */
     struct estimate resident, with_copies;
     double copy_once_s;
 };
+
+/* Whether it is faster than its roof by more than the usual error of a sampled time. */
+bool appraisal_passes_roof(const struct appraisal *appraisal);
+
+/* "80% of the DRAM roof for 2 threads", and what that roof is. `limit` is its name. */
+const char *show_share_of_roof(const struct appraisal *appraisal, const char *limit);
 
 struct appraisal appraise(const struct function *function, const struct cpu_program *program,
                           const struct hardware *hardware);

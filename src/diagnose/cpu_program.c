@@ -107,13 +107,12 @@ static void place(const struct appraisal *appraisal, struct result *result) {
         string_of("%s", appraisal->streams || result->flops >= appraisal->work.integers.ops
                             ? roof_label(appraisal->roof->id).text
                             : "integer");
-    STRING_ADD(result->verdict, " That is %s, or %s of the %s roof for %d thread%s.",
+    STRING_ADD(result->verdict, " That is %s, or %s.",
                appraisal->streams ? show_si(point->bandwidth, "B/s").text
                : result->flops >= appraisal->work.integers.ops
                    ? show_si(point->rate, "FLOP/s").text
                    : show_si(appraisal->work.integers.ops / function->time_s, "OP/s").text,
-               show_percent(point->share).text, result->cpu.limit, appraisal->threads,
-               appraisal->threads > 1 ? "s" : "");
+               show_share_of_roof(appraisal, result->cpu.limit));
 }
 
 static void judge_port(const struct appraisal *appraisal, const struct device *gpu,
@@ -146,6 +145,11 @@ static void judge_function(struct breakdown breakdown, const struct appraisal *a
         string_of("%s, or %s of the time (%s)%s%s.", show_time(function->time_s).text,
                   show_percent(appraisal->time_share).text, source_label(function->source),
                   function->library ? ", in " : "", function->library ? function->library : "");
+    if (where_is_known(&function->caller))
+        STRING_ADD(result->verdict, " It does the most for %s.", show_where(&function->caller));
+    if (function->fault_s >= NOTABLE * function->time_s && function->samples >= FEW_SAMPLES)
+        STRING_ADD(result->verdict, " Page faults take %s of its time.",
+                   show_percent(function->fault_s / function->time_s).text);
     if (function->coverage != COUNTED_NONE) {
         result->work = appraisal->work;
         result->flops = work_flops(&appraisal->work);
@@ -225,6 +229,13 @@ static void drop_fork_join(double fork_join_s, const struct sums *sums, struct p
     porting->serial_s -= fork_join_s;
 }
 
+/* The verdict may be another once these are mended, which takes far less than a port. */
+static bool is_distorted(const struct result *program) {
+    const struct finding *faults = result_finding(program, "page-faults");
+    return result_finding(program, "debug-build") ||
+           (faults && faults->saves_s > DOMINANT * program->cpu.time_s);
+}
+
 static void judge_program(const struct breakdown *breakdown, const struct sums *sums,
                           struct result *result) {
     const struct cpu_program *program = &breakdown->observation->cpu_program;
@@ -256,11 +267,15 @@ static void judge_program(const struct breakdown *breakdown, const struct sums *
     const bool declines =
         result->winner == WINNER_CPU && porting->serial_s > DOMINANT * program->wall_s;
     result->confidence =
-        doubtful || result->winner == WINNER_TIE || program->wall_s < 0.1 ? POSSIBLE : LIKELY;
-    result->verdict = string_of(
-        "%s%s%s. %s. %s", doubtful ? "if its loops are parallel, which is not known, " : "", answer,
-        declines ? ", since too little of the time is in parallel loops" : "", ran,
-        show_times(porting));
+        doubtful || result->winner == WINNER_TIE || program->wall_s < 0.1 || is_distorted(result)
+            ? POSSIBLE
+            : LIKELY;
+    result->verdict =
+        string_of("%s%s%s%s. %s. %s",
+                  result_finding(result, "debug-build") ? "against this unoptimised build, " : "",
+                  doubtful ? "if its loops are parallel, which is not known, " : "", answer,
+                  declines ? ", since too little of the time is in parallel loops" : "", ran,
+                  show_times(porting));
     if (porting->serial_s > 1e-3 * program->wall_s)
         STRING_ADD(result->verdict, " Each includes the %s that stays as it is.",
                    show_time(porting->serial_s).text);

@@ -69,7 +69,12 @@ static const struct row {
     {"at-roof", rule_near_dram_peak, FACT_PEAKS},
     {"far-below-roof", rule_near_no_peak, FACT_PEAKS},
     {"at-roof", rule_kernels_at_roof, FACT_USES | FACT_COSTS},
+    {"debug-build", rule_unoptimised, FACT_PROGRAM, true},
+    {"page-faults", rule_page_faults, FACT_PROGRAM},
+    {"lock-contention", rule_lock_contention, FACT_FUNCTION | FACT_COUNTS},
     {"atomic-contention", rule_locked_updates, FACT_FUNCTION | FACT_COUNTS},
+    {"false-sharing", rule_false_sharing, FACT_FUNCTION},
+    {"latency-bound", rule_latency_bound, FACT_FUNCTION | FACT_COUNTS},
     {"wasted-cache-lines", rule_wasted_lines, FACT_FUNCTION | FACT_COUNTS},
     {"not-vectorised", rule_scalar_function, FACT_FUNCTION | FACT_COUNTS},
     {"one-thread", rule_one_thread, FACT_FUNCTION},
@@ -162,6 +167,15 @@ bool finding_suspects(struct finding *finding, const struct breakdown *breakdown
     finding->saves_s = prime ? breakdown->costs.unexplained_s : (double)NAN;
     finding->evidence = breakdown->suspicions[suspect];
     return finding->evidence;
+}
+
+bool finding_in_function(const struct breakdown *breakdown, double saves_s,
+                         struct finding *finding) {
+    const struct function *function = breakdown->appraisal->function;
+    finding->confidence = LIKELY;
+    finding->saves_s = saves_s;
+    finding->where = function->where;
+    return saves_s >= 0.1 * function->time_s;
 }
 
 double saving_of(const struct result *result, const char *fix, double otherwise_s) {

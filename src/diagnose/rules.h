@@ -25,7 +25,8 @@ rule rule_work_on_cpu, rule_jit_compilation, rule_communication_bound, rule_prog
     rule_tensor_cores_unused, rule_misaligned_shapes, rule_layout_conversion, rule_double_operators,
     rule_unfused_operators, rule_kernels_at_roof, rule_program_crashed, rule_wasted_lines,
     rule_scalar_function, rule_one_thread, rule_imbalance, rule_fork_join, rule_locked_updates,
-    rule_function_at_roof;
+    rule_function_at_roof, rule_unoptimised, rule_page_faults, rule_lock_contention,
+    rule_false_sharing, rule_latency_bound;
 
 /* Adds the findings of every rule whose facts the breakdown has. */
 void rules_apply(const struct breakdown *breakdown, struct result *result);
@@ -39,6 +40,10 @@ void finding_rests_on(struct finding *finding, enum source source);
 /* False unless the unexplained time fits `suspect`. */
 bool finding_suspects(struct finding *finding, const struct breakdown *breakdown,
                       enum suspect suspect);
+
+/* Puts the finding at the breakdown's function, as likely. False if it saves too little of that. */
+bool finding_in_function(const struct breakdown *breakdown, double saves_s,
+                         struct finding *finding);
 
 /* What the result's fix of that id saves or, if it has none, `otherwise_s`. */
 double saving_of(const struct result *result, const char *fix, double otherwise_s);

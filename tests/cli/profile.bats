@@ -160,6 +160,67 @@ END
     result '.porting.serial_s + finding("fork-join").saves_s <= .cpu.time_s * 1.001'
 }
 
+@test "an unoptimised build, a lock and arrays that are allocated again are named at their lines" {
+    not_sanitized
+    cat >causes.c <<'END'
+#include <stdlib.h>
+#include <string.h>
+double sum;
+__attribute__((noinline)) void guarded(long n) {
+#pragma omp parallel for
+    for (long i = 0; i < n; i++)
+#pragma omp critical /* lock */
+        sum += i;
+}
+__attribute__((noinline)) void fresh(long n) {
+    volatile char *bytes = malloc(n);
+    for (long i = 0; i < n; i += 4096) bytes[i] = 1; /* faults */
+    free((void *)bytes);
+}
+int main(int argc, char **argv) {
+    if (!strcmp(argv[1], "lock")) guarded(4000000);
+    for (int step = 0; !strcmp(argv[1], "faults") && step < 30; step++) fresh(40 << 20);
+    for (int i = 0; !strcmp(argv[1], "plain") && i < 10000000; i++) sum = sum * 0.5 + i;
+    return sum < 0;
+}
+END
+    cc -O2 -g -fopenmp -fno-omit-frame-pointer causes.c -o causes
+    profiles ./causes lock
+    result "(.findings[0] | .id == \"lock-contention\" and .where.line == $(grep -n 'lock \*/' causes.c | cut -d: -f1)
+        and (.evidence | contains(\"4,000,000 times\"))) and .winner != \"cpu\" and (finds(\"debug-build\") | not)"
+    profiles ./causes faults
+    result ".findings[0] | .id == \"page-faults\" and .where.line == $(grep -n 'faults \*/' causes.c | cut -d: -f1) and .saves_s > 0"
+    cc -fopenmp causes.c -o causes
+    profiles ./causes plain
+    result '.findings[0].id == "debug-build" and .confidence == "possible" and (finds("not-vectorised") or finds("page-faults") | not)'
+}
+
+# The program fails so that it is not counted, and the finding then does not rest on its speed.
+@test "threads that write to one cache line are named, and those that are apart are not" {
+    [ "$(nproc)" -ge 2 ] || skip 'it needs two CPUs'
+    cat >parts.c <<'END'
+#include <omp.h>
+#include <stdlib.h>
+_Alignas(64) volatile double parts[64];
+int main(int argc, char **argv) {
+#pragma omp parallel
+    {
+        const long own = omp_get_thread_num() * atol(argv[1]);
+        for (double end_s = omp_get_wtime() + 0.4; omp_get_wtime() < end_s;)
+            for (int i = 0; i < 100000; i++) parts[own] += 1;
+    }
+    return 7;
+}
+END
+    cc -O2 -g -fopenmp parts.c -o parts
+    WANTED_STATUS=7 profiles ./parts 1
+    hot main 'finding("false-sharing").evidence | contains("neighbouring places")'
+    WANTED_STATUS=7 profiles ./parts 0
+    hot main 'finding("false-sharing").fix | contains("data race")'
+    WANTED_STATUS=7 profiles ./parts 8
+    hot main 'finds("false-sharing") | not'
+}
+
 @test "children are counted once each, however they start" {
     profiles "$POLY" forks 1000000
     hot poly '(.work.flops | near(6e6; 1e-5)) and .porting.calls == 3'

@@ -74,6 +74,31 @@ TEST(instructions_have_the_flops_of_their_lanes) {
     }
 }
 
+TEST(instructions_say_where_they_store_and_what_follows_them) {
+    /* vmovupd %ymm0, 16(%r12,%rax,8) */
+    struct instruction found =
+        instruction_decode((const uint8_t[]){0xC4, 0xC1, 0x7D, 0x11, 0x44, 0xC4, 0x10}, 7);
+    assert_true(found.stores && found.overwrites == 0 && found.next == 7);
+    assert_true(found.address.base == 12 && found.address.index == 0 && found.address.scale == 8 &&
+                found.address.offset == 16);
+    /* movsd %xmm0, 32(%rip) */
+    found = instruction_decode((const uint8_t[]){0xF2, 0x0F, 0x11, 0x05, 0x20, 0, 0, 0}, 8);
+    assert_true(found.stores && found.address.base == PROGRAM_COUNTER &&
+                found.address.offset == 40);
+    /* mov -4(%rbp), %edx */
+    found = instruction_decode((const uint8_t[]){0x8B, 0x55, 0xFC}, 3);
+    assert_true(!found.stores && found.is_integer_local && found.overwrites == 1U << 2);
+    /* movsd -8(%rbp), %xmm0, as optimised code does after a call */
+    assert_false(
+        instruction_decode((const uint8_t[]){0xF2, 0x0F, 0x10, 0x45, 0xF8}, 5).is_integer_local);
+    /* cmp %rax, (%rdi) */
+    found = instruction_decode((const uint8_t[]){0x48, 0x39, 0x07}, 3);
+    assert_true(!found.stores && found.overwrites == 0);
+    assert_true(instruction_decode((const uint8_t[]){0x75, 0xF0}, 2).next == -14); /* jne, back */
+    assert_true(instruction_decode((const uint8_t[]){0x75, 0x10}, 2).next == 2);   /* jne, on */
+    assert_true(instruction_decode((const uint8_t[]){0xC3}, 1).next == 0);         /* ret */
+}
+
 /* The cost of a call is its callee's, and must not be counted again. */
 TEST(callgrind_dumps_add_up_and_survive_damage) {
     static const char sound[] = "events: Ir Dr Dw D1mr DLmr\nob=absent\nfn=f\n0x10 6000 10 0 4 2\n"
@@ -132,6 +157,7 @@ int test_counting(void) {
         CASE(a_damaged_dump_has_no_more_work_than_statements),
         CASE(a_slice_that_fits_a_cache_is_scaled_by_more_than_its_work),
         CASE(instructions_have_the_flops_of_their_lanes),
+        CASE(instructions_say_where_they_store_and_what_follows_them),
         CASE(callgrind_dumps_add_up_and_survive_damage)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,7 +20,7 @@ static void print_row(const struct result *function) {
     text_shorten(name, sizeof name, function->name, NAME_COLUMNS - 1);
     printf("  ");
     print_padded(name, NAME_COLUMNS);
-    printf("%9s%c%6s%8d%9s%8s%9s  %s\n", show_time(point->time_s).text,
+    printf("%9s%c%6s%8d %8s %9s %7s  %s\n", show_time(point->time_s).text,
            point->source == SOURCE_MEASURED ? ' ' : '*', show_percent(point->time_share).text,
            function->porting.threads, or_dash(point->rate / 1e9, show_number(point->rate / 1e9)),
            or_dash(point->intensity, show_number(point->intensity)),
@@ -30,7 +30,7 @@ static void print_row(const struct result *function) {
 static void print_table(const struct result *functions, int count) {
     bool extrapolated = false;
     if (count > 0)
-        printf("\n%-*s%9s %6s%8s%9s%8s%9s\n", NAME_COLUMNS + 2, "Functions (measured)", "time",
+        printf("\n%-*s%9s %6s%8s%9s%10s%8s\n", NAME_COLUMNS + 2, "Functions (measured)", "time",
                "share", "threads", "GFLOP/s", "FLOP/B", "of roof");
     EACH(function, functions, count)
         if (function->point.time_share >= LISTED_SHARE) {

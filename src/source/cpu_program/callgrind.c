@@ -3,7 +3,9 @@
 #include "base/input.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "source/cpu_program/locks.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,14 +16,15 @@ enum event {
     L1_READ_MISSES,
     L1_WRITE_MISSES,
     READ_MISSES,
+    WRITE_MISSES,
     READ_EVICTIONS,
     WRITE_EVICTIONS,
     EVENTS
 };
-static const char *const event_names[EVENTS + 1] = {"Ir",   "Dr",   "Dw",    "D1mr",
-                                                    "D1mw", "DLmr", "DLdmr", "DLdmw"};
+static const char *const event_names[EVENTS + 1] = {"Ir",   "Dr",   "Dw",    "D1mr", "D1mw",
+                                                    "DLmr", "DLmw", "DLdmr", "DLdmw"};
 
-enum { MOST_COLUMNS = 24 };
+enum { MOST_COLUMNS = 24, FIRST_LATE_REGISTER = 10 };
 
 /* Looking up a name takes longer than so few instructions are worth. */
 enum { FEWEST_INSTRUCTIONS = 5000 };
@@ -63,6 +66,9 @@ static void add_instruction(struct entry *entry, const struct cost *cost, double
     work->integers.divides += times * instruction.integer_divides;
     work->requested_bytes += bytes * (cost->events[READS] + cost->events[WRITES]);
     work->read_bytes += weight * LINE_BYTES * cost->events[READ_MISSES];
+    entry->write_missed_bytes += weight * LINE_BYTES * cost->events[WRITE_MISSES];
+    entry->integer_locals += times * instruction.is_integer_local;
+    entry->late_registers += instruction.named >> FIRST_LATE_REGISTER ? times : 0;
     entry->evicted_bytes +=
         weight * LINE_BYTES * (cost->events[READ_EVICTIONS] + cost->events[WRITE_EVICTIONS]);
     function->stored_bytes += bytes * cost->events[WRITES];
@@ -92,10 +98,53 @@ static void add_call(const struct reader *reader, int caller, const struct cost 
         return;
     entry->function.calls += calls;
     entry->inclusive += instructions;
+    locks_note_call(&reader->functions->entries[caller], entry, cost->address, calls);
     if (instructions > entry->caller_instructions) {
         entry->caller_instructions = instructions;
         entry->caller = caller + 1;
+        entry->call_site = cost->address;
     }
+}
+
+static bool loads_register(const struct instruction *instruction) {
+    return instruction->has_address && !instruction->stores && !instruction->is_integer_local &&
+           instruction->address.base != STACK_POINTER &&
+           instruction->address.base != PROGRAM_COUNTER;
+}
+
+/* The registers that its busy instructions load, or work out from what they have loaded. */
+static unsigned loaded_registers(const struct reader *reader, double least_executions) {
+    enum { DEEPEST = 3 };
+    unsigned loaded = 0;
+    for (int pass = 0; pass < DEEPEST; pass++)
+        EACH(cost, reader->costs, reader->cost_count)
+            if (!cost->callee_object && cost->events[EXECUTED] >= least_executions) {
+                const struct instruction instruction =
+                    object_instruction(reader->object, cost->address);
+                loaded |= loads_register(&instruction) || instruction.named & loaded
+                              ? instruction.overwrites
+                              : 0;
+            }
+    return loaded;
+}
+
+/* Its misses at addresses that it had to load first. */
+static double indirect_misses(const struct reader *reader) {
+    enum { FEWEST_MISSES = 1000 };
+    double most = 0;
+    double misses = 0;
+    EACH(cost, reader->costs, reader->cost_count)
+        most = cost->callee_object ? most : fmax(most, cost->events[READ_MISSES]);
+    const unsigned loaded = most >= FEWEST_MISSES ? loaded_registers(reader, most / 4) : 0;
+    EACH(cost, reader->costs, loaded ? reader->cost_count : 0)
+        if (!cost->callee_object && cost->events[READ_MISSES] > 0) {
+            const struct instruction instruction =
+                object_instruction(reader->object, cost->address);
+            misses += instruction.has_address && address_registers(&instruction.address) & loaded
+                          ? cost->events[READ_MISSES]
+                          : 0;
+        }
+    return misses;
 }
 
 static void end_function(struct reader *reader) {
@@ -107,10 +156,12 @@ static void end_function(struct reader *reader) {
         struct entry *entry = &reader->functions->entries[index];
         if (!entry->counted_symbol)
             entry->counted_symbol = object_symbol(reader->object, reader->costs->address);
+        entry->function.indirect_bytes += reader->weight * LINE_BYTES * indirect_misses(reader);
         EACH(cost, reader->costs, reader->cost_count)
             if (!cost->callee_object)
                 add_instruction(&reader->functions->entries[index], cost, reader->weight);
-            else if (cost->events[EXECUTED] >= FEWEST_INSTRUCTIONS)
+            else if (cost->events[EXECUTED] >= FEWEST_INSTRUCTIONS ||
+                     object_is_openmp(cost->callee_object))
                 add_call(reader, index, cost);
     }
     free(reader->costs);

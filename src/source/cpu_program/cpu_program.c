@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "source/cpu_program/replay.h"
 #include "source/cpu_program/summary.h"
+#include "source/cpu_program/times.h"
 #include "source/cpu_program/valgrind.h"
 #include "source/cpu_program/windows.h"
 
@@ -155,14 +156,11 @@ static void note_sampling(const struct study *study) {
 static void conclude(struct study *study) {
     struct cpu_program *program = &study->observation->cpu_program;
     const struct ending *ending = &study->timed.ending;
-    summary_take_times(&study->timed, &study->functions, program);
-    study->counting = (struct counting_run){study->request->argv,
-                                            study->folder.text,
-                                            summary_working_s(&study->functions, program),
-                                            study->request->limit_s,
-                                            program->cache_bytes,
-                                            .writes_files = study->timed.writes_files};
-    study->counting.is_steady = summary_is_steady(&study->functions, &study->timed, program);
+    times_take(&study->timed, &study->functions, program);
+    study->counting = (struct counting_run){
+        study->request->argv,    study->folder.text,   times_working_s(&study->functions, program),
+        study->request->limit_s, program->cache_bytes, .writes_files = study->timed.writes_files};
+    study->counting.is_steady = times_are_steady(&study->functions, &study->timed, program);
     if (ending->status != 0 && !ending->interrupted)
         study->observation->faults.ending = show_ending(ending->status);
     study->obstacle = study->obstacle ? study->obstacle : obstacle_after_timing(study);

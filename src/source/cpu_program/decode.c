@@ -1,5 +1,6 @@
 #include "source/cpu_program/decode.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <capstone/capstone.h>
@@ -68,6 +69,68 @@ static void take_integer(const char *name, const cs_x86 *x86, struct instruction
     instruction->integer_divides = text_is(name, "div") || text_is(name, "idiv");
 }
 
+static int register_number(unsigned id) {
+#define LEGACY(x, low)                                                                             \
+    { X86_REG_R##x, X86_REG_E##x, X86_REG_##x, X86_REG_##low }
+#define NUMBERED(n)                                                                                \
+    { X86_REG_R##n, X86_REG_R##n##D, X86_REG_R##n##W, X86_REG_R##n##B }
+    static const unsigned parts[REGISTERS][4] = {
+        LEGACY(AX, AL),  LEGACY(CX, CL),  LEGACY(DX, DL),  LEGACY(BX, BL),
+        LEGACY(SP, SPL), LEGACY(BP, BPL), LEGACY(SI, SIL), LEGACY(DI, DIL),
+        NUMBERED(8),     NUMBERED(9),     NUMBERED(10),    NUMBERED(11),
+        NUMBERED(12),    NUMBERED(13),    NUMBERED(14),    NUMBERED(15)};
+    for (int number = 0; number < REGISTERS; number++)
+        for (int part = 0; part < COUNT_OF(*parts); part++)
+            if (parts[number][part] == id)
+                return number;
+    return id == X86_REG_RIP ? PROGRAM_COUNTER : NO_REGISTER;
+}
+
+static unsigned bit_of(int number) {
+    return number < REGISTERS ? 1U << number : 0;
+}
+
+/* The first operand is the one that is written. Capstone 4 marks some of AVX's stores as reads. */
+static void take_operands(const char *name, const cs_insn *decoded,
+                          struct instruction *instruction) {
+    const cs_x86 *x86 = &decoded->detail->x86;
+    const bool only_reads = AFTER(name, "cmp", "test", "push") && !strstr(name, "xchg");
+    bool has_vector = false;
+    EACH(operand, x86->operands + 0, x86->op_count) {
+        const bool is_first = operand == x86->operands;
+        if (operand->type == X86_OP_REG) {
+            const unsigned bit = bit_of(register_number(operand->reg));
+            has_vector = has_vector || !bit;
+            instruction->named |= bit;
+            instruction->overwrites |= (is_first && !only_reads) || strstr(name, "xchg") ? bit : 0;
+        } else if (operand->type == X86_OP_MEM && operand->mem.segment == X86_REG_INVALID) {
+            const int base = register_number(operand->mem.base);
+            instruction->address =
+                (struct address){base, register_number(operand->mem.index), operand->mem.scale,
+                                 operand->mem.disp + (base == PROGRAM_COUNTER ? decoded->size : 0)};
+            instruction->named |= address_registers(&instruction->address);
+            instruction->has_address = !text_is(name, "lea") && !text_is(name, "nop");
+            instruction->stores =
+                is_first && AFTER(name, "mov", "add", "sub", "inc", "dec", "and", "or", "xor");
+        }
+    }
+    EACH(implied, decoded->detail->regs_write + 0, decoded->detail->regs_write_count)
+        instruction->overwrites |= bit_of(register_number(*implied));
+    instruction->is_integer_local =
+        instruction->has_address && !has_vector && instruction->address.base == FRAME_POINTER &&
+        instruction->address.index == NO_REGISTER && instruction->address.offset < 0;
+}
+
+/* It was decoded at address 0. A branch is taken to be followed if it goes back, as a loop's does.
+ */
+static int64_t next_of(const char *name, const cs_insn *decoded) {
+    const cs_x86_op *target = decoded->detail->x86.operands;
+    if (AFTER(name, "call", "ret", "syscall") || (name[0] == 'j' && target->type != X86_OP_IMM))
+        return 0;
+    return name[0] == 'j' && (target->imm < 0 || text_is(name, "jmp")) ? target->imm
+                                                                       : decoded->size;
+}
+
 struct instruction instruction_decode(const uint8_t *code, size_t bytes) {
     static csh decoder;
     static cs_insn *decoded;
@@ -83,6 +146,8 @@ struct instruction instruction_decode(const uint8_t *code, size_t bytes) {
     const char *name = cs_insn_name(decoder, decoded->id);
     name += name[0] == 'v';
     instruction.is_atomic = text_starts(decoded->mnemonic, "lock");
+    instruction.next = next_of(name, decoded);
+    take_operands(name, decoded, &instruction);
     for (int i = 0; i < x86->op_count; i++)
         if (x86->operands[i].type == X86_OP_MEM)
             instruction.memory_bytes = strstr(name, "gather")

@@ -1,10 +1,30 @@
-/* The work of one x86-64 instruction. */
+/* The work of one x86-64 instruction, and what it does with registers and memory. */
 #pragma once
 
 #include "core/job.h"
 
 #include <stddef.h>
 #include <stdint.h>
+
+/* The integer registers are numbered as they are encoded: rax, rcx, rdx, rbx, rsp, rbp and so on.
+ */
+enum {
+    STACK_POINTER = 4,
+    FRAME_POINTER = 5,
+    REGISTERS = 16,
+    PROGRAM_COUNTER = REGISTERS,
+    NO_REGISTER
+};
+
+/* base + scale * index + offset. The program counter is that of the instruction itself. */
+struct address {
+    int base, index, scale;
+    int64_t offset;
+};
+
+static inline unsigned address_registers(const struct address *address) {
+    return (1U << address->base | 1U << address->index) & ((1U << REGISTERS) - 1);
+}
 
 struct instruction {
     enum precision precision;
@@ -15,7 +35,14 @@ struct instruction {
     int integer_divides;
     int memory_bytes;
     bool is_atomic;
+
+    bool has_address, stores;
+    struct address address;
+    bool is_integer_local;      /* It is a scalar one whose address is in the stack frame. */
+    unsigned named, overwrites; /* A bit for each integer register. */
+    int64_t
+        next; /* The distance to the one that follows it in a loop, or 0 if that is not known. */
 };
 
-/* All zero for one that does no work, or is not understood. */
+/* All zero for one that is not understood. */
 struct instruction instruction_decode(const uint8_t *code, size_t bytes);

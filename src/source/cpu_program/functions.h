@@ -18,12 +18,18 @@ struct entry {
     uint64_t busiest; /* An address, by samples or, with none, by executions. */
     double busiest_count;
     double width_flops[WIDTHS], fused_flops;
-    double evicted_bytes;
+    double evicted_bytes, write_missed_bytes;
+    double integer_locals; /* Instructions that keep an integer in the stack frame. */
+    double late_registers; /* Those that use r10 to r15, which compilers take last. */
+    double pairs, sharing_pairs, same_address_pairs; /* Of its threads, seen in one round. */
+    uint64_t lock_site;                              /* Where it takes the most of its locks. */
+    double site_locks;
     double seen_instructions; /* Those that were counted, and not extrapolated. */
     double regions;           /* Started by OpenMP. */
     double inclusive;         /* Instructions, with those of what it calls. */
     int caller;               /* From 1: the one that it does the most for. */
     double caller_instructions;
+    uint64_t call_site;                         /* In that caller. */
     double window, last_window, window_squares; /* Its instructions, for the error of a sample. */
 };
 

@@ -47,17 +47,20 @@ void thread_children(int pid, int thread, struct ids *ids) {
         *APPEND(ids->ids, ids->count) = (int)child;
 }
 
-/* The third field is the state, and the 26th to 28th are where its code and its stack are. */
-bool thread_is_running(int pid, int thread, uint64_t *image) {
-    enum { STATE = 3, CODE = 26, STACK = 28 };
+/* The fields are numbered as in proc(5). The last three say where its code and its stack are. */
+bool thread_is_running(int pid, int thread, struct thread_status *status) {
+    enum { STATE = 3, FAULTS = 10, RESIDENT = 24, CODE = 26, CODE_END, STACK };
+    uint64_t values[STACK + 1] = {0};
     char text[1024];
     read_thread_file(pid, thread, "stat", text, sizeof text);
     const char *field = strrchr(text, ')');
     if (!field || !text_starts(field, ") R"))
         return false;
-    *image = 0;
     for (int number = STATE; (field = strchr(field + 1, ' ')) && number <= STACK; number++)
-        *image = *image * 31 + (number >= CODE ? strtoull(field, NULL, 10) : 0);
+        values[number] = strtoull(field, NULL, 10);
+    *status =
+        (struct thread_status){(values[CODE] * 31 + values[CODE_END]) * 31 + values[STACK],
+                               (uint32_t)values[FAULTS], (double)values[RESIDENT] * getpagesize()};
     return true;
 }
 

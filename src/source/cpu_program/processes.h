@@ -14,8 +14,14 @@ struct ids {
 void process_threads(int pid, struct ids *ids);
 void thread_children(int pid, int thread, struct ids *ids);
 
-/* `image` changes when the process executes another program. */
-bool thread_is_running(int pid, int thread, uint64_t *image);
+struct thread_status {
+    uint64_t image;        /* Changes when the process executes another program. */
+    uint32_t faults;       /* The thread's own, so far. */
+    double resident_bytes; /* Of its process. */
+};
+
+/* Fills in `status` if it is. */
+bool thread_is_running(int pid, int thread, struct thread_status *status);
 
 /* Whether it has an ordinary file open for writing that is outside `folder`, and not one of ours.
  */

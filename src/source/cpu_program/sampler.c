@@ -1,8 +1,10 @@
 #include "source/cpu_program/sampler.h"
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "source/cpu_program/processes.h"
 
 #include <elf.h>
@@ -28,6 +30,7 @@ enum { CHILD_ROUNDS = 4, FILE_ROUNDS = 32 };
 struct process {
     int pid; /* 0 once it has ended. */
     uint64_t image;
+    double resident_bytes, peak_bytes;
     struct mappings mappings;
 };
 
@@ -36,17 +39,19 @@ struct sampler {
     const char *scratch;
     struct process *processes;
     int process_count, cpus;
+    struct map faults;  /* Of each thread, when it was last seen. */
+    size_t round_start; /* The index of this round's first sighting. */
     int64_t last_ns;
     double nap_s, round_s;
 };
 
-/* 0 if it could not be had. The status of the program itself is left for its own wait. */
-static uint64_t program_counter_of(struct timed_run *run, int thread) {
+/* All zero if they could not be had. The status of the program itself is left for its own wait. */
+static struct user_regs_struct registers_of(struct timed_run *run, int thread) {
     struct user_regs_struct registers = {0};
     siginfo_t info = {0};
     if (ptrace(PTRACE_SEIZE, thread, NULL, NULL) != 0) {
         run->refusal = errno == ESRCH ? run->refusal : errno;
-        return 0;
+        return registers;
     }
     ptrace(PTRACE_INTERRUPT, thread, NULL, NULL);
     const int how = WSTOPPED | WEXITED | WNOWAIT;
@@ -60,12 +65,33 @@ static uint64_t program_counter_of(struct timed_run *run, int thread) {
     ptrace(PTRACE_GETREGSET, thread, NT_PRSTATUS, &(struct iovec){&registers, sizeof registers});
     if (ptrace(PTRACE_DETACH, thread, NULL, signal) != 0 && thread != run->ending.pid)
         waitpid(thread, NULL, __WALL);
-#ifdef __x86_64__
-    return registers.rip;
-#else
-    return registers.pc;
-#endif
+    return registers;
 }
+
+#ifdef __x86_64__
+static struct registers plain_registers(int pid, const struct user_regs_struct *held) {
+    return (struct registers){pid,
+                              held->rip,
+                              {held->rax, held->rcx, held->rdx, held->rbx, held->rsp, held->rbp,
+                               held->rsi, held->rdi, held->r8, held->r9, held->r10, held->r11,
+                               held->r12, held->r13, held->r14, held->r15}};
+}
+
+/* A thread in the kernel stops only as it comes back. If it went there for a fault, the CPU has set
+ * the resume flag. It also sets that in the middle of a string instruction. */
+static bool may_have_faulted(const struct user_regs_struct *held) {
+    enum { RESUME_FLAG = 1 << 16 };
+    return held->eflags & RESUME_FLAG;
+}
+#else
+static struct registers plain_registers(int pid, const struct user_regs_struct *held) {
+    return (struct registers){pid, held->pc};
+}
+
+static bool may_have_faulted(UNUSED const struct user_regs_struct *held) {
+    return false;
+}
+#endif
 
 static const struct mapping *mapping_at(const struct process *process, uint64_t address) {
     EACH(mapping, process->mappings.mappings, process->mappings.count)
@@ -74,18 +100,32 @@ static const struct mapping *mapping_at(const struct process *process, uint64_t 
     return NULL;
 }
 
-static void sight(struct timed_run *run, struct process *process, int thread) {
-    uint64_t image = 0;
-    const uint64_t address =
-        thread_is_running(process->pid, thread, &image) ? program_counter_of(run, thread) : 0;
-    if (address && (image != process->image || !mapping_at(process, address))) {
+static void sight(struct sampler *sampler, struct process *process, int thread) {
+    struct timed_run *run = sampler->run;
+    struct thread_status status;
+    if (!thread_is_running(process->pid, thread, &status))
+        return;
+    run->grown_bytes += fmax(0, status.resident_bytes - process->resident_bytes);
+    run->held_bytes += fmax(0, status.resident_bytes - process->peak_bytes);
+    process->resident_bytes = status.resident_bytes;
+    process->peak_bytes = fmax(process->peak_bytes, status.resident_bytes);
+    const struct user_regs_struct held = registers_of(run, thread);
+    const struct registers registers = plain_registers(process->pid, &held);
+    const uint64_t address = registers.counter;
+    if (address && (status.image != process->image || !mapping_at(process, address))) {
         process_mappings(process->pid, &process->mappings);
-        process->image = image;
+        process->image = status.image;
     }
     const struct mapping *mapping = mapping_at(process, address);
-    if (mapping)
-        *APPEND(run->sightings, run->sighting_count) =
-            (struct sighting){mapping->path, address - mapping->start + mapping->offset};
+    if (!mapping)
+        return;
+    if (run->sighting_count - sampler->round_start < KEPT_REGISTERS)
+        *APPEND(run->registers, run->register_count) = registers;
+    uint32_t *faults = map_at(&sampler->faults, (uint64_t)process->pid, (uint64_t)thread);
+    *APPEND(run->sightings, run->sighting_count) =
+        (struct sighting){mapping->path, address - mapping->start + mapping->offset,
+                          may_have_faulted(&held) && status.faults != *faults};
+    *faults = status.faults;
 }
 
 static void add_process(struct sampler *sampler, int pid) {
@@ -105,7 +145,8 @@ static void look_at(struct sampler *sampler, struct process *process, struct ids
     const size_t before = run->sighting_count;
     process_threads(process->pid, &threads);
     EACH(thread, threads.ids, threads.count)
-        sight(run, process, *thread);
+        sight(sampler, process, *thread);
+    run->most_threads = threads.count > run->most_threads ? threads.count : run->most_threads;
     if (run->round_count % CHILD_ROUNDS == 0 || run->sighting_count == before)
         EACH(thread, threads.ids, threads.count)
             thread_children(process->pid, *thread, children);
@@ -132,6 +173,7 @@ static bool look(void *context) {
     const double start_s = own_time_s();
     const size_t before = run->sighting_count;
     const int64_t now_ns = clock_now_ns();
+    sampler->round_start = before;
     add_process(sampler, run->ending.pid);
     EACH(process, sampler->processes, sampler->process_count)
         if (process->pid)
@@ -168,10 +210,12 @@ bool sampler_run(char *const *argv, enum streams streams, const char *scratch,
     EACH(process, sampler.processes, sampler.process_count)
         free(process->mappings.mappings);
     free(sampler.processes);
+    map_free(&sampler.faults);
     return ran;
 }
 
 void timed_run_free(struct timed_run *run) {
     free(run->sightings);
     free(run->rounds);
+    free(run->registers);
 }

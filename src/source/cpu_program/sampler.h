@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/launch.h"
+#include "source/cpu_program/decode.h"
 
 #include <stddef.h>
 
@@ -10,7 +11,18 @@
 struct sighting {
     const char *path; /* From string_of(); "" for code that no file holds. */
     uint64_t offset;  /* In that file. */
+    bool faulted;     /* It had just been given a page. */
 };
+
+/* What a thread held when it was sighted. */
+struct registers {
+    int pid;
+    uint64_t counter, values[REGISTERS];
+};
+
+/* Only so many of a round's first sightings keep their registers, since that is most of their size.
+ */
+enum { KEPT_REGISTERS = 4 };
 
 struct round {
     double time_s; /* Since the one before. */
@@ -21,9 +33,13 @@ struct timed_run {
     struct ending ending;
     struct sighting *sightings;
     struct round *rounds;
-    size_t sighting_count, round_count;
-    int refusal;       /* The errno with which ptrace was last refused. */
-    bool writes_files; /* It was seen to have one open. */
+    struct registers *registers; /* In the order of their sightings. */
+    size_t sighting_count, round_count, register_count;
+    double grown_bytes; /* The sum of the rises in its processes' resident memory. */
+    double held_bytes;  /* The sum of their peaks. */
+    int most_threads;   /* In one process, running or not. */
+    int refusal;        /* The errno with which ptrace was last refused. */
+    bool writes_files;  /* It was seen to have one open. */
 };
 
 /* Fails only if it could not be started. Files in `scratch` are not the program's. */

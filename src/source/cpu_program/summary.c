@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "source/cpu_program/locks.h"
 #include "source/native/sources.h"
 
 #include <math.h>
@@ -11,97 +12,8 @@
 /* A function with shorter calls than this is a part of its caller's loop. */
 enum { LOOP_INSTRUCTIONS = 5000 };
 
-/* Valgrind simulates one cache, in which the threads take turns. */
-static const double CACHE_BYTES_A_THREAD = 4 * MIB;
-enum { MOST_CACHED_THREADS = 16 };
-
-/* The last three are where OpenBLAS spins. */
-static bool only_waits(const struct entry *entry) {
-    return object_is_openmp(entry->object) || text_is(entry->function.name, "sched_yield") ||
-           text_is(entry->function.name, "__sched_yield") ||
-           text_is(entry->function.name, "blas_thread_server") ||
-           text_is(entry->function.name, "exec_blas") ||
-           text_is(entry->function.name, "inner_thread");
-}
-
-static int take_sighting(struct functions *functions, const struct sighting *sighting,
-                         struct map *hits, double round) {
-    struct object *object = objects_find(&functions->objects, sighting->path);
-    const uint64_t address = object_address(object, sighting->offset);
-    const int index = functions_at(functions, object, address);
-    struct entry *entry = &functions->entries[index];
-    const double count = ++*map_at(hits, (uintptr_t)object, address);
-    if (count > entry->busiest_count) {
-        entry->busiest_count = count;
-        entry->busiest = address;
-    }
-    entry->rounds += entry->last_round != round;
-    entry->in_round = entry->last_round == round ? entry->in_round + 1 : 1;
-    entry->first_round = entry->first_round > 0 ? entry->first_round : round;
-    entry->last_round = round;
-    entry->function.is_runtime |= only_waits(entry);
-    entry->function.samples++;
-    entry->function.threads =
-        entry->in_round > entry->function.threads ? entry->in_round : entry->function.threads;
-    return index;
-}
-
-/* A round's time is shared among the threads that work, and goes to those that wait only if none
- * does. */
-void summary_take_times(const struct timed_run *run, struct functions *functions,
-                        struct cpu_program *program) {
-    struct map hits = {0};
-    double seen_s = 0;
-    int *indices = memory_new((run->sighting_count + 1) * sizeof *indices);
-    program->wall_s = 1e-9 * (double)(run->ending.end_ns - run->ending.start_ns);
-    program->cpu_s = run->ending.cpu_s;
-    program->peak_bytes = run->ending.peak_bytes;
-    program->threads = 1;
-    EACH(round, run->rounds, run->round_count)
-        seen_s += round->time_s;
-    size_t first = 0;
-    EACH(round, run->rounds, run->round_count) {
-        const double time_s = round->time_s * program->wall_s / seen_s;
-        const size_t end = first + (size_t)round->count;
-        int working = 0;
-        for (size_t i = first; i < end; i++) {
-            indices[i] = take_sighting(functions, &run->sightings[i], &hits,
-                                       (double)(round - run->rounds + 1));
-            working += !only_waits(&functions->entries[indices[i]]);
-        }
-        for (size_t i = first; i < end; i++)
-            if (working == 0 || !only_waits(&functions->entries[indices[i]]))
-                functions->entries[indices[i]].function.time_s +=
-                    time_s / (working ? working : round->count);
-        program->waiting_s += round->count == 0 && run->sighting_count > 0 ? time_s : 0;
-        program->threads = working > program->threads ? working : program->threads;
-        first = end;
-    }
-    program->cache_bytes =
-        CACHE_BYTES_A_THREAD * exp2(ceil(log2(fmin(program->threads, MOST_CACHED_THREADS))));
-    free(indices);
-    map_free(&hits);
-}
-
-double summary_working_s(const struct functions *functions, const struct cpu_program *program) {
-    double all = 1;
-    double working = 1;
-    EACH(entry, functions->entries, functions->count) {
-        all += entry->function.samples;
-        working += only_waits(entry) ? 0 : entry->function.samples;
-    }
-    return program->cpu_s * working / all;
-}
-
-bool summary_is_steady(const struct functions *functions, const struct timed_run *run,
-                       const struct cpu_program *program) {
-    EACH(entry, functions->entries, functions->count)
-        if (entry->function.time_s > 0.1 * program->wall_s &&
-            entry->last_round > 0.2 * (double)run->round_count &&
-            entry->last_round - entry->first_round < 0.6 * (double)run->round_count)
-            return false;
-    return true;
-}
+/* Callers are followed no further, since they may go round in a circle. */
+enum { DEEPEST = 32 };
 
 static double calls_of(const struct entry *entry) {
     return fmax(1, round(fmax(entry->regions, entry->function.calls)));
@@ -109,7 +21,6 @@ static double calls_of(const struct entry *entry) {
 
 /* Within a library, the loop is the function that the program has called. */
 static double launches_of(const struct functions *functions, const struct entry *entry) {
-    enum { DEEPEST = 32 };
     for (int depth = 0; depth < DEEPEST && entry->caller && entry->regions == 0; depth++) {
         const struct entry *caller = &functions->entries[entry->caller - 1];
         const bool is_inner = entry->function.library && caller->object == entry->object &&
@@ -120,6 +31,17 @@ static double launches_of(const struct functions *functions, const struct entry 
         entry = caller;
     }
     return calls_of(entry);
+}
+
+/* An optimiser puts integers in the frame only when it has run out of registers, and then it uses
+ * the last of those at least as often. Without one, GCC uses them only for a few sizes. */
+static double unoptimised_share(const struct entry *entry) {
+    static const double MANY_LOCALS = 0.1;
+    const double share = entry->integer_locals / entry->function.instructions;
+    return !entry->function.is_runtime && share > MANY_LOCALS &&
+                   entry->late_registers < entry->integer_locals / 2
+               ? share
+               : 0;
 }
 
 /* A dirty line is evicted by whatever runs next, which is given no more than it could have written.
@@ -139,6 +61,9 @@ static void finish_work(const struct functions *functions, struct entry *entry,
         function->library && !function->is_parallel && timed != entry->counted_symbol;
     work->written_bytes = fmin(entry->evicted_bytes, function->stored_bytes + function->l1_bytes -
                                                          function->l1_read_bytes);
+    work->updated_bytes =
+        fmin(work->read_bytes, fmax(0, work->written_bytes - entry->write_missed_bytes));
+    function->unoptimised = unoptimised_share(entry);
     work->dtype = work->flops[PRECISION_FP32] > work->flops[PRECISION_FP64] ? DTYPE_F32 : DTYPE_F64;
     work->matrix_product =
         function->library && strstr(function->name, "gemm") && work_flops(work) > work_bytes(work);
@@ -197,6 +122,26 @@ static void find_fork_join(const struct functions *functions, struct cpu_program
     program->fork_join_s = time_s < LONGEST_FORK_JOIN_S * program->parallel_regions ? time_s : 0;
 }
 
+static struct where where_in(const struct entry *entry, uint64_t address, struct sources *sources) {
+    struct where where = object_where(entry->object, address);
+    where.function = entry->function.name;
+    where.source = sources_line(sources, where.file, where.line);
+    return where;
+}
+
+static struct where caller_of(const struct functions *functions, const struct entry *entry,
+                              struct sources *sources) {
+    for (int depth = 0; depth < DEEPEST && entry->caller; depth++) {
+        const struct entry *caller = &functions->entries[entry->caller - 1];
+        if (!caller->function.is_runtime)
+            return caller->function.library || text_is(caller->function.name, "_start")
+                       ? (struct where){0}
+                       : where_in(caller, entry->call_site, sources);
+        entry = caller;
+    }
+    return (struct where){0};
+}
+
 void summary_finish(struct functions *functions, double sampled_share,
                     struct cpu_program *program) {
     static const double LEAST_NAMED_SHARE = 1e-4;
@@ -207,6 +152,8 @@ void summary_finish(struct functions *functions, double sampled_share,
         all_instructions += entry->function.instructions;
     }
     spread_scarce_time(functions, program);
+    if (program->coverage == COUNTED_WHOLE)
+        locks_charge_callers(functions, program);
     find_fork_join(functions, program);
     EACH(entry, functions->entries, functions->count) {
         struct function *function = &entry->function;
@@ -215,12 +162,12 @@ void summary_finish(struct functions *functions, double sampled_share,
         function->threads += function->threads == 0;
         if (function->coverage != COUNTED_NONE)
             finish_work(functions, entry, sampled_share, all_instructions);
-        if (!function->is_runtime && function->time_s > LEAST_NAMED_SHARE * program->wall_s) {
-            function->where = object_where(entry->object, entry->busiest);
-            function->where.function = function->name;
-            function->where.source =
-                sources_line(&sources, function->where.file, function->where.line);
-        }
+        if (function->time_s <= LEAST_NAMED_SHARE * program->wall_s)
+            continue;
+        if (function->is_runtime)
+            function->caller = caller_of(functions, entry, &sources);
+        else
+            function->where = where_in(entry, entry->busiest, &sources);
     }
     EACH(entry, functions->entries, functions->count)
         *APPEND(program->functions, program->function_count) = entry->function;

@@ -1,0 +1,127 @@
+/* The findings about a CPU program, from figures that are given. tests/cli/profile.bats runs some.
+ */
+#include "tests/unit/support.h"
+
+#include "diagnose/diagnose.h"
+
+/* One second of a scalar loop on one thread, over data that no cache holds. */
+static struct function plain_function(double read_bytes) {
+    return (struct function){"f",
+                             .source = SOURCE_MEASURED,
+                             .time_s = 1,
+                             .samples = 500,
+                             .threads = 1,
+                             .busy_threads = 1,
+                             .coverage = COUNTED_WHOLE,
+                             .work = {.dtype = DTYPE_F64,
+                                      .flops[PRECISION_FP64] = read_bytes / 8,
+                                      .read_bytes = read_bytes,
+                                      .requested_bytes = read_bytes},
+                             .l1_bytes = read_bytes,
+                             .l1_read_bytes = read_bytes,
+                             .instructions = read_bytes / 2,
+                             .calls = 1,
+                             .launches = 1};
+}
+
+/* The program's result, and then the function's. They last until the next call. */
+static const struct result *judge(struct function function, double mapped_bytes) {
+    static struct results results;
+    struct observation observation = observation_of("program");
+    observation.cpu_program = (struct cpu_program){function.time_s,
+                                                   function.time_s,
+                                                   .peak_bytes = 0.5e9,
+                                                   .held_bytes = 1e9,
+                                                   .mapped_bytes = mapped_bytes,
+                                                   .cache_bytes = 4e6,
+                                                   .threads = function.threads,
+                                                   .started_threads = 8,
+                                                   .coverage = COUNTED_WHOLE};
+    *APPEND(observation.cpu_program.functions, observation.cpu_program.function_count) = function;
+    results_keep(&results, 0);
+    diagnose_cpu_program(&observation, hardware_of(NULL, NULL), &results);
+    observation_free(&observation);
+    return results.results;
+}
+
+TEST(an_update_in_place_has_a_higher_roof_than_a_copy) {
+    const struct device *cpu = &hardware_of(NULL, NULL)->cpu;
+    const double gain =
+        device_value(cpu, "dram-update-1core") / device_value(cpu, "dram-read-1core");
+    struct function function = plain_function(4e9);
+    function.vector_bits = 256;
+    const double read_share = judge(function, 1e9)[1].point.share;
+    function.work.read_bytes = function.work.written_bytes = function.work.updated_bytes = 2e9;
+    assert_true(gain > 1.2);
+    assert_near(judge(function, 1e9)[1].point.share, read_share / gain, 0.01);
+}
+
+TEST(a_function_that_passes_its_roof_or_is_roughly_counted_is_only_possibly_at_it) {
+    struct function function = plain_function(4e9);
+    const double roof_s = judge(function, 1e9)[1].point.share;
+    function.time_s = roof_s / 0.8;
+    assert_int_equal(result_finding(judge(function, 1e9), "at-roof")->confidence, LIKELY);
+    function.work.error = 0.5;
+    assert_int_equal(result_finding(judge(function, 1e9), "at-roof")->confidence, POSSIBLE);
+    function.work.error = 0;
+    function.time_s = roof_s / 2;
+    const struct finding *finding = result_finding(judge(function, 1e9), "at-roof");
+    assert_int_equal(finding->confidence, POSSIBLE);
+    assert_contains(finding->evidence, "passes that roof");
+}
+
+TEST(page_faults_save_time_only_if_they_recur_and_are_not_blamed_on_scalars) {
+    struct function function = plain_function(1e9);
+    assert_string_equal(judge(function, 1e9)->findings->id, "not-vectorised");
+    function.fault_s = 0.8;
+    const struct result *program = judge(function, 10e9);
+    assert_string_equal(program->findings->id, "page-faults");
+    assert_near(program->findings->saves_s, 0.72, 1e-9);
+    EACH(finding, program->findings + 1, program->finding_count - 1)
+        assert_false(finding->saves_s > 0.2);
+    assert_false(result_finding(judge(function, 1e9), "page-faults")->saves_s > 0);
+}
+
+TEST(misses_that_wait_for_each_other_are_told_from_those_that_overlap) {
+    struct function function = plain_function(1e7 * LINE_BYTES);
+    function.work.requested_bytes /= 8;
+    function.instructions = 5e7;
+    assert_string_equal(judge(function, 1e9)->findings->id, "wasted-cache-lines");
+    function.indirect_bytes = function.work.read_bytes;
+    assert_string_equal(judge(function, 1e9)->findings->id, "latency-bound");
+    assert_null(result_finding(judge(function, 1e9), "wasted-cache-lines"));
+    function.time_s = 0.2;
+    assert_string_equal(judge(function, 1e9)->findings->id, "wasted-cache-lines");
+}
+
+TEST(threads_that_take_turns_in_a_lock_are_told_from_a_sum_at_the_end) {
+    struct function function = plain_function(1e9);
+    function.is_parallel = true;
+    function.locks = 8;
+    assert_null(result_finding(judge(function, 1e9), "lock-contention"));
+    function.locks = 1000;
+    const struct result *program = judge(function, 1e9);
+    assert_near(result_finding(program, "lock-contention")->saves_s, 7.0 / 8, 1e-9);
+    assert_null(result_finding(program, "one-thread"));
+    assert_int_equal(program->confidence, POSSIBLE);
+}
+
+TEST(a_shared_line_that_costs_nothing_is_no_finding) {
+    struct function function = plain_function(1e9);
+    function.busy_threads = function.threads = 2;
+    function.sharing = 0.9;
+    assert_string_equal(judge(function, 1e9)->findings->id, "false-sharing");
+    function.instructions = 1e10;
+    assert_null(result_finding(judge(function, 1e9), "false-sharing"));
+}
+
+int test_functions(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(an_update_in_place_has_a_higher_roof_than_a_copy),
+        CASE(a_function_that_passes_its_roof_or_is_roughly_counted_is_only_possibly_at_it),
+        CASE(page_faults_save_time_only_if_they_recur_and_are_not_blamed_on_scalars),
+        CASE(misses_that_wait_for_each_other_are_told_from_those_that_overlap),
+        CASE(threads_that_take_turns_in_a_lock_are_told_from_a_sum_at_the_end),
+        CASE(a_shared_line_that_costs_nothing_is_no_finding)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
