@@ -109,6 +109,7 @@ struct work {
     const char *dependence;   /* Between two items, which must then run in order; or NULL. */
     double working_set_bytes; /* Of the time loop that it is in, which decides where its data is. */
     struct parts parts;
+    const char *shape; /* As in 1x4096x4096, where n is only the first side; or NULL. */
 };
 
 struct job {

@@ -127,6 +127,15 @@ const struct region_total *result_region_by_rank(const struct result *result, in
     return NULL;
 }
 
+const char *show_result_title(const struct result *result) {
+    const struct work *work = &result->work;
+    const char *type = dtypes[work->dtype].label;
+    return has_text(work->shape) ? string_of("%s, %s %s", result->name, work->shape, type)
+           : known(work->size)
+               ? string_of("%s, n = %s %s", result->name, show_count(work->size).text, type)
+               : result->name;
+}
+
 const char *show_finding_place(const struct result *result, const struct finding *finding) {
     const struct profile *profile = &result->profile;
     const char *place = "";

@@ -217,6 +217,9 @@ const struct fix *result_fix(const struct result *result, const char *id);
  * longest. NULL past the last. */
 const struct region_total *result_region_by_rank(const struct result *result, int rank);
 
+/* "matmul, n = 4,096 float", or only its name if it has no size. */
+const char *show_result_title(const struct result *result);
+
 /* "; in validation; 2.1 s predicted saving", or "" for a finding that is not a program's. */
 const char *show_finding_place(const struct result *result, const struct finding *finding);
 

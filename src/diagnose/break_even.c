@@ -104,7 +104,10 @@ static void say_size(const struct scaling *scaling, struct break_even *found) {
             string_of("The GPU wins from %s times this much work", show_number(window.first).text);
     } else {
         found->size = two_digits(window.first * work->size);
-        found->text = string_of("The GPU wins from n = %s", show_count(found->size).text);
+        found->text = string_of(
+            work->shape ? "With all sides scaled alike, the GPU wins where the first is from %s"
+                        : "The GPU wins from n = %s",
+            show_count(found->size).text);
         if (!window.open_ended)
             STRING_ADD(found->text, " to %s",
                        show_count(two_digits(window.last * work->size)).text);

@@ -26,6 +26,7 @@ static const struct field work_fields[] = {
     NUMBER(result, bytes, ALWAYS),
     {WORK(work.source, "source", FIELD_CHOICE, ALWAYS), .names = work_source_ids},
     {WORK(work.size, "n", FIELD_NUMBER, OPTIONAL)},
+    {WORK(work.shape, "shape", FIELD_STRING, OPTIONAL)},
     {WORK(work.dtype, "dtype", FIELD_CHOICE, OPTIONAL), .names = dtype_ids},
     {WORK(work.flops[PRECISION_FP64], "fp64_flops", FIELD_NUMBER, SPARSE)},
     {WORK(work.flops[PRECISION_FP32], "fp32_flops", FIELD_NUMBER, SPARSE)},

@@ -164,3 +164,14 @@ h100() {
     result '.work.bytes == 32768'
     refuses 'is a map' explain --op softmax -n 1e6
 }
+
+@test "a problem with several sides is titled by all of them" {
+    run -0 roofline explain --op matmul --shape 64x4096x4096 --machine h100 -o out
+    has "$output" 'matmul, 64x4096x4096 float: '
+    has "$output" 'With all sides scaled alike, the GPU wins where the first is from'
+    holds '.results[0].work | .shape == "64x4096x4096" and .n == 64' out/results.json
+    run -0 roofline import out/results.json
+    has "$output" 'matmul, 64x4096x4096 float: '
+    run -0 roofline explain --op matmul --shape 512x512x512 --machine h100
+    has "$output" 'matmul, n = 512 float: '
+}

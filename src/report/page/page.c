@@ -59,10 +59,7 @@ struct line_of_text page_device_title(const struct page *page, const struct name
 
 struct line_of_text page_result_title(const struct result *result) {
     struct line_of_text title;
-    TEXT_SET(title.text, "%s", result->name);
-    if (known(result->work.size))
-        TEXT_ADD(title.text, ", n = %s %s", show_count(result->work.size).text,
-                 dtypes[result->work.dtype].label);
+    TEXT_SET(title.text, "%s", show_result_title(result));
     return title;
 }
 

@@ -7,11 +7,7 @@
 #include <stdio.h>
 
 static void print_verdict(const struct result *result) {
-    char size[NAME_SIZE] = "";
-    if (known(result->work.size))
-        TEXT_SET(size, ", n = %s %s", show_count(result->work.size).text,
-                 dtypes[result->work.dtype].label);
-    print_heading("%s%s: %s", result->name, size, result->verdict);
+    print_heading("%s: %s", show_result_title(result), result->verdict);
 }
 
 static void print_limits(const struct result *result, int indent) {

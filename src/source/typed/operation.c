@@ -346,6 +346,18 @@ struct shape_rule operation_shape(enum typed_operation operation) {
     return operations[operation].shape;
 }
 
+/* NULL where n says it all. */
+static const char *show_shape(const struct problem *problem) {
+    const char *text = "";
+    bool is_even = problem->side_count == 1 || operations[problem->operation].formula == matmul ||
+                   operations[problem->operation].formula == matvec;
+    for (int i = 0; i < problem->side_count; i++) {
+        STRING_ADD(text, "%s%.0f", i ? "x" : "", problem->sides[i]);
+        is_even = is_even && problem->sides[i] == problem->sides[0];
+    }
+    return is_even || !text[0] ? NULL : text;
+}
+
 struct job operation_job(const struct problem *problem, const char **assumed) {
     const enum typed_operation operation = problem->operation;
     const struct formula formula = operations[operation].formula(problem);
@@ -355,6 +367,7 @@ struct job operation_job(const struct problem *problem, const char **assumed) {
     struct work work = {.source = WORK_FORMULA,
                         .dtype = problem->dtype,
                         .size = formula.has_no_size ? (double)NAN : problem->sides[0],
+                        .shape = show_shape(problem),
                         .items = batch * formula.items,
                         .arithmetic_unknown =
                             operation == OP_MAP && !known(problem->flops_per_element),
