@@ -7,13 +7,21 @@
 /* How much of the run its work covers. */
 enum coverage { COUNTED_NONE, COUNTED_PART, COUNTED_WHOLE };
 
+/* A line of the program that calls a standard library. Its callee is NULL if it is not known. */
+struct call {
+    struct where where;
+    const char *callee;
+};
+
 /* Its figures are over all of its calls, and leave out the functions that it calls. */
 struct function {
     const char *name;
     const char *library; /* The name of its file, unless that is the program; or NULL. */
     struct where where;  /* Its busiest line. */
-    struct where caller; /* For the runtime: the program's line that it does the most for. */
-    bool is_runtime;  /* It is of the C library, an interpreter or OpenMP, and no loop to port. */
+    struct call
+        call;        /* For the runtime and the maths library: the one that it does the most for. */
+    bool is_runtime; /* It is of the C library, an interpreter or OpenMP, and no loop to port. */
+    bool is_interpreter;
     bool is_parallel; /* The compiler made it of an OpenMP region. */
 
     enum source source; /* Of its time, which is its part of the wall time. */

@@ -145,8 +145,8 @@ static void judge_function(struct breakdown breakdown, const struct appraisal *a
         string_of("%s, or %s of the time (%s)%s%s.", show_time(function->time_s).text,
                   show_percent(appraisal->time_share).text, source_label(function->source),
                   function->library ? ", in " : "", function->library ? function->library : "");
-    if (where_is_known(&function->caller))
-        STRING_ADD(result->verdict, " It does the most for %s.", show_where(&function->caller));
+    if (function->call.callee)
+        STRING_ADD(result->verdict, " It does the most for %s.", show_where(&function->call.where));
     if (function->fault_s >= NOTABLE * function->time_s && function->samples >= FEW_SAMPLES)
         STRING_ADD(result->verdict, " Page faults take %s of its time.",
                    show_percent(function->fault_s / function->time_s).text);
@@ -231,9 +231,12 @@ static void drop_fork_join(double fork_join_s, const struct sums *sums, struct p
 
 /* The verdict may be another once these are mended, which takes far less than a port. */
 static bool is_distorted(const struct result *program) {
-    const struct finding *faults = result_finding(program, "page-faults");
-    return result_finding(program, "debug-build") ||
-           (faults && faults->saves_s > DOMINANT * program->cpu.time_s);
+    EACH(finding, program->findings, program->finding_count)
+        if (text_is(finding->id, "debug-build") || text_is(finding->id, "interpreter-bound") ||
+            ((text_is(finding->id, "page-faults") || text_is(finding->id, "library-calls")) &&
+             finding->saves_s > DOMINANT * program->cpu.time_s))
+            return true;
+    return false;
 }
 
 static void judge_program(const struct breakdown *breakdown, const struct sums *sums,
@@ -270,12 +273,14 @@ static void judge_program(const struct breakdown *breakdown, const struct sums *
         doubtful || result->winner == WINNER_TIE || program->wall_s < 0.1 || is_distorted(result)
             ? POSSIBLE
             : LIKELY;
-    result->verdict =
-        string_of("%s%s%s%s. %s. %s",
-                  result_finding(result, "debug-build") ? "against this unoptimised build, " : "",
-                  doubtful ? "if its loops are parallel, which is not known, " : "", answer,
-                  declines ? ", since too little of the time is in parallel loops" : "", ran,
-                  show_times(porting));
+    result->verdict = string_of(
+        "%s%s%s%s. %s. %s",
+        result_finding(result, "debug-build") ? "against this unoptimised build, " : "",
+        doubtful ? "if its loops are parallel, which is not known, " : "", answer,
+        !declines              ? ""
+        : is_distorted(result) ? " as it is written, but the first finding may change that"
+                               : ", since too little of the time is in parallel loops",
+        ran, show_times(porting));
     if (porting->serial_s > 1e-3 * program->wall_s)
         STRING_ADD(result->verdict, " Each includes the %s that stays as it is.",
                    show_time(porting->serial_s).text);

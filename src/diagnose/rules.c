@@ -71,6 +71,8 @@ static const struct row {
     {"at-roof", rule_kernels_at_roof, FACT_USES | FACT_COSTS},
     {"debug-build", rule_unoptimised, FACT_PROGRAM, true},
     {"page-faults", rule_page_faults, FACT_PROGRAM},
+    {"library-calls", rule_library_calls, FACT_PROGRAM},
+    {"interpreter-bound", rule_interpreter_bound, FACT_PROGRAM},
     {"lock-contention", rule_lock_contention, FACT_FUNCTION | FACT_COUNTS},
     {"atomic-contention", rule_locked_updates, FACT_FUNCTION | FACT_COUNTS},
     {"false-sharing", rule_false_sharing, FACT_FUNCTION},

@@ -26,7 +26,7 @@ rule rule_work_on_cpu, rule_jit_compilation, rule_communication_bound, rule_prog
     rule_unfused_operators, rule_kernels_at_roof, rule_program_crashed, rule_wasted_lines,
     rule_scalar_function, rule_one_thread, rule_imbalance, rule_fork_join, rule_locked_updates,
     rule_function_at_roof, rule_unoptimised, rule_page_faults, rule_lock_contention,
-    rule_false_sharing, rule_latency_bound;
+    rule_false_sharing, rule_latency_bound, rule_library_calls, rule_interpreter_bound;
 
 /* Adds the findings of every rule whose facts the breakdown has. */
 void rules_apply(const struct breakdown *breakdown, struct result *result);

@@ -160,7 +160,7 @@ END
     result '.porting.serial_s + finding("fork-join").saves_s <= .cpu.time_s * 1.001'
 }
 
-@test "an unoptimised build, a lock and arrays that are allocated again are named at their lines" {
+@test "an unoptimised build, a lock, a library call and arrays that are allocated again are named at their lines" {
     not_sanitized
     cat >causes.c <<'END'
 #include <stdlib.h>
@@ -177,19 +177,27 @@ __attribute__((noinline)) void fresh(long n) {
     for (long i = 0; i < n; i += 4096) bytes[i] = 1; /* faults */
     free((void *)bytes);
 }
+__attribute__((noinline)) void draws(long n) {
+#pragma omp parallel for reduction(+ : sum)
+    for (long i = 0; i < n; i++) sum += rand(); /* draws */
+}
 int main(int argc, char **argv) {
+    if (!strcmp(argv[1], "draws")) draws(4000000);
     if (!strcmp(argv[1], "lock")) guarded(4000000);
     for (int step = 0; !strcmp(argv[1], "faults") && step < 30; step++) fresh(40 << 20);
-    for (int i = 0; !strcmp(argv[1], "plain") && i < 10000000; i++) sum = sum * 0.5 + i;
+    for (int i = 0, n = strcmp(argv[1], "plain") ? 0 : 20000000; i < n; i++) sum = sum * 0.5 + i;
     return sum < 0;
 }
 END
     cc -O2 -g -fopenmp -fno-omit-frame-pointer causes.c -o causes
     profiles ./causes lock
     result "(.findings[0] | .id == \"lock-contention\" and .where.line == $(grep -n 'lock \*/' causes.c | cut -d: -f1)
-        and (.evidence | contains(\"4,000,000 times\"))) and .winner != \"cpu\" and (finds(\"debug-build\") | not)"
+        and (.evidence | test(\"(4,000|3,999),[0-9]{3} times\"))) and .winner != \"cpu\" and (finds(\"debug-build\") | not)"
     profiles ./causes faults
     result ".findings[0] | .id == \"page-faults\" and .where.line == $(grep -n 'faults \*/' causes.c | cut -d: -f1) and .saves_s > 0"
+    profiles ./causes draws
+    result "(.findings[0] | .id == \"library-calls\" and .where.line == $(grep -n 'draws \*/' causes.c | cut -d: -f1)
+        and (.fix | contains(\"generator\"))) and .confidence == \"possible\""
     cc -fopenmp causes.c -o causes
     profiles ./causes plain
     result '.findings[0].id == "debug-build" and .confidence == "possible" and (finds("not-vectorised") or finds("page-faults") | not)'

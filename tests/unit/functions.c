@@ -115,6 +115,22 @@ TEST(a_shared_line_that_costs_nothing_is_no_finding) {
     assert_null(result_finding(judge(function, 1e9), "false-sharing"));
 }
 
+TEST(time_in_an_interpreter_or_a_library_call_leaves_the_verdict_open) {
+    struct function function = plain_function(1e9);
+    function.is_runtime = true;
+    assert_int_equal(judge(function, 1e9)->confidence, LIKELY);
+    function.call = (struct call){{"out.c", "dump", .line = 4}, "__fprintf_chk"};
+    const struct result *program = judge(function, 1e9);
+    assert_contains(program->findings->evidence, "for dump and its calls of __fprintf_chk");
+    assert_contains(program->findings->fix, "binary");
+    assert_true(program->findings->where.line == 4 && program->confidence == POSSIBLE);
+    function.call = (struct call){0};
+    function.is_interpreter = true;
+    program = judge(function, 1e9);
+    assert_string_equal(program->findings->id, "interpreter-bound");
+    assert_int_equal(program->confidence, POSSIBLE);
+}
+
 int test_functions(void) {
     const struct CMUnitTest tests[] = {
         CASE(an_update_in_place_has_a_higher_roof_than_a_copy),
@@ -122,6 +138,7 @@ int test_functions(void) {
         CASE(page_faults_save_time_only_if_they_recur_and_are_not_blamed_on_scalars),
         CASE(misses_that_wait_for_each_other_are_told_from_those_that_overlap),
         CASE(threads_that_take_turns_in_a_lock_are_told_from_a_sum_at_the_end),
+        CASE(time_in_an_interpreter_or_a_library_call_leaves_the_verdict_open),
         CASE(a_shared_line_that_costs_nothing_is_no_finding)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

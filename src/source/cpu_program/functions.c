@@ -56,7 +56,8 @@ int functions_at(struct functions *functions, struct object *object, uint64_t ad
     if (!*index) {
         *APPEND(functions->entries, functions->count) =
             (struct entry){{name, object_is_library(object) ? object_name(object) : NULL,
-                            .is_runtime = object_is_runtime(object)},
+                            .is_runtime = object_is_runtime(object),
+                            .is_interpreter = object_is_interpreter(object)},
                            object};
         *index = (uint32_t)functions->count;
     }

@@ -78,18 +78,31 @@ bool object_is_openmp(const struct object *object) {
            text_starts(name, "libiomp");
 }
 
-bool object_is_runtime(const struct object *object) {
-    static const char *const starts[] = {
-        "libc.",     "libc-",   "ld-",    "libpthread", "libstdc++", "libgcc_s", "libgfortran",
-        "libpython", "libperl", "libmpi", "libopen-",   "libR.",     "libjvm",   "vgpreload"};
-    static const char *const interpreters[] = {"python", "perl", "ruby", "sh",
-                                               "bash",   "dash", "node", NULL};
-    const char *name = object_name(object);
-    for (int i = 0; i < COUNT_OF(starts); i++)
-        if (text_starts(name, starts[i]))
+static bool starts_with_any(const struct object *object, const char *const *starts) {
+    for (; *starts; starts++)
+        if (text_starts(object_name(object), *starts))
             return true;
-    return object_is_openmp(object) ||
-           text_index(interpreters, string_of("%.*s", (int)strcspn(name, "0123456789"), name)) >= 0;
+    return false;
+}
+
+bool object_is_maths(const struct object *object) {
+    return starts_with_any(object, (const char *const[]){"libm.", "libm-", NULL});
+}
+
+bool object_is_interpreter(const struct object *object) {
+    static const char *const programs[] = {"python", "perl", "ruby", "sh",
+                                           "bash",   "dash", "node", NULL};
+    const char *name = object_name(object);
+    return starts_with_any(object, (const char *const[]){"libpython", "libperl", "libR.", NULL}) ||
+           text_index(programs, string_of("%.*s", (int)strcspn(name, "0123456789"), name)) >= 0;
+}
+
+bool object_is_runtime(const struct object *object) {
+    static const char *const starts[] = {"libc.",     "libc-",    "ld-",         "libpthread",
+                                         "libstdc++", "libgcc_s", "libgfortran", "libmpi",
+                                         "libopen-",  "libjvm",   "vgpreload",   NULL};
+    return starts_with_any(object, starts) || object_is_openmp(object) ||
+           object_is_interpreter(object);
 }
 
 uint64_t object_address(const struct object *object, uint64_t offset) {

@@ -17,9 +17,12 @@ void objects_free(struct objects *objects);
 
 const char *object_name(const struct object *object);
 bool object_is_library(const struct object *object);
-bool object_is_runtime(
-    const struct object *object); /* The C library, OpenMP's or an interpreter. */
 bool object_is_openmp(const struct object *object);
+bool object_is_maths(const struct object *object);
+bool object_is_interpreter(const struct object *object);
+
+/* The C library or another language's, OpenMP's, MPI's or an interpreter. */
+bool object_is_runtime(const struct object *object);
 
 uint64_t object_address(const struct object *object, uint64_t offset);
 const char *object_symbol(struct object *object, uint64_t address); /* From string_of(), or NULL. */

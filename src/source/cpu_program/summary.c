@@ -129,17 +129,23 @@ static struct where where_in(const struct entry *entry, uint64_t address, struct
     return where;
 }
 
-static struct where caller_of(const struct functions *functions, const struct entry *entry,
-                              struct sources *sources) {
-    for (int depth = 0; depth < DEEPEST && entry->caller; depth++) {
+static bool is_standard(const struct entry *entry) {
+    return entry->function.is_runtime || object_is_maths(entry->object);
+}
+
+static struct call call_of(const struct functions *functions, const struct entry *entry,
+                           struct sources *sources) {
+    for (int depth = 0; depth < DEEPEST && entry->caller && !object_is_openmp(entry->object);
+         depth++) {
         const struct entry *caller = &functions->entries[entry->caller - 1];
-        if (!caller->function.is_runtime)
-            return caller->function.library || text_is(caller->function.name, "_start")
-                       ? (struct where){0}
-                       : where_in(caller, entry->call_site, sources);
+        if (!is_standard(caller) && !caller->function.library &&
+            !text_is(caller->function.name, "_start"))
+            return (struct call){where_in(caller, entry->call_site, sources), entry->function.name};
+        if (!is_standard(caller))
+            break;
         entry = caller;
     }
-    return (struct where){0};
+    return (struct call){0};
 }
 
 void summary_finish(struct functions *functions, double sampled_share,
@@ -164,9 +170,9 @@ void summary_finish(struct functions *functions, double sampled_share,
             finish_work(functions, entry, sampled_share, all_instructions);
         if (function->time_s <= LEAST_NAMED_SHARE * program->wall_s)
             continue;
-        if (function->is_runtime)
-            function->caller = caller_of(functions, entry, &sources);
-        else
+        if (is_standard(entry))
+            function->call = call_of(functions, entry, &sources);
+        if (!function->is_runtime)
             function->where = where_in(entry, entry->busiest, &sources);
     }
     EACH(entry, functions->entries, functions->count)
