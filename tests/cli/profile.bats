@@ -280,6 +280,24 @@ END
     hot sweep '.point.time_s > 0 and .work.flops == null'
 }
 
+@test "calls that are as long as a window are still counted" {
+    not_sanitized
+    cat >steps.c <<'END'
+__attribute__((noinline)) double step(double s) {
+    for (long i = 0; i < 10000000; i++) s = s * 0.5 + 1;
+    return s;
+}
+int main(int argc, char **argv) {
+    double s = argc;
+    for (int i = 0; i < 60; i++) s = step(s);
+    return s < 0;
+}
+END
+    cc -O2 steps.c -o steps
+    profiles --time-limit 12 ./steps
+    hot step '.porting.calls / .work.flops * 2e7 | near(1; 0.3)'
+}
+
 @test "a long run is counted in windows, or stopped, and never with a file left short" {
     profiles --time-limit 15 "$POLY" runs 200000000
     hot poly '.work | .source == "sampled" and .sampled_share < 1 and (.flops | near(4e8; 0.01))'

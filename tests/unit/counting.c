@@ -115,7 +115,7 @@ TEST(callgrind_dumps_add_up_and_survive_damage) {
         if (round > 0)
             damage(&dice, text, sizeof text);
         assert_true(file_write(path.text, text, &error));
-        assert_true(callgrind_read(path.text, 2, &functions, &error));
+        assert_true(callgrind_read(path.text, 2, true, &functions, &error));
         assert_true(round > 0 || functions.count == 1);
         EACH(entry, functions.entries, functions.count) {
             const struct function *function = &entry->function;

@@ -41,6 +41,7 @@ struct cost {
 struct reader {
     struct functions *functions;
     double weight;
+    bool is_opening;
     int columns[MOST_COLUMNS], column_count;
     struct object *object, *callee_object;
     bool starts_regions; /* The function is OpenMP's, and is called once for a parallel region. */
@@ -92,11 +93,14 @@ static void add_call(const struct reader *reader, int caller, const struct cost 
     if (callee == caller)
         return;
     const double calls = reader->weight * cost->calls;
-    if (reader->starts_regions)
+    if (reader->starts_regions) {
         entry->regions += calls;
+        entry->opening.regions += reader->is_opening * cost->calls;
+    }
     if (object_is_openmp(reader->object))
         return;
     entry->function.calls += calls;
+    entry->opening.calls += reader->is_opening * cost->calls;
     entry->inclusive += instructions;
     locks_note_call(&reader->functions->entries[caller], entry, cost->address, calls);
     if (instructions > entry->caller_instructions) {
@@ -157,6 +161,8 @@ static void end_function(struct reader *reader) {
         if (!entry->counted_symbol)
             entry->counted_symbol = object_symbol(reader->object, reader->costs->address);
         entry->function.indirect_bytes += reader->weight * LINE_BYTES * indirect_misses(reader);
+        EACH(cost, reader->costs, reader->is_opening ? reader->cost_count : 0)
+            entry->opening.instructions += cost->callee_object ? 0 : cost->events[EXECUTED];
         EACH(cost, reader->costs, reader->cost_count)
             if (!cost->callee_object)
                 add_instruction(&reader->functions->entries[index], cost, reader->weight);
@@ -212,9 +218,9 @@ static void read_line(struct reader *reader, char *line) {
     }
 }
 
-bool callgrind_read(const char *path, double weight, struct functions *functions,
+bool callgrind_read(const char *path, double weight, bool is_opening, struct functions *functions,
                     struct error *error) {
-    struct reader reader = {functions, weight};
+    struct reader reader = {functions, weight, is_opening};
     FILE *file = input_open(path, error);
     char *line = NULL;
     size_t size = 0;

@@ -4,6 +4,6 @@
 #include "base/error.h"
 #include "source/cpu_program/functions.h"
 
-/* Adds `weight` times the dump to the functions. */
-bool callgrind_read(const char *path, double weight, struct functions *functions,
+/* Adds `weight` times the dump to the functions. An opening dump is from before the first gap. */
+bool callgrind_read(const char *path, double weight, bool is_opening, struct functions *functions,
                     struct error *error);

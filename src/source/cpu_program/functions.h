@@ -24,10 +24,14 @@ struct entry {
     double pairs, sharing_pairs, same_address_pairs; /* Of its threads, seen in one round. */
     uint64_t lock_site;                              /* Where it takes the most of its locks. */
     double site_locks;
+    double share;             /* Of all instructions. */
     double seen_instructions; /* Those that were counted, and not extrapolated. */
     double regions;           /* Started by OpenMP. */
-    double inclusive;         /* Instructions, with those of what it calls. */
-    int caller;               /* From 1: the one that it does the most for. */
+    struct opening {          /* What was counted before the first gap, with no weights. */
+        double calls, regions, instructions;
+    } opening;
+    double inclusive; /* Instructions, with those of what it calls. */
+    int caller;       /* From 1: the one that it does the most for. */
     double caller_instructions;
     uint64_t call_site;                         /* In that caller. */
     double window, last_window, window_squares; /* Its instructions, for the error of a sample. */

@@ -15,8 +15,20 @@ enum { LOOP_INSTRUCTIONS = 5000 };
 /* Callers are followed no further, since they may go round in a circle. */
 enum { DEEPEST = 32 };
 
+/* A window that holds only a call or two may be wrong by one, and its weight multiplies that. The
+ * length of the first calls says more. The first gap cuts the last of those in half, as often as it
+ * starts in this function. */
 static double calls_of(const struct entry *entry) {
-    return fmax(1, round(fmax(entry->regions, entry->function.calls)));
+    enum { FEW_CALLS = 50 };
+    const double instructions = entry->function.instructions;
+    const double calls = fmax(entry->regions, entry->function.calls);
+    const struct opening *opening = &entry->opening;
+    const double first_calls = fmax(opening->regions, opening->calls);
+    if (first_calls >= 2 && calls * entry->seen_instructions < FEW_CALLS * instructions &&
+        entry->seen_instructions > opening->instructions && opening->instructions > 0)
+        return round(fmax(first_calls,
+                          (first_calls - entry->share / 2) * instructions / opening->instructions));
+    return fmax(1, round(calls));
 }
 
 /* Within a library, the loop is the function that the program has called. */
@@ -47,7 +59,7 @@ static double unoptimised_share(const struct entry *entry) {
 /* A dirty line is evicted by whatever runs next, which is given no more than it could have written.
  */
 static void finish_work(const struct functions *functions, struct entry *entry,
-                        double sampled_share, double all_instructions) {
+                        double sampled_share) {
     struct function *function = &entry->function;
     struct work *work = &function->work;
     int widest = 0;
@@ -72,8 +84,7 @@ static void finish_work(const struct functions *functions, struct entry *entry,
         work->sampled_share = sampled_share;
         /* Windows that hold few of its calls say little of its part in the rest. */
         const double doubt = (1 - entry->seen_instructions / function->instructions) *
-                             (1 - function->instructions / all_instructions) /
-                             fmax(1, function->calls * sampled_share / 4);
+                             (1 - entry->share) / fmax(1, function->calls * sampled_share / 4);
         work->error =
             fmax(fmax(0.001, doubt), 2 * sqrt(entry->window_squares) / function->instructions);
     }
@@ -157,6 +168,8 @@ void summary_finish(struct functions *functions, double sampled_share,
         entry->function.source = SOURCE_MEASURED;
         all_instructions += entry->function.instructions;
     }
+    EACH(entry, functions->entries, functions->count)
+        entry->share = entry->function.instructions / fmax(1, all_instructions);
     spread_scarce_time(functions, program);
     if (program->coverage == COUNTED_WHOLE)
         locks_charge_callers(functions, program);
@@ -167,7 +180,7 @@ void summary_finish(struct functions *functions, double sampled_share,
         function->busy_threads = entry->rounds > 0 ? function->samples / entry->rounds : 1;
         function->threads += function->threads == 0;
         if (function->coverage != COUNTED_NONE)
-            finish_work(functions, entry, sampled_share, all_instructions);
+            finish_work(functions, entry, sampled_share);
         if (function->time_s <= LEAST_NAMED_SHARE * program->wall_s)
             continue;
         if (is_standard(entry))

@@ -175,6 +175,7 @@ static bool read_process(const char *last, struct stretches *read, struct functi
     const struct dumps dumps = find_dumps(last, read);
     bool ok = true;
     bool follows = false;
+    bool is_opening = true;
     struct stretch window = {0};
     double first_weight = 0; /* Of a window that follows a gap. */
     taper(read);
@@ -182,7 +183,8 @@ static bool read_process(const char *last, struct stretches *read, struct functi
     EACH(dump, dumps.dumps, read->stretches ? dumps.count : 0) {
         const struct stretch *stretch = &read->stretches[dump->stretch];
         const double weight = 1 + stretch->gap_blocks / fmax(1, stretch->blocks);
-        ok = ok && callgrind_read(dump->path, weight, functions, error);
+        is_opening = is_opening && stretch->was_counted;
+        ok = ok && callgrind_read(dump->path, weight, is_opening, functions, error);
         if (dump + 1 < dumps.dumps + dumps.count && dump[1].stretch == dump->stretch)
             continue;
         first_weight = dump->stretch > 0 && !stretch[-1].was_counted ? weight : first_weight;
