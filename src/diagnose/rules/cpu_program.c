@@ -144,9 +144,9 @@ bool rule_library_calls(const struct breakdown *breakdown, UNUSED const struct r
     double longest_s = 0;
     EACH(function, program->functions, program->function_count) {
         const struct call *own = &function->call;
-        const double time_s = own->callee && function->samples >= FEW_SAMPLES
-                                  ? calls_s(program, own->where.function, own->callee)
-                                  : 0;
+        if (!own->callee || function->samples < FEW_SAMPLES)
+            continue;
+        const double time_s = calls_s(program, own->where.function, own->callee);
         call = time_s > longest_s ? own : call;
         longest_s = fmax(longest_s, time_s);
     }
