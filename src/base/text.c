@@ -44,6 +44,13 @@ bool text_starts(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
+bool text_has_any(const char *text, const char *const *parts) {
+    for (; *parts; parts++)
+        if (strstr(text, *parts))
+            return true;
+    return false;
+}
+
 bool text_ends(const char *text, const char *end) {
     const size_t length = strlen(text);
     return length >= strlen(end) && text_is(text + length - strlen(end), end);

@@ -33,6 +33,9 @@ bool text_is(const char *a, const char *b);
 bool text_starts(const char *text, const char *start);
 bool text_ends(const char *text, const char *end);
 
+/* Whether any of `parts`, which end with NULL, is in `text`. */
+bool text_has_any(const char *text, const char *const *parts);
+
 /* The position of `name`, in any letter case, in a list that ends with NULL; -1 if absent. */
 int text_index(const char *const *names, const char *name);
 

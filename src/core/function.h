@@ -18,8 +18,7 @@ struct function {
     const char *name;
     const char *library; /* The name of its file, unless that is the program; or NULL. */
     struct where where;  /* Its busiest line. */
-    struct call
-        call;        /* For the runtime and the maths library: the one that it does the most for. */
+    struct call call;    /* Of a standard library: the one that it does the most for. */
     bool is_runtime; /* It is of the C library, an interpreter or OpenMP, and no loop to port. */
     bool is_interpreter;
     bool is_parallel; /* The compiler made it of an OpenMP region. */
@@ -49,6 +48,9 @@ struct function {
 
 /* With fewer samples than this, a time says too little to be set against a roof. */
 enum { FEW_SAMPLES = 10 };
+
+/* A cause that takes less of a function's time than this is not worth naming. */
+#define NOTABLE_IN_FUNCTION 0.1
 
 struct cpu_program {
     double wall_s, cpu_s;

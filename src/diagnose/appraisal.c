@@ -33,13 +33,16 @@ static double updating_factor(const struct device *cpu, const struct work *work,
     return 1 - fmin(1, 2 * work->updated_bytes / work_bytes(work)) * (1 - fmin(1, ratio));
 }
 
+static void scale_bytes(struct work *work, double factor) {
+    work->read_bytes *= factor;
+    work->written_bytes *= factor;
+    work->updated_bytes *= factor;
+}
+
 static struct prediction roof_on(const struct device *cpu, struct work work, int threads,
                                  double set_bytes) {
-    const double factor =
-        work.updated_bytes > 0 ? updating_factor(cpu, &work, set_bytes, threads) : 1;
-    work.read_bytes *= factor;
-    work.written_bytes *= factor;
-    work.updated_bytes *= factor;
+    if (work.updated_bytes > 0)
+        scale_bytes(&work, updating_factor(cpu, &work, set_bytes, threads));
     work_make_ideal(&work);
     struct job job = job_of(&work);
     job.cpu_threads = threads;
@@ -70,9 +73,7 @@ static void find_roofs(struct appraisal *appraisal, const struct cpu_program *pr
     appraisal->memory_s = roof_on(cpu, bytes, appraisal->threads, set_bytes).roof_s;
     /* Tuned, it would fetch no more than it uses. */
     struct work tuned = *work;
-    tuned.read_bytes *= fmin(1, work->requested_bytes / work_bytes(work));
-    tuned.written_bytes *= fmin(1, work->requested_bytes / work_bytes(work));
-    tuned.updated_bytes *= fmin(1, work->requested_bytes / work_bytes(work));
+    scale_bytes(&tuned, fmin(1, work->requested_bytes / work_bytes(work)));
     appraisal->tuned_s =
         appraisal->may_move ? fmin(time_s, roof_on(cpu, tuned, 0, set_bytes).time_s) : time_s;
 }
@@ -198,7 +199,8 @@ struct appraisal appraise(const struct function *function, const struct cpu_prog
                                             : appraisal.is_parallel || !has_own_threads(program));
     appraisal.locked_s = lost_to_locks_s(function, program, &hardware->cpu);
     /* What its locks guard may have to stay in order. */
-    appraisal.is_parallel = appraisal.is_parallel && appraisal.locked_s < 0.1 * function->time_s;
+    appraisal.is_parallel =
+        appraisal.is_parallel && appraisal.locked_s < NOTABLE_IN_FUNCTION * function->time_s;
     find_roofs(&appraisal, program, &hardware->cpu);
     if (!function->is_runtime)
         predict_port(&appraisal, program, &hardware->gpu);

@@ -177,7 +177,7 @@ bool finding_in_function(const struct breakdown *breakdown, double saves_s,
     finding->confidence = LIKELY;
     finding->saves_s = saves_s;
     finding->where = function->where;
-    return saves_s >= 0.1 * function->time_s;
+    return saves_s >= NOTABLE_IN_FUNCTION * function->time_s;
 }
 
 double saving_of(const struct result *result, const char *fix, double otherwise_s) {

@@ -1,8 +1,6 @@
 /* Rules about the whole of a program that ran on the CPU. */
 #include "diagnose/rules.h"
 
-#include <string.h>
-
 bool rule_program_crashed(const struct breakdown *breakdown, UNUSED const struct result *result,
                           struct finding *finding) {
     const char *ending = breakdown->observation->faults.ending;
@@ -120,9 +118,8 @@ static const char *advice_on_call(const char *callee) {
          "Move the calls whose arguments do not change out of the loop. For the rest, -O3 "
          "-ffast-math lets GCC call vector forms, at some cost in precision."}};
     EACH(kind, kinds + 0, COUNT_OF(kinds))
-        for (const char *const *part = kind->parts; *part; part++)
-            if (strstr(callee, *part))
-                return kind->fix;
+        if (text_has_any(callee, kind->parts))
+            return kind->fix;
     return "Call it less often, or with more work in each call.";
 }
 

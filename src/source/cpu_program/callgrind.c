@@ -49,7 +49,9 @@ struct reader {
     int cost_count;
 };
 
-static void add_instruction(struct entry *entry, const struct cost *cost, double weight) {
+static void add_instruction(const struct reader *reader, struct entry *entry,
+                            const struct cost *cost) {
+    const double weight = reader->weight;
     const struct instruction instruction = object_instruction(entry->object, cost->address);
     const double times = weight * cost->events[EXECUTED];
     const double bytes =
@@ -80,6 +82,7 @@ static void add_instruction(struct entry *entry, const struct cost *cost, double
     entry->fused_flops += instruction.is_fused ? times * instruction.flops : 0;
     entry->window += cost->events[EXECUTED];
     entry->seen_instructions += cost->events[EXECUTED];
+    entry->opening.instructions += reader->is_opening * cost->events[EXECUTED];
     if (entry->rounds == 0 && times * (1 + instruction.flops) > entry->busiest_count) {
         entry->busiest_count = times * (1 + instruction.flops);
         entry->busiest = cost->address;
@@ -161,11 +164,9 @@ static void end_function(struct reader *reader) {
         if (!entry->counted_symbol)
             entry->counted_symbol = object_symbol(reader->object, reader->costs->address);
         entry->function.indirect_bytes += reader->weight * LINE_BYTES * indirect_misses(reader);
-        EACH(cost, reader->costs, reader->is_opening ? reader->cost_count : 0)
-            entry->opening.instructions += cost->callee_object ? 0 : cost->events[EXECUTED];
         EACH(cost, reader->costs, reader->cost_count)
             if (!cost->callee_object)
-                add_instruction(&reader->functions->entries[index], cost, reader->weight);
+                add_instruction(reader, &reader->functions->entries[index], cost);
             else if (cost->events[EXECUTED] >= FEWEST_INSTRUCTIONS ||
                      object_is_openmp(cost->callee_object))
                 add_call(reader, index, cost);

@@ -40,8 +40,7 @@ struct instruction {
     struct address address;
     bool is_integer_local;      /* It is a scalar one whose address is in the stack frame. */
     unsigned named, overwrites; /* A bit for each integer register. */
-    int64_t
-        next; /* The distance to the one that follows it in a loop, or 0 if that is not known. */
+    int64_t next;               /* How far on a loop goes from it; 0 if not known. */
 };
 
 /* All zero for one that is not understood. */

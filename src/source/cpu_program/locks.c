@@ -1,8 +1,7 @@
 #include "source/cpu_program/locks.h"
 
 #include "base/memory.h"
-
-#include <string.h>
+#include "base/text.h"
 
 /* Parts of the names in GCC's and LLVM's OpenMP and in the C library. */
 static const char *const taking[] = {"GOMP_critical_start",
@@ -23,10 +22,7 @@ static const char *const helping[] = {
 enum { LOCKS_A_REGION = 100 };
 
 static bool is_among(const struct entry *entry, const char *const *names) {
-    for (; entry->function.is_runtime && *names; names++)
-        if (strstr(entry->function.name, *names))
-            return true;
-    return false;
+    return entry->function.is_runtime && text_has_any(entry->function.name, names);
 }
 
 void locks_note_call(struct entry *caller, const struct entry *callee, uint64_t site,
@@ -46,7 +42,7 @@ static void charge(struct entry *caller, struct entry *lock, double share) {
     function->lock_s += share * lock->function.time_s;
     function->samples += share * lock->function.samples;
     caller->rounds += share * lock->rounds;
-    if (function->lock_s > 0.1 * function->time_s) {
+    if (function->lock_s > NOTABLE_IN_FUNCTION * function->time_s) {
         caller->busiest = caller->lock_site;
         function->source = function->samples >= FEW_SAMPLES ? SOURCE_MEASURED : function->source;
         function->threads =

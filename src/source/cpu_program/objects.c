@@ -72,17 +72,15 @@ bool object_is_library(const struct object *object) {
     return strstr(object_name(object), ".so");
 }
 
-bool object_is_openmp(const struct object *object) {
-    const char *name = object_name(object);
-    return text_starts(name, "libgomp") || text_starts(name, "libomp") ||
-           text_starts(name, "libiomp");
-}
-
 static bool starts_with_any(const struct object *object, const char *const *starts) {
     for (; *starts; starts++)
         if (text_starts(object_name(object), *starts))
             return true;
     return false;
+}
+
+bool object_is_openmp(const struct object *object) {
+    return starts_with_any(object, (const char *const[]){"libgomp", "libomp", "libiomp", NULL});
 }
 
 bool object_is_maths(const struct object *object) {
