@@ -49,11 +49,15 @@ struct function {
 /* With fewer samples than this, a time says too little to be set against a roof. */
 enum { FEW_SAMPLES = 10 };
 
+/* With fewer rounds of samples than this, a program is too short to time well. */
+enum { FEW_ROUNDS = 50 };
+
 /* A cause that takes less of a function's time than this is not worth naming. */
 #define NOTABLE_IN_FUNCTION 0.1
 
 struct cpu_program {
     double wall_s, cpu_s;
+    double rounds;           /* How often its threads were sampled; 0 if they could not be. */
     double waiting_s;        /* With no thread running. */
     double parallel_regions; /* That OpenMP started; 0 if they were not counted. */
     double fork_join_s;      /* Spent on starting and joining them, with no thread at work. */

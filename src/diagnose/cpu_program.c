@@ -37,7 +37,7 @@ static const char *decide(struct result *result, double once_s) {
     result->winner = despite_copies || porting->resident.most_s + once_s < cpu_s ? WINNER_GPU
                      : porting->resident.least_s + once_s > cpu_s                ? WINNER_CPU
                                                                                  : WINNER_TIE;
-    const bool tuning_does = result->winner == WINNER_GPU && porting->tuned_s < WORTHWHILE * gpu_s;
+    const bool tuning_does = result->winner != WINNER_CPU && porting->tuned_s < WORTHWHILE * gpu_s;
     const char *answer = despite_copies ? "a GPU would help, even with copies at each call"
                          : result->winner == WINNER_GPU ? "a GPU would help if the data stays on it"
                          : result->winner == WINNER_CPU ? "a GPU would not help"
@@ -229,6 +229,24 @@ static void drop_fork_join(double fork_join_s, const struct sums *sums, struct p
     porting->serial_s -= fork_join_s;
 }
 
+static void widen(struct estimate *range, double less_s, double more_s, double wall_s) {
+    range->least_s -= less_s;
+    range->most_s = fmax(range->most_s, fmin(wall_s, range->most_s + more_s));
+}
+
+/* The share of the time that stays on the CPU is known only from samples. The ranges take in its
+ * Wilson interval of two standard errors. */
+static void add_sampling_error(const struct cpu_program *program, struct porting *porting) {
+    const double n = program->rounds;
+    const double share = fmin(1, porting->serial_s / program->wall_s);
+    const double middle = (n * share + 2) / (n + 4);
+    const double half = 2 * sqrt(n * share * (1 - share) + 1) / (n + 4);
+    const double less_s = fmax(0, share - (middle - half)) * program->wall_s;
+    const double more_s = fmax(0, middle + half - share) * program->wall_s;
+    widen(&porting->resident, less_s, more_s, program->wall_s);
+    widen(&porting->with_copies, less_s, more_s, program->wall_s);
+}
+
 /* The verdict may be another once these are mended, which takes far less than a port. */
 static bool is_distorted(const struct result *program) {
     EACH(finding, program->findings, program->finding_count)
@@ -261,6 +279,8 @@ static void judge_program(const struct breakdown *breakdown, const struct sums *
                              : DTYPE_F64;
     drop_fork_join(program->fork_join_s, sums, porting);
     porting->serial_s = fmax(0, porting->serial_s);
+    if (program->rounds > 0)
+        add_sampling_error(program, porting);
     result->flops = work_flops(&result->work);
     result->bytes = work_bytes(&result->work);
     name_gpu(result, breakdown->gpu);
@@ -269,10 +289,10 @@ static void judge_program(const struct breakdown *breakdown, const struct sums *
         result->winner != WINNER_CPU && sums->doubtful_s > NOTABLE * program->wall_s;
     const bool declines =
         result->winner == WINNER_CPU && porting->serial_s > DOMINANT * program->wall_s;
-    result->confidence =
-        doubtful || result->winner == WINNER_TIE || program->wall_s < 0.1 || is_distorted(result)
-            ? POSSIBLE
-            : LIKELY;
+    result->confidence = doubtful || result->winner == WINNER_TIE || program->wall_s < 0.1 ||
+                                 program->rounds < FEW_ROUNDS || is_distorted(result)
+                             ? POSSIBLE
+                             : LIKELY;
     result->verdict = string_of(
         "%s%s%s%s. %s. %s",
         result_finding(result, "debug-build") ? "against this unoptimised build, " : "",

@@ -123,7 +123,10 @@ counts_rightly() {
     cc -O2 -fopenmp "$LOOPS/thomas.c" -o thomas
     profiles ./thomas 200000 20
     hot eliminate '.winner == null and (.verdict | contains("stay on the CPU"))'
-    result '.winner == "cpu"'
+    # How the time is shared depends on the machine, so tests/unit/functions.c checks the winner.
+    holds '.results | [.[] | select(.name == "eliminate" or .name == "substitute").point.time_s] as $serial |
+           ($serial | length) == 2 and .[0].porting.serial_s >= ($serial | add) - 0.01 * .[0].cpu.time_s'
+    hot assemble '.winner != null'
 }
 
 @test "threads with unequal work are named" {

@@ -25,23 +25,62 @@ static struct function plain_function(double read_bytes) {
 }
 
 /* The program's result, and then the function's. They last until the next call. */
-static const struct result *judge(struct function function, double mapped_bytes) {
+static const struct result *judge_all(const struct function *functions, int count, double rounds,
+                                      double mapped_bytes) {
     static struct results results;
     struct observation observation = observation_of("program");
-    observation.cpu_program = (struct cpu_program){function.time_s,
-                                                   function.time_s,
-                                                   .peak_bytes = 0.5e9,
-                                                   .held_bytes = 1e9,
-                                                   .mapped_bytes = mapped_bytes,
-                                                   .cache_bytes = 4e6,
-                                                   .threads = function.threads,
-                                                   .started_threads = 8,
-                                                   .coverage = COUNTED_WHOLE};
-    *APPEND(observation.cpu_program.functions, observation.cpu_program.function_count) = function;
+    struct cpu_program *program = &observation.cpu_program;
+    *program = (struct cpu_program){.rounds = rounds,
+                                    .peak_bytes = 0.5e9,
+                                    .held_bytes = 1e9,
+                                    .mapped_bytes = mapped_bytes,
+                                    .cache_bytes = 4e6,
+                                    .threads = functions->threads,
+                                    .started_threads = 8,
+                                    .coverage = COUNTED_WHOLE};
+    EACH(function, functions, count) {
+        *APPEND(program->functions, program->function_count) = *function;
+        program->cpu_s = program->wall_s += function->time_s;
+    }
     results_keep(&results, 0);
     diagnose_cpu_program(&observation, hardware_of(NULL, NULL), &results);
     observation_free(&observation);
     return results.results;
+}
+
+static const struct result *judge(struct function function, double mapped_bytes) {
+    return judge_all(&function, 1, function.samples, mapped_bytes);
+}
+
+/* A program of one second: a loop on eight threads, and one that was left serial. */
+static const struct result *judge_mixed(double parallel_s, double rounds) {
+    struct function both[] = {plain_function(1e9), plain_function(1e9)};
+    both[0].is_parallel = true;
+    both[0].busy_threads = both[0].threads = 8;
+    both[0].time_s = parallel_s;
+    both[1].time_s = 1 - parallel_s;
+    return judge_all(both, 2, rounds, 1e9);
+}
+
+TEST(a_loop_that_was_left_serial_among_parallel_ones_stays_on_the_cpu) {
+    const struct result *program = judge_mixed(0.1, 500);
+    assert_near(program->porting.serial_s, 0.9, 1e-9);
+    assert_true(program->winner == WINNER_CPU && program->confidence == LIKELY);
+    assert_contains(program->verdict, "too little of the time is in parallel loops");
+}
+
+TEST(few_samples_widen_the_range_and_leave_a_close_verdict_open) {
+    const struct estimate sure = judge_mixed(0.1, 1e12)->porting.resident;
+    const struct result *program = judge_mixed(0.1, 10);
+    /* Wilson's interval for 9 of 10 at two standard errors is from 0.5889 to 0.9826. */
+    assert_near(sure.least_s - program->porting.resident.least_s, 0.9 - 0.5889, 1e-3);
+    assert_near(program->porting.resident.most_s - sure.most_s, 0.9826 - 0.9, 1e-3);
+    assert_near(program->porting.resident.time_s, sure.time_s, 1e-9);
+    assert_true(program->winner == WINNER_TIE && program->confidence == POSSIBLE);
+    assert_contains(program->verdict, "tuning for the CPU could gain about as much");
+    program = judge_mixed(0.01, 40);
+    assert_true(program->winner == WINNER_CPU && program->confidence == POSSIBLE);
+    assert_int_equal(judge_mixed(0.1, 0)->confidence, POSSIBLE);
 }
 
 TEST(an_update_in_place_has_a_higher_roof_than_a_copy) {
@@ -133,6 +172,8 @@ TEST(time_in_an_interpreter_or_a_library_call_leaves_the_verdict_open) {
 
 int test_functions(void) {
     const struct CMUnitTest tests[] = {
+        CASE(a_loop_that_was_left_serial_among_parallel_ones_stays_on_the_cpu),
+        CASE(few_samples_widen_the_range_and_leave_a_close_verdict_open),
         CASE(an_update_in_place_has_a_higher_roof_than_a_copy),
         CASE(a_function_that_passes_its_roof_or_is_roughly_counted_is_only_possibly_at_it),
         CASE(page_faults_save_time_only_if_they_recur_and_are_not_blamed_on_scalars),

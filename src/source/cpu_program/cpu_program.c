@@ -137,7 +137,7 @@ static void note_sampling(const struct study *study) {
                          "This system forbids ptrace (%s), so the time is shared among the "
                          "functions by their instructions.",
                          strerror(study->timed.refusal));
-    else if (study->timed.sighting_count < 5UL * FEW_SAMPLES)
+    else if (observation->cpu_program.rounds < FEW_ROUNDS)
         observation_note(
             observation,
             "The program is too short to time well. Give it an input that takes a second or more.");

@@ -122,6 +122,21 @@ static void spread_scarce_time(struct functions *functions, const struct cpu_pro
         }
 }
 
+/* A few samples may never meet two threads in a parallel loop, which is then given all that were
+ * started. */
+static void settle_threads(struct entry *entry, struct cpu_program *program) {
+    static const double TELLING_SHARE = 0.05;
+    struct function *function = &entry->function;
+    function->busy_threads = entry->rounds > 0 ? function->samples / entry->rounds : 1;
+    function->threads += function->threads == 0;
+    if (!function->is_parallel || function->samples >= FEW_SAMPLES ||
+        function->threads >= program->started_threads)
+        return;
+    function->busy_threads = function->threads = program->started_threads;
+    if (function->time_s >= TELLING_SHARE * program->wall_s && function->threads > program->threads)
+        program->threads = function->threads;
+}
+
 /* Threads also spin in OpenMP while the first one sleeps or reads, which takes far longer. */
 static void find_fork_join(const struct functions *functions, struct cpu_program *program) {
     static const double LONGEST_FORK_JOIN_S = 500e-6;
@@ -177,8 +192,7 @@ void summary_finish(struct functions *functions, double sampled_share,
     EACH(entry, functions->entries, functions->count) {
         struct function *function = &entry->function;
         function->coverage = function->instructions > 0 ? program->coverage : COUNTED_NONE;
-        function->busy_threads = entry->rounds > 0 ? function->samples / entry->rounds : 1;
-        function->threads += function->threads == 0;
+        settle_threads(entry, program);
         if (function->coverage != COUNTED_NONE)
             finish_work(functions, entry, sampled_share);
         if (function->time_s <= LEAST_NAMED_SHARE * program->wall_s)

@@ -73,6 +73,7 @@ void times_take(const struct timed_run *run, struct functions *functions,
     int *indices = memory_new((run->sighting_count + 1) * sizeof *indices);
     program->wall_s = 1e-9 * (double)(run->ending.end_ns - run->ending.start_ns);
     program->cpu_s = run->ending.cpu_s;
+    program->rounds = run->sighting_count > 0 ? (double)run->round_count : 0;
     program->peak_bytes = run->ending.peak_bytes;
     program->held_bytes = fmax(run->held_bytes, run->ending.peak_bytes);
     program->mapped_bytes = fmax(run->grown_bytes, run->ending.faults * getpagesize());
