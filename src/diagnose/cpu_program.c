@@ -285,8 +285,11 @@ static void judge_program(const struct breakdown *breakdown, const struct sums *
     result->bytes = work_bytes(&result->work);
     name_gpu(result, breakdown->gpu);
     const char *answer = decide(result, sums->copy_once_s);
+    const bool too_short = result->winner == WINNER_TIE && program->rounds > 0 &&
+                           program->rounds < FEW_ROUNDS && result->speedup < WORTHWHILE;
+    answer = too_short ? "this run is too short to tell whether a GPU would help" : answer;
     const bool doubtful =
-        result->winner != WINNER_CPU && sums->doubtful_s > NOTABLE * program->wall_s;
+        result->winner != WINNER_CPU && !too_short && sums->doubtful_s > NOTABLE * program->wall_s;
     const bool declines =
         result->winner == WINNER_CPU && porting->serial_s > DOMINANT * program->wall_s;
     result->confidence = doubtful || result->winner == WINNER_TIE || program->wall_s < 0.1 ||

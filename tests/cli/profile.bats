@@ -138,7 +138,7 @@ __attribute__((noinline)) void uneven(long turns) {
     for (int i = 0; i < 64; i++)
         for (long k = 0; k < (i < 32 ? turns : turns / 20); k++) sums[i] = sums[i] * 0.5 + 1;
 }
-int main(void) { uneven(6000000); return sums[0] < 1; }
+int main(void) { uneven(20000000); return sums[0] < 1; }
 END
     cc -O2 -g -fopenmp uneven.c -o uneven
     OMP_NUM_THREADS=2 profiles --time-limit 3s ./uneven
@@ -185,7 +185,7 @@ __attribute__((noinline)) void draws(long n) {
     for (long i = 0; i < n; i++) sum += rand(); /* draws */
 }
 int main(int argc, char **argv) {
-    if (!strcmp(argv[1], "draws")) draws(4000000);
+    if (!strcmp(argv[1], "draws")) draws(10000000);
     if (!strcmp(argv[1], "lock")) guarded(4000000);
     for (int step = 0; !strcmp(argv[1], "faults") && step < 30; step++) fresh(40 << 20);
     for (int i = 0, n = strcmp(argv[1], "plain") ? 0 : 20000000; i < n; i++) sum = sum * 0.5 + i;

@@ -77,7 +77,9 @@ TEST(few_samples_widen_the_range_and_leave_a_close_verdict_open) {
     assert_near(program->porting.resident.most_s - sure.most_s, 0.9826 - 0.9, 1e-3);
     assert_near(program->porting.resident.time_s, sure.time_s, 1e-9);
     assert_true(program->winner == WINNER_TIE && program->confidence == POSSIBLE);
-    assert_contains(program->verdict, "tuning for the CPU could gain about as much");
+    assert_contains(program->verdict, "too short to tell");
+    assert_contains(judge_mixed(0.3, 500)->verdict,
+                    "may help, if the data stays on it, but tuning");
     program = judge_mixed(0.01, 40);
     assert_true(program->winner == WINNER_CPU && program->confidence == POSSIBLE);
     assert_int_equal(judge_mixed(0.1, 0)->confidence, POSSIBLE);
