@@ -85,7 +85,7 @@ const struct flag_spec flag_specs[FLAG_COUNT] = {
     [FLAG_SKIP] = {"skip", 0, "T", "start tracing after this time, as in 30s"},
     [FLAG_FOR] = {"for", 0, "T",
                   "trace for this long from the next launch, report, and let the program go on"},
-    [FLAG_TIME_LIMIT] = {"time-limit", 0, "T", "the longest that counting may take (75 s)"},
+    [FLAG_TIME_LIMIT] = {"time-limit", 0, "T", "the longest that counting may take (85 s)"},
     [FLAG_TIMELINE] = {"timeline", 0, "FILE",
                        "write every event as Chrome trace JSON, which Perfetto opens"},
     [FLAG_POINT] = {"point", 0, "POINT",

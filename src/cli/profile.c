@@ -9,7 +9,7 @@
 /* With a run of two seconds and a first, quick measurement, that is an answer in a minute and a
  * half.
  */
-static const double USUAL_LIMIT_S = 75;
+static const double USUAL_LIMIT_S = 85;
 
 static const char *command_of(const struct options *options) {
     char command[LONG_NAME_SIZE] = "";

@@ -21,7 +21,7 @@ struct function {
     struct call call;    /* Of a standard library: the one that it does the most for. */
     bool is_runtime; /* It is of the C library, an interpreter or OpenMP, and no loop to port. */
     bool is_interpreter;
-    bool is_parallel; /* The compiler made it of an OpenMP region. */
+    bool is_parallel; /* It has an OpenMP region, or shares out a loop within its caller's. */
 
     enum source source; /* Of its time, which is its part of the wall time. */
     double time_s, samples;
@@ -40,6 +40,7 @@ struct function {
     double instructions, atomics, locks;
     double calls;
     double launches;    /* The calls of the loop that it is, or is a small part of. */
+    double barriers;    /* Those within its regions, each of which would end a kernel. */
     double vector_bits; /* The width that most of its FLOPs have; 0 for scalars. */
     double unoptimised; /* If it was built so, the share of its instructions that only keep integers
                            in its frame; else 0. */
@@ -60,7 +61,8 @@ struct cpu_program {
     double rounds;           /* How often its threads were sampled; 0 if they could not be. */
     double waiting_s;        /* With no thread running. */
     double parallel_regions; /* That OpenMP started; 0 if they were not counted. */
-    double fork_join_s;      /* Spent on starting and joining them, with no thread at work. */
+    double barriers;         /* That their threads met within them. */
+    double fork_join_s;      /* Spent on starting and joining those, with no thread at work. */
     double release_s;        /* Spent on handing pages back to the system. */
     double peak_bytes;       /* Of its largest process. */
     double held_bytes;       /* The sum of that over all of them. */

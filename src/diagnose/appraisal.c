@@ -137,7 +137,9 @@ static void predict_port(struct appraisal *appraisal, const struct cpu_program *
     job.from_gpu_bytes = appraisal->footprint_bytes * written_share;
     job.copies_in = job.copies_out = 1;
     const double copies_s = fmax(0, predict_gpu(gpu, &job).time_s - resident.time_s);
-    const double kernels_s = function->launches * resident.time_s;
+    const double kernels_s =
+        function->launches * resident.time_s +
+        fmax(0, function->barriers - function->launches) * known_or(device_value(gpu, "launch"), 0);
     const double atomics_s = (function->atomics + function->locks) * CROWDED_ATOMIC_S;
     appraisal->copy_once_s = copies_s;
     appraisal->resident = (struct estimate){

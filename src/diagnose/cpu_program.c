@@ -37,7 +37,9 @@ static const char *decide(struct result *result, double once_s) {
     result->winner = despite_copies || porting->resident.most_s + once_s < cpu_s ? WINNER_GPU
                      : porting->resident.least_s + once_s > cpu_s                ? WINNER_CPU
                                                                                  : WINNER_TIE;
-    const bool tuning_does = result->winner != WINNER_CPU && porting->tuned_s < WORTHWHILE * gpu_s;
+    const bool tuning_does =
+        result->winner != WINNER_CPU &&
+        porting->tuned_s < WORTHWHILE * fmin(gpu_s, porting->resident.time_s + once_s);
     const char *answer = despite_copies ? "a GPU would help, even with copies at each call"
                          : result->winner == WINNER_GPU ? "a GPU would help if the data stays on it"
                          : result->winner == WINNER_CPU ? "a GPU would not help"
@@ -72,6 +74,7 @@ static void name_gpu(struct result *result, const struct device *gpu) {
 }
 
 static const char *show_work(const struct appraisal *appraisal) {
+    static const double ROUGH_ERROR = 0.5;
     const struct function *function = appraisal->function;
     const struct work *work = &appraisal->work;
     const char *width = function->was_other_code ? ""
@@ -84,15 +87,20 @@ static const char *show_work(const struct appraisal *appraisal) {
                         roof_label(precision_ids[work_precision(work)]).text, width,
                         show_bytes(work_bytes(work)).text)
             : string_of("No floating-point work, and %s", show_bytes(work_bytes(work)).text);
-    if (work->integers.ops > work_flops(work))
+    if (work->integers.ops > fmax(work_flops(work), 0.01 * function->instructions))
         STRING_ADD(text, ", with %s integer operations",
                    show_count(round(work->integers.ops)).text);
-    return string_extend(
-        text, ", in %s%s call%s (%s).", work->error > 0 && function->calls > 1 ? "about " : "",
-        show_count(function->calls).text, function->calls > 1 ? "s" : "",
-        function->coverage == COUNTED_PART ? "only the start of the run, counted"
-        : work->error > 0 ? string_of("sampled, to within %s", show_percent(work->error).text)
-                          : "counted");
+    /* Windows may fall inside long calls, and see none of them begin. */
+    if (work->error == 0 || function->calls > 1)
+        STRING_ADD(text, ", in %s%s call%s", work->error > 0 ? "about " : "",
+                   show_count(function->calls).text, function->calls > 1 ? "s" : "");
+    return string_extend(text, " (%s).",
+                         function->coverage == COUNTED_PART ? "only the start of the run, counted"
+                         : work->error >= ROUGH_ERROR
+                             ? string_of("sampled, to within a factor of %.1f", 1 + work->error)
+                         : work->error > 0
+                             ? string_of("sampled, to within %s", show_percent(work->error).text)
+                             : "counted");
 }
 
 static void place(const struct appraisal *appraisal, struct result *result) {
@@ -293,7 +301,7 @@ static void judge_program(const struct breakdown *breakdown, const struct sums *
     const bool declines =
         result->winner == WINNER_CPU && porting->serial_s > DOMINANT * program->wall_s;
     result->confidence = doubtful || result->winner == WINNER_TIE || program->wall_s < 0.1 ||
-                                 program->rounds < FEW_ROUNDS || is_distorted(result)
+                                 program->rounds == 0 || is_distorted(result)
                              ? POSSIBLE
                              : LIKELY;
     result->verdict = string_of(

@@ -129,6 +129,41 @@ counts_rightly() {
     hot assemble '.winner != null'
 }
 
+@test "one long region has its serial set-up apart, a kernel for each shared loop, and none for what those call" {
+    [ "$(nproc)" -ge 2 ] || skip 'it needs two CPUs'
+    cat >region.c <<'END'
+double a[1000], b[1000];
+__attribute__((noinline)) double item(double x) {
+    for (int k = 0; k < 2000; k++) x = x * 0.5 + 1;
+    return x;
+}
+__attribute__((noinline)) void shared(void) {
+    for (int pass = 0; pass < 500; pass++) {
+#pragma omp for
+        for (int i = 0; i < 1000; i++) b[i] = b[i] * 0.5 + a[i];
+    }
+}
+int main(int argc, char **argv) {
+    double s = argc;
+    for (long i = 0; i < 60000000; i++) s = s * 0.5 + 1;
+#pragma omp parallel
+    for (int step = 0; step < 4; step++) {
+#pragma omp for
+        for (int i = 0; i < 1000; i++) a[i] = item(s + i) * 3;
+        shared();
+    }
+    return b[0] < 0;
+}
+END
+    cc -O2 -g -fopenmp region.c -o region
+    OMP_WAIT_POLICY=passive profiles ./region
+    launch_s=$(jq '.devices[1].ceilings[] | select(.id == "launch").value' "$LOOPS/../../configs/machines/h100.json")
+    hot 'main (serial part)' '(.work.flops | near(12e7; 1e-4)) and (.verdict | contains("stay on the CPU"))'
+    hot shared ".porting.calls == 4 and (.porting.resident.time_s | near(2000 * $launch_s; 0.1)) and (.verdict | contains(\"For this function\"))"
+    hot item ".porting.calls == 4000 and .porting.resident.time_s < 400 * $launch_s and
+        all(.findings[]; .id != \"not-vectorised\" or .confidence == \"possible\")"
+}
+
 @test "threads with unequal work are named" {
     [ "$(nproc)" -ge 2 ] || skip 'it needs two CPUs'
     cat >uneven.c <<'END'

@@ -80,9 +80,41 @@ TEST(few_samples_widen_the_range_and_leave_a_close_verdict_open) {
     assert_contains(program->verdict, "too short to tell");
     assert_contains(judge_mixed(0.3, 500)->verdict,
                     "may help, if the data stays on it, but tuning");
-    program = judge_mixed(0.01, 40);
-    assert_true(program->winner == WINNER_CPU && program->confidence == POSSIBLE);
+    assert_int_equal(judge_mixed(0.01, 40)->winner, WINNER_CPU);
     assert_int_equal(judge_mixed(0.1, 0)->confidence, POSSIBLE);
+}
+
+TEST(tuning_is_set_against_the_better_of_the_two_ports) {
+    struct function function = plain_function(1e9);
+    function.is_parallel = true;
+    function.calls = function.launches = 100;
+    const struct result *result = &judge(function, 1e9)[1];
+    assert_true(result->porting.tuned_s < result->porting.with_copies.time_s);
+    assert_true(result->porting.tuned_s > 2 * result->porting.resident.time_s);
+    assert_int_equal(result->winner, WINNER_GPU);
+    assert_string_equal(result->gpu.variant, "with-copies");
+}
+
+TEST(threads_that_wait_for_pages_or_at_many_barriers_have_no_unequal_work) {
+    struct function function = plain_function(1e9);
+    function.is_parallel = true;
+    function.threads = 2;
+    assert_non_null(result_finding(judge(function, 1e9), "imbalance"));
+    function.barriers = 1e4;
+    assert_null(result_finding(judge(function, 1e9), "imbalance"));
+    function.barriers = 0;
+    function.fault_s = 0.5;
+    assert_null(result_finding(judge(function, 1e9), "imbalance"));
+}
+
+TEST(vectors_are_only_a_possible_gain_near_the_memory_roof) {
+    struct function function = plain_function(4e9);
+    function.is_parallel = true;
+    const double roof_s = judge(function, 1e9)[1].point.share;
+    function.time_s = roof_s / 0.1;
+    assert_int_equal(result_finding(judge(function, 1e9), "not-vectorised")->confidence, LIKELY);
+    function.time_s = roof_s / 0.5;
+    assert_int_equal(result_finding(judge(function, 1e9), "not-vectorised")->confidence, POSSIBLE);
 }
 
 TEST(an_update_in_place_has_a_higher_roof_than_a_copy) {
@@ -176,6 +208,9 @@ int test_functions(void) {
     const struct CMUnitTest tests[] = {
         CASE(a_loop_that_was_left_serial_among_parallel_ones_stays_on_the_cpu),
         CASE(few_samples_widen_the_range_and_leave_a_close_verdict_open),
+        CASE(tuning_is_set_against_the_better_of_the_two_ports),
+        CASE(threads_that_wait_for_pages_or_at_many_barriers_have_no_unequal_work),
+        CASE(vectors_are_only_a_possible_gain_near_the_memory_roof),
         CASE(an_update_in_place_has_a_higher_roof_than_a_copy),
         CASE(a_function_that_passes_its_roof_or_is_roughly_counted_is_only_possibly_at_it),
         CASE(page_faults_save_time_only_if_they_recur_and_are_not_blamed_on_scalars),

@@ -15,12 +15,18 @@ bool rule_fork_join(const struct breakdown *breakdown, UNUSED const struct resul
     const struct cpu_program *program = &breakdown->observation->cpu_program;
     if (!(program->fork_join_s >= NOTABLE * program->wall_s && program->fork_join_s > 0))
         return false;
-    EVIDENCE("Starting and joining the threads of about %s parallel regions takes %s, or %s of the "
-             "time (measured).",
-             show_number(program->parallel_regions).text, show_time(program->fork_join_s).text,
+    const bool by_barriers = program->barriers > program->parallel_regions;
+    EVIDENCE("%s about %s %s takes %s, or %s of the time (measured).",
+             by_barriers ? "Waiting at" : "Starting and joining the threads of",
+             show_number(fmax(program->barriers, program->parallel_regions)).text,
+             by_barriers ? "barriers" : "parallel regions", show_time(program->fork_join_s).text,
              show_percent(program->fork_join_s / program->wall_s).text);
-    FIX("Give each region more work: make the outer loop the parallel one, put several loops in "
-        "one `#pragma omp parallel`, or run short loops on one thread with an `if` clause.");
+    FIX(by_barriers
+            ? "Give each shared loop more work, join loops, or add `nowait` where the next "
+              "loop does not need this one's results."
+            : "Give each region more work: make the outer loop the parallel one, put several loops "
+              "in "
+              "one `#pragma omp parallel`, or run short loops on one thread with an `if` clause.");
     finding->confidence = LIKELY;
     finding->saves_s = program->fork_join_s;
     return true;

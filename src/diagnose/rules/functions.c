@@ -51,7 +51,8 @@ bool rule_wasted_lines(const struct breakdown *breakdown, const struct result *r
     EVIDENCE("%s uses %s of each 64-byte cache line that it fetches (simulated), since its "
              "accesses are strided or scattered.",
              function->name, show_bytes(LINE_BYTES / waste).text);
-    FIX("Swap or tile its loops, so that the innermost one walks along memory.");
+    FIX("Swap or tile its loops, so that the innermost one walks along memory. If it goes by an "
+        "array of indices, order the items so that those which are used together lie together.");
     return finding_in_function(breakdown, (function->time_s - function->fault_s) * (1 - 1 / waste),
                                finding);
 }
@@ -77,7 +78,11 @@ bool rule_scalar_function(const struct breakdown *breakdown, const struct result
     FIX("Build with -O3 -march=native; -fopt-info-vec-missed then says what stops GCC. A sum needs "
         "`#pragma omp simd reduction`, and a loop whose turns depend on each other cannot gain.");
     const bool matters = finding_in_function(breakdown, own_s - least_s, finding);
-    finding->confidence = appraisal->is_parallel ? LIKELY : POSSIBLE;
+    /* A function that many threads call may still have a loop whose turns are in order, and one
+     * that is near the memory's roof may be waiting for that. */
+    const bool may_wait = appraisal->streams && appraisal->roof_s >= NEAR_ROOF / 2 * own_s;
+    finding->confidence =
+        appraisal->is_parallel && function->is_parallel && !may_wait ? LIKELY : POSSIBLE;
     return matters;
 }
 

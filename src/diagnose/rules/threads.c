@@ -35,8 +35,9 @@ bool rule_imbalance(const struct breakdown *breakdown, const struct result *resu
     const struct function *function = breakdown->appraisal->function;
     const double busy = function->busy_threads / function->threads;
     if (busy > 0.75 || result_finding(result, "lock-contention") ||
+        function->fault_s >= NOTABLE * function->time_s ||
         function->samples < ENOUGH_ROUNDS * function->busy_threads || !function->is_parallel ||
-        function->time_s < SHORTEST_CALL_S * function->calls)
+        function->time_s < SHORTEST_CALL_S * fmax(function->calls, function->barriers))
         return false;
     EVIDENCE("While %s runs, %s of its %d threads are busy on average (measured).", function->name,
              show_number(function->busy_threads).text, function->threads);

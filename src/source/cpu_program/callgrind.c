@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "source/cpu_program/locks.h"
+#include "source/cpu_program/regions.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -91,6 +92,8 @@ static void add_instruction(const struct reader *reader, struct entry *entry,
 
 static void add_call(const struct reader *reader, int caller, const struct cost *cost) {
     const int callee = functions_at(reader->functions, cost->callee_object, cost->callee);
+    const bool is_in_region =
+        functions_is_region(reader->functions, reader->object, reader->costs->address);
     struct entry *entry = &reader->functions->entries[callee];
     const double instructions = reader->weight * cost->events[EXECUTED];
     if (callee == caller)
@@ -106,9 +109,11 @@ static void add_call(const struct reader *reader, int caller, const struct cost 
     entry->opening.calls += reader->is_opening * cost->calls;
     entry->inclusive += instructions;
     locks_note_call(&reader->functions->entries[caller], entry, cost->address, calls);
+    regions_note_call(&reader->functions->entries[caller], entry, calls);
     if (instructions > entry->caller_instructions) {
         entry->caller_instructions = instructions;
         entry->caller = caller + 1;
+        entry->is_called_in_region = is_in_region;
         entry->call_site = cost->address;
     }
 }

@@ -10,6 +10,7 @@
 #include "source/cpu_program/valgrind.h"
 #include "source/cpu_program/windows.h"
 
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -132,18 +133,22 @@ static const char *count(struct study *study) {
 
 static void note_sampling(const struct study *study) {
     struct observation *observation = study->observation;
+    const struct cpu_program *program = &observation->cpu_program;
     if (study->timed.sighting_count == 0 && study->timed.refusal)
         observation_note(observation,
                          "This system forbids ptrace (%s), so the time is shared among the "
                          "functions by their instructions.",
                          strerror(study->timed.refusal));
-    else if (observation->cpu_program.rounds < FEW_ROUNDS)
+    else if (program->rounds < FEW_ROUNDS)
         observation_note(
             observation,
-            "The program is too short to time well. Give it an input that takes a second or more.");
-    EACH(function, observation->cpu_program.functions, observation->cpu_program.function_count)
+            "The program is too short to time well. Give it an input that takes %s or "
+            "more%s.",
+            show_time(ceil(program->wall_s * FEW_ROUNDS / fmax(1, program->rounds))).text,
+            program->threads > 1 ? ", or leave one core free for the sampling" : "");
+    EACH(function, program->functions, program->function_count)
         if (!function->library && !function->is_runtime &&
-            function->time_s > 0.1 * observation->cpu_program.wall_s && function->where.line == 0) {
+            function->time_s > 0.1 * program->wall_s && function->where.line == 0) {
             observation_note(observation,
                              text_ends(function->name, "(no symbols)")
                                  ? "The program is stripped, so its functions cannot be told "

@@ -46,13 +46,9 @@ static const char *name_of(const struct object *object, const char *symbol) {
     return object_is_library(object) ? without_cpu(name) : string_of("%s", name);
 }
 
-int functions_at(struct functions *functions, struct object *object, uint64_t address) {
-    uint32_t *known = map_at(&functions->by_address, (uintptr_t)object, address);
-    if (*known)
-        return (int)*known - 1;
-    const char *symbol = object_symbol(object, address);
-    const char *name = name_of(object, symbol);
-    uint32_t *index = map_at(&functions->by_name, (uintptr_t)object, (uintptr_t)name);
+static int entry_named(struct functions *functions, struct object *object, const char *key,
+                       const char *name) {
+    uint32_t *index = map_at(&functions->by_name, (uintptr_t)object, (uintptr_t)key);
     if (!*index) {
         *APPEND(functions->entries, functions->count) =
             (struct entry){{name, object_is_library(object) ? object_name(object) : NULL,
@@ -61,10 +57,38 @@ int functions_at(struct functions *functions, struct object *object, uint64_t ad
                            object};
         *index = (uint32_t)functions->count;
     }
-    functions->entries[*index - 1].function.is_parallel |=
-        symbol && (strstr(symbol, "._omp_fn") || strstr(symbol, "omp_outlined"));
-    *known = *index;
     return (int)*index - 1;
+}
+
+/* Twice the entry's number from 1, and one more for the code of a region. */
+static uint32_t look_up(struct functions *functions, struct object *object, uint64_t address) {
+    uint32_t *known = map_at(&functions->by_address, (uintptr_t)object, address);
+    if (*known)
+        return *known;
+    const char *symbol = object_symbol(object, address);
+    const char *name = name_of(object, symbol);
+    const bool is_region = symbol && (strstr(symbol, "._omp_fn") || strstr(symbol, "omp_outlined"));
+    int index = entry_named(functions, object, name, name);
+    if (is_region && functions->entries[index].keeps_regions_apart) {
+        functions->entries[index].function.name = string_of("%s (serial part)", name);
+        functions->entries[index].has_regions = false;
+        index = entry_named(functions, object, string_of("%s (regions)", name), name);
+    }
+    functions->entries[index].has_regions |= is_region;
+    *known = 2 * ((uint32_t)index + 1) + is_region;
+    return *known;
+}
+
+int functions_at(struct functions *functions, struct object *object, uint64_t address) {
+    return (int)(look_up(functions, object, address) / 2) - 1;
+}
+
+bool functions_is_region(struct functions *functions, struct object *object, uint64_t address) {
+    return look_up(functions, object, address) % 2;
+}
+
+void functions_forget_addresses(struct functions *functions) {
+    map_free(&functions->by_address);
 }
 
 void functions_free(struct functions *functions) {

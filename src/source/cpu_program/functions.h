@@ -8,6 +8,9 @@
 /* Scalar, and 128, 256 and 512 bits. */
 enum { WIDTHS = 4 };
 
+/* Callers are followed no further, since they may go round in a circle. */
+enum { DEEPEST_CALLER = 32 };
+
 struct entry {
     struct function function;
     struct object *object;
@@ -15,7 +18,10 @@ struct entry {
     double rounds;                  /* In which it was seen. */
     double first_round, last_round; /* From 1. */
     int in_round;
-    uint64_t busiest; /* An address, by samples or, with none, by executions. */
+    double working_threads; /* Those at work anywhere, summed over its rounds. */
+    int seen_threads;       /* Those that were ever in it. */
+    int running_threads;    /* The most that ran anywhere in one of its rounds. */
+    uint64_t busiest;       /* An address, by samples or, with none, by executions. */
     double busiest_count;
     double width_flops[WIDTHS], fused_flops;
     double evicted_bytes, write_missed_bytes;
@@ -26,13 +32,17 @@ struct entry {
     double site_locks;
     double share;             /* Of all instructions. */
     double seen_instructions; /* Those that were counted, and not extrapolated. */
-    double regions;           /* Started by OpenMP. */
+    bool has_regions;         /* Some of its code is of OpenMP's parallel regions. */
+    bool keeps_regions_apart; /* Its serial code matters, so they get an entry of their own. */
+    double regions;           /* Those that were started. */
+    double barrier_calls;     /* By all of its threads. */
     struct opening {          /* What was counted before the first gap, with no weights. */
         double calls, regions, instructions;
     } opening;
     double inclusive; /* Instructions, with those of what it calls. */
     int caller;       /* From 1: the one that it does the most for. */
     double caller_instructions;
+    bool is_called_in_region;                   /* One of that caller's. */
     uint64_t call_site;                         /* In that caller. */
     double window, last_window, window_squares; /* Its instructions, for the error of a sample. */
 };
@@ -47,4 +57,10 @@ struct functions {
 /* The index of the function that holds `address`. Adding one may move the others. The parts and the
  * copies that compilers and libraries make of a function are one with it. */
 int functions_at(struct functions *functions, struct object *object, uint64_t address);
+
+/* Whether the compiler made the code at `address` of an OpenMP region. */
+bool functions_is_region(struct functions *functions, struct object *object, uint64_t address);
+
+/* To be called once some entries have been told to keep their regions apart. */
+void functions_forget_addresses(struct functions *functions);
 void functions_free(struct functions *functions);

@@ -18,7 +18,7 @@ static const char *const helping[] = {
     "pthread_spin_unlock", "lll_lock",    "futex_wait",        NULL};
 
 /* OpenMP's unnamed functions serve both locks and barriers. They are taken for locks if those are
- * this many times as common as parallel regions. */
+ * this many times as common as parallel regions and barriers. */
 enum { LOCKS_A_REGION = 100 };
 
 static bool is_among(const struct entry *entry, const char *const *names) {
@@ -57,7 +57,7 @@ void locks_charge_callers(struct functions *functions, struct cpu_program *progr
     EACH(entry, functions->entries, functions->count) {
         locks += entry->function.locks;
         own_locks += entry->function.is_runtime ? 0 : entry->function.locks;
-        regions += entry->regions;
+        regions += entry->regions + entry->barrier_calls;
     }
     EACH(lock, functions->entries, own_locks > 0 ? functions->count : 0) {
         if (!is_among(lock, taking) && !is_among(lock, helping) &&

@@ -123,7 +123,7 @@ static void sight(struct sampler *sampler, struct process *process, int thread) 
         *APPEND(run->registers, run->register_count) = registers;
     uint32_t *faults = map_at(&sampler->faults, (uint64_t)process->pid, (uint64_t)thread);
     *APPEND(run->sightings, run->sighting_count) =
-        (struct sighting){mapping->path, address - mapping->start + mapping->offset,
+        (struct sighting){mapping->path, address - mapping->start + mapping->offset, thread,
                           may_have_faulted(&held) && status.faults != *faults};
     *faults = status.faults;
 }

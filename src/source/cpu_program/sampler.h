@@ -11,7 +11,8 @@
 struct sighting {
     const char *path; /* From string_of(); "" for code that no file holds. */
     uint64_t offset;  /* In that file. */
-    bool faulted;     /* It had just been given a page. */
+    int thread;
+    bool faulted; /* It had just been given a page. */
 };
 
 /* What a thread held when it was sighted. */

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "source/cpu_program/locks.h"
+#include "source/cpu_program/regions.h"
 #include "source/native/sources.h"
 
 #include <math.h>
@@ -11,9 +12,6 @@
 
 /* A function with shorter calls than this is a part of its caller's loop. */
 enum { LOOP_INSTRUCTIONS = 5000 };
-
-/* Callers are followed no further, since they may go round in a circle. */
-enum { DEEPEST = 32 };
 
 /* A window that holds only a call or two may be wrong by one, and its weight multiplies that. The
  * length of the first calls says more. The first gap cuts the last of those in half, as often as it
@@ -31,9 +29,16 @@ static double calls_of(const struct entry *entry) {
     return fmax(1, round(calls));
 }
 
-/* Within a library, the loop is the function that the program has called. */
+/* What a parallel loop calls is a part of that loop's kernel, however long its calls are. Within a
+ * library, the loop is the function that the program has called. */
 static double launches_of(const struct functions *functions, const struct entry *entry) {
-    for (int depth = 0; depth < DEEPEST && entry->caller && entry->regions == 0; depth++) {
+    const struct entry *loop =
+        entry->function.is_parallel ? NULL : regions_loop_around(functions, entry);
+    if (loop)
+        return fmin(calls_of(entry), fmax(calls_of(loop), loop->function.barriers));
+    for (int depth = 0; depth < DEEPEST_CALLER && entry->caller && entry->regions == 0 &&
+                        entry->barrier_calls == 0;
+         depth++) {
         const struct entry *caller = &functions->entries[entry->caller - 1];
         const bool is_inner = entry->function.library && caller->object == entry->object &&
                               strstr(entry->function.library, "blas");
@@ -122,32 +127,6 @@ static void spread_scarce_time(struct functions *functions, const struct cpu_pro
         }
 }
 
-/* A few samples may never meet two threads in a parallel loop, which is then given all that were
- * started. */
-static void settle_threads(struct entry *entry, struct cpu_program *program) {
-    static const double TELLING_SHARE = 0.05;
-    struct function *function = &entry->function;
-    function->busy_threads = entry->rounds > 0 ? function->samples / entry->rounds : 1;
-    function->threads += function->threads == 0;
-    if (!function->is_parallel || function->samples >= FEW_SAMPLES ||
-        function->threads >= program->started_threads)
-        return;
-    function->busy_threads = function->threads = program->started_threads;
-    if (function->time_s >= TELLING_SHARE * program->wall_s && function->threads > program->threads)
-        program->threads = function->threads;
-}
-
-/* Threads also spin in OpenMP while the first one sleeps or reads, which takes far longer. */
-static void find_fork_join(const struct functions *functions, struct cpu_program *program) {
-    static const double LONGEST_FORK_JOIN_S = 500e-6;
-    double time_s = 0;
-    EACH(entry, functions->entries, program->coverage == COUNTED_WHOLE ? functions->count : 0) {
-        program->parallel_regions += entry->function.is_parallel ? entry->regions : 0;
-        time_s += object_is_openmp(entry->object) ? entry->function.time_s : 0;
-    }
-    program->fork_join_s = time_s < LONGEST_FORK_JOIN_S * program->parallel_regions ? time_s : 0;
-}
-
 static struct where where_in(const struct entry *entry, uint64_t address, struct sources *sources) {
     struct where where = object_where(entry->object, address);
     where.function = entry->function.name;
@@ -161,7 +140,7 @@ static bool is_standard(const struct entry *entry) {
 
 static struct call call_of(const struct functions *functions, const struct entry *entry,
                            struct sources *sources) {
-    for (int depth = 0; depth < DEEPEST && entry->caller && !object_is_openmp(entry->object);
+    for (int depth = 0; depth < DEEPEST_CALLER && entry->caller && !object_is_openmp(entry->object);
          depth++) {
         const struct entry *caller = &functions->entries[entry->caller - 1];
         if (!is_standard(caller) && !caller->function.library &&
@@ -188,11 +167,10 @@ void summary_finish(struct functions *functions, double sampled_share,
     spread_scarce_time(functions, program);
     if (program->coverage == COUNTED_WHOLE)
         locks_charge_callers(functions, program);
-    find_fork_join(functions, program);
+    regions_finish(functions, program);
     EACH(entry, functions->entries, functions->count) {
         struct function *function = &entry->function;
         function->coverage = function->instructions > 0 ? program->coverage : COUNTED_NONE;
-        settle_threads(entry, program);
         if (function->coverage != COUNTED_NONE)
             finish_work(functions, entry, sampled_share);
         if (function->time_s <= LEAST_NAMED_SHARE * program->wall_s)

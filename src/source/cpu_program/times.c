@@ -27,13 +27,38 @@ static bool releases_pages(const struct entry *entry) {
            (text_ends(name, "munmap") || text_ends(name, "brk") || text_ends(name, "madvise"));
 }
 
+/* Set-up that shares a function with a parallel loop, as it often does `main`, must not pass for
+ * parallel. */
+static void part_serial_code(const struct timed_run *run, struct functions *functions) {
+    static const double TELLING_SHARE = 0.02, FEWEST_SAMPLES = 3;
+    struct map serial = {0};
+    EACH(sighting, run->sightings, run->sighting_count) {
+        struct object *object = objects_find(&functions->objects, sighting->path);
+        const uint64_t address = object_address(object, sighting->offset);
+        const int index = functions_at(functions, object, address);
+        if (!functions_is_region(functions, object, address) &&
+            ++*map_at(&serial, 1, (uint64_t)index) >=
+                fmax(FEWEST_SAMPLES, TELLING_SHARE * (double)run->round_count))
+            functions->entries[index].keeps_regions_apart = true;
+    }
+    functions_forget_addresses(functions);
+    map_free(&serial);
+}
+
+/* How often each address was seen, and each thread in each function. */
+struct hits {
+    struct map addresses, threads;
+};
+
 static int take_sighting(struct functions *functions, const struct sighting *sighting,
-                         struct map *hits, double round) {
+                         struct hits *hits, double round) {
     struct object *object = objects_find(&functions->objects, sighting->path);
     const uint64_t address = object_address(object, sighting->offset);
     const int index = functions_at(functions, object, address);
     struct entry *entry = &functions->entries[index];
-    const double count = ++*map_at(hits, (uintptr_t)object, address);
+    const double count = ++*map_at(&hits->addresses, (uintptr_t)object, address);
+    entry->seen_threads +=
+        ++*map_at(&hits->threads, (uint64_t)sighting->thread, (uint64_t)index) == 1;
     if (count > entry->busiest_count) {
         entry->busiest_count = count;
         entry->busiest = address;
@@ -68,7 +93,7 @@ static void correct_faults(const struct timed_run *run, struct functions *functi
  * does. */
 void times_take(const struct timed_run *run, struct functions *functions,
                 struct cpu_program *program) {
-    struct map hits = {0};
+    struct hits hits = {0};
     double seen_s = 0;
     int *indices = memory_new((run->sighting_count + 1) * sizeof *indices);
     program->wall_s = 1e-9 * (double)(run->ending.end_ns - run->ending.start_ns);
@@ -81,6 +106,7 @@ void times_take(const struct timed_run *run, struct functions *functions,
     program->started_threads = run->most_threads;
     EACH(round, run->rounds, run->round_count)
         seen_s += round->time_s;
+    part_serial_code(run, functions);
     size_t first = 0;
     EACH(round, run->rounds, run->round_count) {
         const double time_s = round->time_s * program->wall_s / seen_s;
@@ -96,6 +122,9 @@ void times_take(const struct timed_run *run, struct functions *functions,
             const double own_s = working == 0        ? time_s / round->count
                                  : only_waits(entry) ? 0
                                                      : time_s / working;
+            entry->running_threads =
+                round->count > entry->running_threads ? round->count : entry->running_threads;
+            entry->working_threads += (double)working / entry->in_round;
             entry->function.time_s += own_s;
             entry->function.fault_s += run->sightings[i].faulted ? own_s : 0;
             program->release_s += releases_pages(entry) ? own_s : 0;
@@ -109,7 +138,8 @@ void times_take(const struct timed_run *run, struct functions *functions,
     correct_faults(run, functions);
     sharing_find(run, indices, functions);
     free(indices);
-    map_free(&hits);
+    map_free(&hits.addresses);
+    map_free(&hits.threads);
 }
 
 double times_working_s(const struct functions *functions, const struct cpu_program *program) {
