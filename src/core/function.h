@@ -21,7 +21,8 @@ struct function {
     struct call call;    /* Of a standard library: the one that it does the most for. */
     bool is_runtime; /* It is of the C library, an interpreter or OpenMP, and no loop to port. */
     bool is_interpreter;
-    bool is_parallel; /* It has an OpenMP region, or shares out a loop within its caller's. */
+    bool is_parallel;  /* It has an OpenMP region, or shares out a loop within its caller's. */
+    bool is_in_region; /* One calls it, on several threads if the program has them. */
 
     enum source source; /* Of its time, which is its part of the wall time. */
     double time_s, samples;

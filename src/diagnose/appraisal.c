@@ -178,7 +178,7 @@ struct appraisal appraise(const struct function *function, const struct cpu_prog
         function, function->work, .time_share = function->time_s / program->wall_s,
         .threads =
             function->threads < hardware->cpu.threads ? function->threads : hardware->cpu.threads,
-        .is_parallel = function->is_parallel || function->threads > 1};
+        .is_parallel = function->is_parallel || function->is_in_region || function->threads > 1};
     struct work *work = &appraisal.work;
     work->size = work->items = NAN;
     if (function->coverage == COUNTED_NONE)

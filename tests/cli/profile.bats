@@ -162,6 +162,8 @@ END
     hot shared ".porting.calls == 4 and (.porting.resident.time_s | near(2000 * $launch_s; 0.1)) and (.verdict | contains(\"For this function\"))"
     hot item ".porting.calls == 4000 and .porting.resident.time_s < 400 * $launch_s and
         all(.findings[]; .id != \"not-vectorised\" or .confidence == \"possible\")"
+    OMP_NUM_THREADS=1 profiles ./region
+    hot item '.porting.threads == 1 and (.verdict | contains("For this function"))'
 }
 
 @test "threads with unequal work are named" {

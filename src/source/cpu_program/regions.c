@@ -40,6 +40,7 @@ static void settle_threads(const struct functions *functions, struct entry *entr
                                ? program->started_threads
                                : fmin(entry->seen_threads, entry->running_threads);
     function->threads = (int)fmax(function->threads, threads);
+    function->is_in_region = function->threads > 1 || program->started_threads == 1;
     const double busy =
         function->samples < FEW_SAMPLES ? threads : entry->working_threads / entry->rounds;
     function->busy_threads = fmax(function->busy_threads, fmin(function->threads, busy));
