@@ -127,6 +127,10 @@ counts_rightly() {
     holds '.results | [.[] | select(.name == "eliminate" or .name == "substitute").point.time_s] as $serial |
            ($serial | length) == 2 and .[0].porting.serial_s >= ($serial | add) - 0.01 * .[0].cpu.time_s'
     hot assemble '.winner != null'
+    echo "$output" >thomas.json
+    roofline plot thomas.json --machine h100 -o thomas.svg
+    # Its divides are among its FLOPs.
+    run -1 grep 'calls aside' thomas.svg
 }
 
 @test "one long region has its serial set-up apart, a kernel for each shared loop, and none for what those call" {
@@ -272,6 +276,9 @@ END
 @test "children are counted once each, however they start" {
     profiles "$POLY" forks 1000000
     hot poly '(.work.flops | near(6e6; 1e-5)) and .porting.calls == 3'
+    echo "$output" >forks.json
+    roofline report forks.json -o forks.html
+    has "$(cat forks.html)" 'data-value="3">3<'
     profiles sh -c '"$POLY" runs 1000000 && "$POLY" runs 500000'
     hot poly '.work.flops | near(3e6; 1e-5)'
 }

@@ -95,7 +95,9 @@ static void name_points(struct figure *figure, const struct scene *scene, int fi
                                                                           : "";
         char name[LONG_NAME_SIZE];
         TEXT_SET(name, "%s%s%s%s", result->name,
-                 work_calls(&result->work) > 0 ? " (maths calls aside)" : "",
+                 work_calls(&result->work) > 0 && !result_is_porting(result)
+                     ? " (maths calls aside)"
+                     : "",
                  elsewhere[0] ? " on " : "", elsewhere);
         if (extent.to.y > extent.at.y)
             figure_line(figure, (struct style){LINES, GREY, DOTTED, 1}, extent.at, extent.to);

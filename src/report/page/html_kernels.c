@@ -62,7 +62,8 @@ static struct row_of_kernel row_of_point(const struct result *result, int id) {
                                   &point->where,
                                   id,
                                   point_whole_time_s(point),
-                                  point->launches,
+                                  result_is_porting(result) ? result->porting.calls
+                                                            : point->launches,
                                   point->intensity,
                                   point->share};
 }
