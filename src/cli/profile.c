@@ -6,9 +6,7 @@
 #include "probe/capabilities.h"
 #include "source/cpu_program/cpu_program.h"
 
-/* With a run of two seconds and a first, quick measurement, that is an answer in a minute and a
- * half.
- */
+/* With a run of two seconds, that is an answer in a minute and a half. */
 static const double USUAL_LIMIT_S = 85;
 
 static const char *command_of(const struct options *options) {
