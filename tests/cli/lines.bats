@@ -5,7 +5,7 @@ load traced
 
 needs_python() {
     PYTHON=$FETCHED/python/$1/bin/python
-    [ -x "$PYTHON" ] || PYTHON=$(command -v "python$1") || skip "Python $1 is not installed"
+    [ -x "$PYTHON" ] || PYTHON=$("python$1" -c 'import sys; print(sys.executable)') || skip "Python $1 is not installed"
 }
 
 needs_pytorch() {
