@@ -25,8 +25,8 @@ bool rule_fork_join(const struct breakdown *breakdown, UNUSED const struct resul
             ? "Give each shared loop more work, join loops, or add `nowait` where the next "
               "loop does not need this one's results."
             : "Give each region more work: make the outer loop the parallel one, put several loops "
-              "in "
-              "one `#pragma omp parallel`, or run short loops on one thread with an `if` clause.");
+              "in one `#pragma omp parallel`, or run short loops on one thread with an `if` "
+              "clause.");
     finding->confidence = LIKELY;
     finding->saves_s = program->fork_join_s;
     return true;
