@@ -1,4 +1,4 @@
-/* GPU probes take device memory from gpu_allocate(); table.c releases it after each. */
+/* GPU probes take device memory from gpu_allocate(); it is released after each. */
 #pragma once
 
 #include "backend/timer.h"
@@ -15,6 +15,10 @@ probe_function probe_gpu_flops, probe_gpu_unfused, probe_gpu_tensor, probe_gpu_g
     probe_gpu_compile, probe_gpu_launch, probe_gpu_tracing, probe_gpu_graph, probe_gpu_blocks,
     probe_gpu_allocation, probe_gpu_peers, probe_gpu_host_links;
 
+__typeof__(*gpu_probes.open) gpu_open_for_probes;
+__typeof__(*gpu_probes.conditions) gpu_conditions_seen;
+__typeof__(*gpu_probes.finish) gpu_finish_probe;
+__typeof__(*gpu_probes.complete) gpu_take_limit_from_sheet;
 __typeof__(*gpu_probes.start_load) gpu_start_load;
 __typeof__(*gpu_probes.run_load) gpu_run_load;
 
