@@ -34,23 +34,25 @@ void add_to_checksum(__global uint *checksum, uint sum) {
 STREAM_KERNEL(fill, uint4) {
     uint sum = 0;
     OVER_TILE(TILE_VECTORS)
-    sum += sum_of(a[i] = random_vector(i, seed));
+        sum += sum_of(a[i] = random_vector(i, seed));
     add_to_checksum(checksum, sum);
 }
 
 STREAM_KERNEL(stream_read, uint4) {
     uint sum = 0;
     OVER_TILE(TILE_VECTORS)
-    sum += sum_of(b[i]);
+        sum += sum_of(b[i]);
     add_to_checksum(checksum, sum);
 }
 
 #define IN_BOTH_SHAPES(name, value)                                                                \
     STREAM_KERNEL(name, uint4) {                                                                   \
-        OVER_TILE(TILE_VECTORS) a[i] = value;                                                      \
+        OVER_TILE(TILE_VECTORS)                                                                    \
+            a[i] = value;                                                                          \
     }                                                                                              \
     STREAM_KERNEL(name##_single, uint4) {                                                          \
-        OVER_TILE(1) a[i] = value;                                                                 \
+        OVER_TILE(1)                                                                               \
+            a[i] = value;                                                                          \
     }
 
 IN_BOTH_SHAPES(stream_write, random_vector(i, seed))
@@ -59,7 +61,7 @@ IN_BOTH_SHAPES(stream_triad, b[i] + (uint)TRIAD_SCALE * c[i])
 
 STREAM_KERNEL(stream_plain, uint) {
     OVER_TILE(TILE_VECTORS)
-    a[i] = b[i];
+        a[i] = b[i];
 }
 
 /* A volatile load passes by L1. */
@@ -69,7 +71,7 @@ __kernel void l2_read(__global const volatile uint4 *data, int tiles, int passes
     for (int pass = 0; pass < passes; pass++)
         for (int tile = 0; tile < tiles; tile++)
             OVER_TILE(TILE_VECTORS)
-    sum += sum_of(data[tile * get_global_size(0) * TILE_VECTORS + i]);
+                sum += sum_of(data[tile * get_global_size(0) * TILE_VECTORS + i]);
     add_to_checksum(checksum, sum);
 }
 
@@ -93,7 +95,7 @@ __kernel void strided_read(__global const uint *data, uint stride, uint seed,
                            __global uint *checksum) {
     uint right = 0;
     OVER_TILE(STRIDED_WORDS)
-    right += data[i * stride] == random_word(i * stride, seed);
+        right += data[i * stride] == random_word(i * stride, seed);
     add_to_checksum(checksum, right);
 }
 

@@ -4,8 +4,8 @@ __kernel void count_launch(__global uint *launches) {
         atomic_inc(launches);
 }
 
-/* There is no clock to read, so it counts turns that each take some cycles. NVIDIA's assembler drops
- * a loop whose result is private, even if that is volatile. */
+/* There is no clock to read, so it counts turns that each take some cycles. NVIDIA's assembler
+ * drops a loop whose result is private, even if that is volatile. */
 __kernel void nap(long cycles) {
     volatile __local uint kept;
     uint x = (uint)cycles;
