@@ -1,7 +1,7 @@
 """What the programs with planted causes share.
 
 Usage: PROGRAM CASE[:fixed]...   prints the seconds that each case's loop took, one to a line.
-A program says "ready", and waits for a line before each case, so that many can import at once and then take turns.
+Away from a terminal, it says "ready" and waits for a line before each case, so that many can start and take turns.
 A line that a right answer may point at ends with an arrow and the names of its cases.
 """
 
@@ -20,9 +20,12 @@ def think(seconds: float) -> None:
 
 
 def main(cases: list[Callable[[bool], Loop]], wait: Callable[[], object]) -> None:
-    print("ready", flush=True)
+    takes_turns = not sys.stdin.isatty()
+    if takes_turns:
+        print("ready", flush=True)
     for word in sys.argv[1:]:
-        sys.stdin.readline()
+        if takes_turns:
+            sys.stdin.readline()
         name, _, fixed = word.replace("-", "_").partition(":")
         steps, step = next(case for case in cases if case.__name__ == name)(bool(fixed))
         step()
