@@ -19,7 +19,7 @@ class Counts(Case):
         for name, size in SIZES.items():
             with self.subTest(name):
                 command = ["ncu", "--csv", "--log-file", "counts.csv", "--metrics", ",".join(METRICS),
-                           "--launch-count", "1", "--kill", "yes",
+                           "--kernel-name", "rl_kernel", "--launch-count", "1", "--kill", "yes",
                            support.PROGRAM, "run", name, "-n", size, "--quick", "--config", "brief.conf"]
                 subprocess.run(command, capture_output=True)
                 seen = json.loads(self.roofline("import", "counts.csv", "--json").stdout)["results"][0]["work"]
