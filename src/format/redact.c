@@ -14,8 +14,12 @@ static void cut(char *from, const char *to) {
     memmove(from, to, strlen(to) + 1);
 }
 
+/* Two slashes with no third are a comment or a division. */
 static bool starts_path(const char *text, const char *c) {
-    const bool rooted = *c == '/' || *c == '~' || text_starts(c, "./") || text_starts(c, "../");
+    const bool is_code =
+        text_starts(c, "/*") || (text_starts(c, "//") && c[2 + strcspn(c + 2, "/ ")] != '/');
+    const bool rooted =
+        (*c == '/' && !is_code) || *c == '~' || text_starts(c, "./") || text_starts(c, "../");
     return rooted && (c == text || strchr(" '\"`=:(,", c[-1]));
 }
 
@@ -56,6 +60,13 @@ void redact_text(char *text) {
     drop_word(text, host);
 }
 
+void redact_source(char *line) {
+    char *c = line;
+    while (*c && !strchr("'\"#!", *c) && !text_starts(c, "//") && !text_starts(c, "/*"))
+        c++;
+    redact_text(c);
+}
+
 /* A point's name may have slashes, as a layer's does in ONNX. */
 static bool is_label(const char *name) {
     char host[HOST_NAME_MAX + 1] = "";
@@ -70,21 +81,21 @@ static void redact_document(json_t *value, const char *key) {
     static const char *const free_text[] = {
         "name",  "question",  "skipped", "verdict",       "about", "note",   "evidence",
         "text",  "origin",    "reason",  "no_gpu_reason", "label", "method", "remark",
-        "range", "full_name", "series",  "version_of",    NULL};
+        "range", "full_name", "series",  "version_of",    "file",  "code",   NULL};
     const char *name = NULL;
     json_t *member = NULL;
     json_object_foreach(value, name, member)
         if (!(text_is(name, "name") && json_object_get(value, "point") &&
               is_label(json_string_value(member))))
             redact_document(member,
-                            text_is(key, "where") && text_is(name, "source") ? "text" : name);
+                            text_is(key, "where") && text_is(name, "source") ? "code" : name);
     for (size_t i = 0; i < json_array_size(value); i++)
         redact_document(json_array_get(value, i), key);
-    if (json_is_string(value) && (text_index(free_text, key) >= 0 || text_is(key, "file"))) {
+    if (json_is_string(value) && text_index(free_text, key) >= 0) {
         char text[LONGEST_STRING];
         const char *whole = json_string_value(value);
         TEXT_SET(text, "%s", text_is(key, "file") ? path_name(whole) : whole);
-        redact_text(text);
+        (text_is(key, "code") ? redact_source : redact_text)(text);
         json_string_set(value, text);
     }
 }

@@ -35,6 +35,23 @@ TEST(redacting_drops_folders_and_never_grows_a_text) {
     }
 }
 
+TEST(redacting_keeps_code_that_looks_like_a_path) {
+    static const char *const cases[][2] = {
+        {"half = n // 2  # floor", NULL},
+        {"n //= 2", NULL},
+        {"x = a /b/c + (~mask/2); //why not", NULL},
+        {"sum += a[i]; /*in/out*/", NULL},
+        {"rows = load('/home/ann/secret/a.csv') // 8", "rows = load('a.csv') // 8"},
+        {"run(); // from /home/ann/secret/b.c", "run(); // from b.c"},
+        {"open(\"//server/secret/c.h5\")", "open(\"c.h5\")"}};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        char line[NAME_SIZE];
+        TEXT_SET(line, "%s", cases[i][0]);
+        redact_source(line);
+        assert_string_equal(line, cases[i][cases[i][1] != NULL]);
+    }
+}
+
 TEST(a_shortened_name_keeps_its_length_and_its_characters) {
     static const char *const pieces[] = {"a", "<", "\u00e9", "\u6f22", "\U0001F600"};
     struct dice dice = {32};
@@ -53,6 +70,7 @@ TEST(a_shortened_name_keeps_its_length_and_its_characters) {
 int test_names(void) {
     const struct CMUnitTest names[] = {CASE(kernel_names_lose_their_noise),
                                        CASE(redacting_drops_folders_and_never_grows_a_text),
+                                       CASE(redacting_keeps_code_that_looks_like_a_path),
                                        CASE(a_shortened_name_keeps_its_length_and_its_characters)};
     return cmocka_run_group_tests(names, NULL, NULL);
 }
