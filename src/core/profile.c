@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/strings.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -134,11 +135,18 @@ const char *show_bounds(const struct region_total *region) {
     const double whole_s = fmax(kernel_s, placed_s);
     if (!(placed_s > whole_s / 10))
         return "";
-    const char *text = string_of(
-        "In %s, %s of the kernels' time is bound by compute, %s by memory and %s by neither",
-        region->name, show_percent(bounds->compute_s / whole_s).text,
-        show_percent(bounds->memory_s / whole_s).text,
-        show_percent(bounds->neither_s / whole_s).text);
+    const struct {
+        double time_s;
+        const char *words;
+    } parts[] = {{bounds->compute_s, "is compute-bound"},
+                 {bounds->memory_s, "is memory-bound"},
+                 {bounds->neither_s, "is far below both roofs"}};
+    const char *text = string_of("In %s", region->name);
+    int shown = 0;
+    EACH(part, parts + 0, COUNT_OF(parts))
+        if (part->time_s > whole_s / 1000)
+            STRING_ADD(text, shown++ ? "; %s %s" : ", %s of the kernels' time %s",
+                       show_percent(part->time_s / whole_s).text, part->words);
     if (placed_s < 0.99 * whole_s)
         STRING_ADD(text, "; %s is not placed", show_percent(1 - placed_s / whole_s).text);
     const double gain_s = (placed_s - bounds->at_roof_s) * kernel_s / whole_s;

@@ -95,6 +95,12 @@ const struct run *result_run(const struct result *result, const char *variant) {
     return NULL;
 }
 
+const struct finding *result_point_finding(const struct result *result) {
+    return result->finding_count > 0 && !text_is(result->findings[0].id, "at-roof")
+               ? result->findings
+               : NULL;
+}
+
 const struct finding *result_finding(const struct result *result, const char *id) {
     for (int i = 0; i < result->finding_count; i++)
         if (text_is(result->findings[i].id, id))

@@ -211,6 +211,9 @@ void result_take_point_notes(struct result *all, const struct result *results, i
 /* These give NULL for one that is absent. */
 const struct run *result_run(const struct result *result, const char *variant);
 const struct finding *result_finding(const struct result *result, const char *id);
+
+/* What keeps a point from its roof; NULL if nothing does. */
+const struct finding *result_point_finding(const struct result *result);
 const struct fix *result_fix(const struct result *result, const char *id);
 
 /* The regions in the order that they matter: that of the first finding that recurs, and then the

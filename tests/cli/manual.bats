@@ -85,6 +85,14 @@ quotes() {
     done
 }
 
+@test "the terminal gives each fix once, and keeps a number with its unit" {
+    xz -dc "$FIXTURES/inside/vgg.xz" >one.rec
+    run -0 roofline import one.rec -v
+    [ "$(grep -c 'far-below-roof' <<<"$output")" -gt 1 ]
+    [ "$(grep -c 'far-below-roof: ' <<<"$output")" -eq 1 ]
+    run -1 grep -E '^ *(ns|us|ms|s|[kMGT]B)[ .,)]' <<<"$output"
+}
+
 @test "the verdict and the first fix come within ten lines" {
     for packed in "$FIXTURES"/inside/{pointwise,vgg,fp32,counters-strided,patching-banks}.xz "$FIXTURES"/recordings/pytorch-*.gz; do
         if [[ $packed == *.xz ]]; then xz -dc "$packed"; else gzip -dc "$packed"; fi >one.rec

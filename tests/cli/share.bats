@@ -63,6 +63,16 @@ shows() {
     grep -q node17 kept.html
 }
 
+@test "a report quotes a line of code whole, and sets the code in a fix apart" {
+    jq '.results[0].findings[0] += {fix: "Call `f(<a>)` or ` alone.", where: {file: "a.py", line: 3, source: "k = n /a/b // 2"}}' \
+        "$FIXTURES/v1/trace-results.json" >r.json
+    roofline report r.json -o report.html
+    grep -qF '<code>k = n /a/b // 2</code>' report.html
+    grep -qF 'Call <kbd>f(&lt;a&gt;)</kbd> or ` alone.' report.html
+    run -0 roofline report r.json --markdown
+    has "$output" 'Call `f(<a>)` or \` alone.'
+}
+
 @test "the page works in a browser, on a phone too" {
     not_sanitized
     command -v chromium >/dev/null || skip 'Chromium is not installed'

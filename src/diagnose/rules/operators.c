@@ -103,7 +103,7 @@ bool rule_layout_conversion(const struct breakdown *breakdown, UNUSED const stru
         return false;
     if (!converts) {
         EVIDENCE(
-            "%s copies only put a tensor's elements in another order. They take %s (measured).",
+            "%s copies only put a tensor's elements in another order. They take a measured %s.",
             show_count(losses.launches).text, show_part(breakdown, losses.uses_s));
         FIX("Keep each tensor in the order that its next operator wants, and take out "
             "contiguous(), or the reshape() after a transpose.");
@@ -111,7 +111,7 @@ bool rule_layout_conversion(const struct breakdown *breakdown, UNUSED const stru
     }
     finding->where = converters.worst->where;
     EVIDENCE("The tensor cores want images with their channels last, so %s launches convert them "
-             "around the convolutions. That takes %s (measured).",
+             "around the convolutions. That takes a measured %s.",
              show_count(converters.launches).text, show_part(breakdown, converters.uses_s));
     return true;
 }
@@ -141,7 +141,7 @@ bool rule_double_operators(const struct breakdown *breakdown, UNUSED const struc
         return false;
     finding->where = promoting.worst->where;
     EVIDENCE("An FP64 tensor meets one of %d bits here, which makes the result FP64. Operators on "
-             "FP64 tensors take %s (measured).",
+             "FP64 tensors take a measured %s.",
              8 * promoting.worst->operation->promoted_from, show_part(breakdown, doubles.uses_s));
     FIX("Convert the FP64 tensor once, with .float() or .to(dtype); arrays from NumPy are FP64 by "
         "default. The results will have the narrower type's precision.");

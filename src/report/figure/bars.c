@@ -78,9 +78,8 @@ struct figure *picture_waterfall(const struct result *result) {
         figure_line(figure, (struct style){LINES, GREY, SOLID, 0.8},
                     (struct spot){speedup, row - HALF_BAR},
                     (struct spot){speedup, row + 1 + HALF_BAR});
-        figure_label(figure, INK, (struct spot){fmax(before, speedup), row}, "%s%s%sx%s%s%s",
-                     first ? "" : "to ", speedup < 1 ? "1/" : "",
-                     show_number(fmax(speedup, 1 / speedup)).text,
+        figure_label(figure, INK, (struct spot){fmax(before, speedup), row}, "%s by %sx%s%s%s",
+                     speedup < 1 ? "CPU" : "GPU", show_number(fmax(speedup, 1 / speedup)).text,
                      step->source == SOURCE_MEASURED ? "" : " ",
                      step->source == SOURCE_MEASURED ? "" : source_label(step->source),
                      step->mismatch ? ", mismatch" : "");

@@ -71,12 +71,24 @@ static struct rectangle between(struct spot a, struct spot b, double thickness) 
                               atan2(b.y - a.y, b.x - a.x)};
 }
 
+/* Text may stand inside a ring of time, but should not cross it. */
+static void cover_ring(struct canvas *canvas, struct spot centre, double radius) {
+    enum { SIDES = 16 };
+    struct spot from = {centre.x + radius, centre.y};
+    for (int side = 1; side <= SIDES; side++) {
+        const double radians = 2 * M_PI * side / SIDES;
+        const struct spot to = {centre.x + radius * cos(radians), centre.y + radius * sin(radians)};
+        cover(canvas, between(from, to, 2), ON_LINE);
+        from = to;
+    }
+}
+
 static void cover_series(struct canvas *canvas, const struct series *series) {
     const struct mark *marks = &canvas->figure->marks[series->first];
     const enum series_kind kind = series->style.kind;
-    /* A hollow ring of time may be written across. */
-    const double side =
-        2 * SYMBOL_PIXELS * (series->style.pattern % 2 ? fmax(1, 0.8 * series->style.size) : 1);
+    const bool is_hollow = series->style.pattern % 2 == 0;
+    const double radius = SYMBOL_PIXELS * fmax(1, 0.8 * series->style.size);
+    const double side = 2 * (is_hollow ? SYMBOL_PIXELS : radius);
     for (int i = 0; i < series->count; i++) {
         const struct spot at = to_pixels(canvas, marks[i].at);
         const struct spot to = to_pixels(canvas, marks[i].to);
@@ -87,6 +99,8 @@ static void cover_series(struct canvas *canvas, const struct series *series) {
                   ON_SYMBOL);
         if (kind == POINTS || kind == MARKED_LINES)
             cover(canvas, (struct rectangle){at, side, side, 0}, ON_SYMBOL);
+        if (kind == POINTS && is_hollow && radius > SYMBOL_PIXELS)
+            cover_ring(canvas, at, radius);
         if ((kind == LINES || kind == MARKED_LINES) && i > 0)
             cover(canvas, between(to_pixels(canvas, marks[i - 1].at), at, 2), ON_LINE);
     }
@@ -120,7 +134,7 @@ static struct spot beside(struct rectangle line, double along, double offset) {
 /* Above the line if it can be, and toward its second end. A line that is hemmed in on both sides is
  * continued by its label. */
 static struct choice choose_along(struct canvas *canvas, const struct label *label, double width) {
-    enum { PLACES = 40, BELOW_COST = 60, BEYOND_COST = 100, MARGIN_PIXELS = 8 };
+    enum { PLACES = 40, BELOW_COST = 60, RAISED_COST = 90, BEYOND_COST = 100, MARGIN_PIXELS = 8 };
     const struct rectangle line =
         between(to_pixels(canvas, label->at), to_pixels(canvas, label->to), 0);
     const double radians = upright(line.radians);
@@ -130,6 +144,7 @@ static struct choice choose_along(struct canvas *canvas, const struct label *lab
         double first, last, offset, cost;
     } rows[] = {{slack / 2, -slack / 2, BESIDE_PIXELS, 0},
                 {slack / 2, -slack / 2, -BESIDE_PIXELS, BELOW_COST},
+                {slack / 2, -slack / 2, BESIDE_PIXELS + SYMBOL_PIXELS, RAISED_COST},
                 {beyond, beyond + MARGIN_PIXELS, 0, BEYOND_COST},
                 {-beyond, -beyond - MARGIN_PIXELS, 0, BEYOND_COST}};
     struct choice best = {.cost = INFINITY};

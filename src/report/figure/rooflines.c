@@ -81,7 +81,8 @@ static bool crowds_out_link(const struct scene *scene) {
                                     !result_is_porting(result));
     return !has_copies && !scene->view.with_link &&
            (scene->view.paper.height > 0 ||
-            (scene->result_count > 0 && points_show_cache(scene, 1)));
+            (scene->result_count > 0 &&
+             (result_is_trace(scene->results) || points_show_cache(scene, 1))));
 }
 
 /* False if there is no roof to draw. */

@@ -74,7 +74,9 @@ static void put_figure(struct gallery *gallery, struct figure *figure, bool is_l
     enum { PHONE_WIDTH = 380 };
     FILE *out = gallery->out;
     gallery->count++;
-    fputs("<figure>", out);
+    fputs(figure->layer_count > 0 ? "<figure><span class=\"hint\">Show or hide: </span>"
+                                  : "<figure>",
+          out);
     for (int layer = 1; layer <= figure->layer_count; layer++) {
         fprintf(out, "<input type=\"checkbox\" checked id=\"roof%d-%d\" class=\"switch%d\">",
                 gallery->count, layer, layer);

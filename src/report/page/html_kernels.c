@@ -14,6 +14,7 @@ struct row_of_kernel {
     const struct where *where;
     int point; /* The id of its point; 0 for none. */
     double time_s, launches, intensity, share;
+    const struct finding *finding;
 };
 
 bool page_has_kernels(const struct scene *scene) {
@@ -48,24 +49,28 @@ static void put_row(FILE *out, const struct row_of_kernel *row) {
     put_number(out, row->launches, show_count(row->launches).text);
     put_number(out, row->intensity, show_number(row->intensity).text);
     put_number(out, row->share, show_percent(row->share).text);
-    put_element(out, PROSE, "%s", row->about);
+    fputs("<" PROSE ">", out);
+    put_html(out, row->about);
+    if (row->finding) {
+        fputc(' ', out);
+        put_element(out, "b", "%s:", row->finding->id);
+        put_fix(out, "span", row->finding->fix);
+    }
 }
 
 static struct row_of_kernel row_of_point(const struct result *result, int id) {
     const struct point *point = &result->point;
-    const char *about = result->verdict;
-    if (result->finding_count > 0 && !text_is(result->findings[0].id, "at-roof"))
-        STRING_ADD(about, " %s: %s", result->findings[0].id, result->findings[0].fix);
     return (struct row_of_kernel){result->name,
                                   NULL,
-                                  about,
+                                  result->verdict,
                                   &point->where,
                                   id,
                                   point_whole_time_s(point),
                                   result_is_porting(result) ? result->porting.calls
                                                             : point->launches,
                                   point->intensity,
-                                  point->share};
+                                  point->share,
+                                  result_point_finding(result)};
 }
 
 static struct row_of_kernel row_of_total(const struct kernel_total *kernel) {

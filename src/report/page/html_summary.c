@@ -82,7 +82,7 @@ static void put_verdicts(FILE *out, const struct scene *scene) {
                         ? show_outcome(result->winner, result->speedup).text
                     : result->finding_count > 0 ? result->findings[0].id
                                                 : "");
-        put_element(out, PROSE, "%s", first_fix(result));
+        put_fix(out, PROSE, first_fix(result));
     }
     end_table(out);
 }

@@ -42,7 +42,8 @@ static void put_result(const struct result *result, FILE *out) {
         put(out, "\n  - ", result->findings[i].id);
         put(out, " (", page_saving(result, &result->findings[i]));
         put(out, "): ", result->findings[i].evidence);
-        put(out, " ", result->findings[i].fix);
+        fputc(' ', out);
+        put_markdown_fix(out, result->findings[i].fix);
         const struct where *where = &result->findings[i].where;
         if (where_is_known(where))
             put(out, "\n    - At ", show_where(where));

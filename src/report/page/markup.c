@@ -1,5 +1,6 @@
 #include "report/page/markup.h"
 
+#include "base/strings.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -26,4 +27,39 @@ void put_element(FILE *out, const char *tag, const char *format, ...) {
     fprintf(out, "<%s>", tag);
     put_html(out, text);
     fprintf(out, "</%.*s>\n", (int)strcspn(tag, " "), tag);
+}
+
+/* A backtick with no partner stays text. */
+static void put_with_code(FILE *out, const char *text, void (*put_text)(FILE *, const char *),
+                          void (*put_code)(FILE *, const char *)) {
+    for (;;) {
+        const char *start = strchr(text, '`');
+        const char *end = start ? strchr(start + 1, '`') : NULL;
+        if (!end || end == start + 1)
+            break;
+        put_text(out, string_of("%.*s", (int)(start - text), text));
+        put_code(out, string_of("%.*s", (int)(end - start - 1), start + 1));
+        text = end + 1;
+    }
+    put_text(out, text);
+}
+
+static void put_html_code(FILE *out, const char *code) {
+    fputs("<kbd>", out);
+    put_html(out, code);
+    fputs("</kbd>", out);
+}
+
+static void put_markdown_code(FILE *out, const char *code) {
+    fprintf(out, "`%s`", code);
+}
+
+void put_fix(FILE *out, const char *tag, const char *fix) {
+    fprintf(out, "<%s>", tag);
+    put_with_code(out, fix, put_html, put_html_code);
+    fprintf(out, "</%.*s>\n", (int)strcspn(tag, " "), tag);
+}
+
+void put_markdown_fix(FILE *out, const char *fix) {
+    put_with_code(out, fix, put_markdown, put_markdown_code);
 }

@@ -6,6 +6,10 @@
 void put_html(FILE *out, const char *text);
 void put_markdown(FILE *out, const char *text);
 
+/* An element that holds a fix, in which code stands between backticks. */
+void put_fix(FILE *out, const char *tag, const char *fix);
+void put_markdown_fix(FILE *out, const char *fix);
+
 /* An element whose content is the formatted text. `tag` may have attributes after its name. */
 void put_element(FILE *out, const char *tag, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

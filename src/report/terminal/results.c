@@ -1,6 +1,7 @@
 /* A list of results of any kinds, and the kernels among them that have a place on the roofline. */
 #include "report/terminal/terminal.h"
 
+#include "base/map.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -8,7 +9,8 @@
 
 enum { TOP_SHOWN = 8, TOP_OF_A_PROGRAM = 3 };
 
-static void print_point(const struct result *result) {
+/* Each fix is spelt out under the first point that needs it. */
+static void print_point(const struct result *result, struct map *fixes_given) {
     printf("  %s%s%s\n", result->name, where_is_known(&result->point.where) ? ", at " : "",
            show_where(&result->point.where));
     char launches[NAME_SIZE] = "";
@@ -16,9 +18,13 @@ static void print_point(const struct result *result) {
         TEXT_SET(launches, " %s launch%s%s%s.", show_count(result->point.launches).text,
                  result->point.launches > 1 ? "es" : "", result->point.time_s > 0 ? " of " : "",
                  result->point.time_s > 0 ? show_time(result->point.time_s).text : "");
-    print_wrapped(6, 6, "%s%s", result->verdict, launches);
-    if (result->finding_count > 0 && !text_is(result->findings[0].id, "at-roof"))
-        print_wrapped(6, 6, "%s: %s", result->findings[0].id, result->findings[0].fix);
+    const struct finding *finding = result_point_finding(result);
+    const bool is_new =
+        finding && (*map_at(fixes_given, (uintptr_t)string_of("%s", finding->fix), 0))++ == 0;
+    print_wrapped(6, 6, "%s%s%s", result->verdict, launches,
+                  finding && !is_new ? string_of(" Finding: %s.", finding->id) : "");
+    if (is_new)
+        print_wrapped(6, 6, "%s: %s", finding->id, finding->fix);
 }
 
 /* Points share most of their notes. */
@@ -40,6 +46,7 @@ void print_results(const struct result *results, int count) {
         print_result(results, kernels);
         return;
     }
+    struct map fixes_given = {0};
     EACH(result, results, count) {
         if (result->porting.is_program) {
             fputs(result > results ? "\n" : "", stdout);
@@ -71,12 +78,13 @@ void print_results(const struct result *results, int count) {
         if (is_minor)
             fputs(told ? "" : "  -v shows the smaller ones too.\n", stdout);
         else if (result_is_point(result))
-            print_point(result);
+            print_point(result, &fixes_given);
         else if (result_is_trace(result))
             print_trace(result);
         else
             print_result_briefly(result);
         told |= is_minor;
     }
+    map_free(&fixes_given);
     print_point_notes(results, count);
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,12 +22,21 @@ int terminal_columns(void) {
                : WIDEST;
 }
 
+/* A number stays on one line with the word after it, which is often its unit. */
+static int unbroken_length(const char *word, const char *next) {
+    const bool is_number = isdigit((unsigned char)word[*word == '(']) &&
+                           isdigit((unsigned char)word[strlen(word) - 1]);
+    return text_length(word) + (is_number && next ? 1 + text_length(next) : 0);
+}
+
 static void wrap(int first, int rest, char *text) {
     int column = printf("%*s", first, "");
     char *more = NULL;
     const char *gap = "";
-    for (const char *word = strtok_r(text, " ", &more); word; word = strtok_r(NULL, " ", &more)) {
-        if (*gap && column + 1 + text_length(word) > terminal_columns())
+    const char *next = NULL;
+    for (const char *word = strtok_r(text, " ", &more); word; word = next) {
+        next = strtok_r(NULL, " ", &more);
+        if (*gap && column + 1 + unbroken_length(word, next) > terminal_columns())
             column = printf("\n%*s", rest, "") - 1;
         else
             column += printf("%s", gap);

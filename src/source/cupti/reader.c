@@ -121,8 +121,8 @@ static void note_missing_lines(struct observation *observation, bool has_places)
         observation_note(observation, "Lines are known for CPython 3.9 to 3.15 with its GIL, where "
                                       "a file of the program's own is on the stack.");
     else
-        observation_note(observation, "To get lines, build the program with -g, which does not "
-                                      "slow it, and do not strip it.");
+        observation_note(observation, "To get the host code's lines, build the program with -g, "
+                                      "which does not slow it, and do not strip it.");
 }
 
 /* Work that was queued before a window opened, or was still queued when it closed, has no record.
