@@ -112,10 +112,10 @@ static bool read_fleet(const struct options *options, struct fleet *fleet, struc
         if (entry->error.status != STATUS_DONE && ++fleet->unread)
             notice("%s", entry->error.text);
     }
-    return interrupt_check(error) && (fleet->member_count + (fleet->sheet != NULL) >= 2 ||
-                                      refuse(error, "name at least two machines or a folder of "
-                                                    "them, or a data sheet and a machine, as in "
-                                                    "`roofline compare " OWN_SHEETS " node.json`"));
+    return interrupt_check(error) &&
+           (fleet->member_count + (fleet->sheet != NULL) >= 2 ||
+            refuse(error, "name at least two machines or a folder of them, or a data sheet and a "
+                          "machine, as in `roofline compare " OWN_SHEETS " node.json`"));
 }
 
 /* A file or a bundled machine comes before a data sheet of the same name. */
@@ -159,8 +159,7 @@ static bool check_judged(const struct comparison *comparison, const struct fleet
            comparison_failures(comparison) > 0 ||
            refuse(error,
                   "no data sheet fits the whole of a device of %s (%s); name one, as in `roofline "
-                  "compare 'H100 SXM' FILE`, "
-                  "or add your own",
+                  "compare 'H100 SXM' FILE`, or add your own",
                   fleet->members[0].name, fleet->members[0].hardware);
 }
 
@@ -254,12 +253,11 @@ const struct command command_compare = {
     "With two recordings or results, from before and after a change, gives each region's step, the "
     "stages, kernels and findings that changed, and the saving that was promised beside the one "
     "that was got. With two machines, gives B's ceilings as ratios of A's, and overlays their "
-    "rooflines "
-    "in " DEFAULT_FOLDER "/compare.svg or the picture of -o. With more, or a folder, it groups "
-    "like hardware and names the outliers, and the nodes whose settings differ. With the word "
-    "datasheet first, or a model such as 'H100 SXM', it holds each machine to the data sheets and "
-    "ends with PASS or FAIL. "
-    "A machine is a file or a bundled name. --devices also chooses what is compared: with gpu, the "
+    "rooflines in " DEFAULT_FOLDER
+    "/compare.svg or the picture of -o. With more, or a folder, it groups like hardware and names "
+    "the outliers, and the nodes whose settings differ. With the word datasheet first, or a model "
+    "such as 'H100 SXM', it holds each machine to the data sheets and ends with PASS or FAIL. A "
+    "machine is a file or a bundled name. --devices also chooses what is compared: with gpu, the "
     "CPU and the link are left out.",
     TAKES(OUTPUT) | TAKES(TOLERANCE) | (TAKES_VIEW & ~(TAKES(ARROWS) | TAKES(BY_TIME))) |
         TAKES_PAPER | TAKES_DOCUMENTS,

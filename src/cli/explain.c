@@ -69,9 +69,8 @@ const struct command command_explain = {
     "explain --op KIND -n N [--cpu-time T] [--gpu-time T] ...",
     "a verdict from numbers that you type; it needs no GPU",
     "Says which device should win, whether your times are plausible, where the time goes and what "
-    "to change. Describe the work with --op and "
-    "-n, or with --flops and --bytes. Times are optional, and so is the arithmetic. With -o FOLDER "
-    "it also draws pictures. For example: "
+    "to change. Describe the work with --op and -n, or with --flops and --bytes. Times are "
+    "optional, and so is the arithmetic. With -o FOLDER it also draws pictures. For example: "
     "roofline explain --op map -n 1e6 --cpu-time 10ms --gpu-time 140ms --gpu-model 'RTX 3060'",
     TAKES(OUTPUT) | TAKES(GPU) | TAKES(OP) | TAKES(SIZE) | TAKES(SHAPE) | TAKES(DTYPE) | TAKES(IN) |
         TAKES(OUT) | TAKES(FLOPS_PER_ELEMENT) | TAKES(FLOPS) | TAKES(BYTES) | TAKES(TO_GPU) |

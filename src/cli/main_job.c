@@ -87,9 +87,8 @@ const struct command command_main = {
     "[-o FOLDER] [--quick]",
     "measure this machine, run the built-in workloads, and draw it all",
     "Measures this machine's CPU, GPU and the link between them, runs the built-in workloads on "
-    "both, and says which wins and why. "
-    "machine.json, results.json, report.html and the pictures go in FOLDER, which "
-    "is " DEFAULT_FOLDER " by default.",
+    "both, and says which wins and why. machine.json, results.json, report.html and the pictures "
+    "go in FOLDER, which is " DEFAULT_FOLDER " by default.",
     TAKES(OUTPUT) | TAKES(FULL) | TAKES_MEASURING | TAKES_DOCUMENTS | TAKES(VERSION),
     0,
     run};

@@ -79,9 +79,9 @@ const struct command command_measure = {
     "measure [-o FILE] [--only LIST] [--quick|--full] [--soak T]",
     "measure the ceilings alone",
     "Measures the ceilings, and saves them as JSON in FILE. A whole measurement also becomes the "
-    "default machine of later commands. "
-    "`roofline list probes` names the probes. A soak exits with 3 after a wrong result, a new ECC "
-    "error or thermal throttling. To accept a node, give FILE to `roofline compare datasheet`.",
+    "default machine of later commands. `roofline list probes` names the probes. A soak exits with "
+    "3 after a wrong result, a new ECC error or thermal throttling. To accept a node, give FILE to "
+    "`roofline compare datasheet`.",
     TAKES(OUTPUT) | TAKES(ONLY) | TAKES(SOAK) | TAKES(VERBOSE) | TAKES(FULL) | TAKES_MEASURING |
         TAKES_DOCUMENTS,
     0,

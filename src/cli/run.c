@@ -167,8 +167,7 @@ const struct command command_run = {
     "run NAME|FILE | --expr BODY  [-n N] [--dtype TYPE] [--sweep] [--predict]",
     "run a workload or your own loop on both devices, and say which wins and why",
     "Runs a workload in each of its variants, checks the results, and says which device wins and "
-    "why. results.json and the pictures go in "
-    "the folder of -o, which is " DEFAULT_FOLDER
+    "why. results.json and the pictures go in the folder of -o, which is " DEFAULT_FOLDER
     "/NAME by default. A body or a workload file is code, and runs with your rights. For example: "
     "roofline run --expr 'out[i] = sqrtf(a[i]) * 0.5f + b[i]' -n 1e7",
     TAKES(OUTPUT) | TAKES_MEASURING | TAKES(SIZE) | TAKES(DTYPE) | TAKES(SWEEP) | TAKES(PREDICT) |
@@ -182,8 +181,7 @@ const struct command command_timers = {
     "timers [NAME|FILE]",
     "time one kernel in each right and wrong way",
     "Times a workload's kernel with clock(), gettimeofday, the monotonic clock and events, with "
-    "and without a wait, and gives each "
-    "timer's resolution and error.",
+    "and without a wait, and gives each timer's resolution and error.",
     TAKES_MEASURING | TAKES(SIZE) | TAKES(DTYPE) | TAKES(JSON),
     1,
     run_timers};

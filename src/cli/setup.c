@@ -71,9 +71,8 @@ bool setup_survey(struct setup *setup, struct error *error) {
     if (gpus->count > 0 && !gpus->entries[0].is_cpu && !setup->options->values[FLAG_GPU] &&
         slurm_grants_no_gpu()) {
         gpus->count = 0;
-        TEXT_SET(setup->discovery.reason,
-                 "Slurm granted this job none. Ask for one with --gpus=1 or, "
-                 "if Slurm does not manage GPUs here, add --gpu 0");
+        TEXT_SET(setup->discovery.reason, "Slurm granted this job none. Ask for one with --gpus=1 "
+                                          "or, if Slurm does not manage GPUs here, add --gpu 0");
     }
     setup->gpu = gpus->count > 0 ? &gpus->entries[setup->gpu_index] : NULL;
     if (setup->gpu && setup->gpu->is_cpu)
@@ -164,8 +163,7 @@ bool setup_machine(struct setup *setup, struct error *error) {
         const struct device *busy = health_busy_device(&setup->machine);
         if (busy)
             notice("other processes were using the %s when this machine was measured, so its "
-                   "ceilings may be too low; "
-                   "`roofline measure` replaces them",
+                   "ceilings may be too low; `roofline measure` replaces them",
                    device_kind(busy));
         else if (setup->machine.quick)
             notice("this machine's figures are from a quick measurement, and are too low if it was "

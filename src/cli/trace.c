@@ -234,11 +234,10 @@ const struct command command_trace = {
     "trace [--inside] [--skip T] [--for T] [--cpu 'COMMAND'] [-o PATH] -- PROGRAM [ARGS]",
     "say why an unmodified program is slow on the GPU",
     "Runs the program, and says where its time went, at which lines, and what to change. Ctrl-C "
-    "gives a report of what was seen. It needs no recompiling "
-    "and no root, and passes on the program's exit status. The report goes to standard error, or "
-    "to PATH: "
-    "a folder, which also gets the pictures, or a file that ends in .html, .md, .json, .csv or "
-    ".txt. With --json or --csv, the program's own output goes to standard error.",
+    "gives a report of what was seen. It needs no recompiling and no root, and passes on the "
+    "program's exit status. The report goes to standard error, or to PATH: a folder, which also "
+    "gets the pictures, or a file that ends in .html, .md, .json, .csv or .txt. With --json or "
+    "--csv, the program's own output goes to standard error.",
     TAKES(OUTPUT) | TAKES(GPU) | TAKES(MACHINE) | TAKES(GPU_MODEL) | TAKES(CPU) | TAKES(COUNTERS) |
         TAKES(INSIDE) | TAKES(SKIP) | TAKES(FOR) | TAKES(TIMELINE) | TAKES(RECORD) |
         TAKES(KEEP_PATHS) | TAKES(VERBOSE) | TAKES_DOCUMENTS,

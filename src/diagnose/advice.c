@@ -126,8 +126,8 @@ static const struct {
      "its source."},
     {"communication-bound", "pytorch",
      "Give each rank a larger batch, or add up several steps' gradients under no_sync(). Send "
-     "fewer "
-     "bytes with a BF16 hook, use the nccl back end, and take other collectives out of the step."},
+     "fewer bytes with a BF16 hook, use the nccl back end, and take other collectives out of the "
+     "step."},
     {"communication-bound", "",
      "Give each rank more work for each exchange, join small messages, or start the exchange on "
      "another stream while kernels run."},

@@ -27,8 +27,7 @@ bool rule_near_no_peak(const struct breakdown *breakdown, const struct result *r
         FIX("It is too short to reach a roof. Give each launch more work.");
     } else if (peaks->occupancy > 0 && peaks->occupancy < NEAR_A_PEAK / 2) {
         FIX("It is near no roof, and only %s of the GPU's threads are resident to hide its waits. "
-            "Give it more blocks, "
-            "or fewer registers and less shared memory.",
+            "Give it more blocks, or fewer registers and less shared memory.",
             show_percent(peaks->occupancy).text);
     }
     return peaks->compute > 0 && peaks->memory > 0 && most < NEAR_A_PEAK &&

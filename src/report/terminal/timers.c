@@ -45,9 +45,8 @@ void print_timers(const struct timers *timers) {
         print_wrapped(0, 0, "The GPU's timers were not read: %s.", timers->no_gpu_reason);
     print_wrapped(0, 0,
                   "A launch returns before the kernel has run, so a timer that does not wait reads "
-                  "next to nothing. clock() counts "
-                  "processor time, not elapsed time, and on some systems only in steps of 10 ms. "
-                  "Warm up first, and then use events, or "
+                  "next to nothing. clock() counts processor time, not elapsed time, and on some "
+                  "systems only in steps of 10 ms. Warm up first, and then use events, or "
                   "synchronize and read the monotonic clock.");
 }
 

@@ -152,8 +152,8 @@ static bool read_process(struct export *export, int64_t process, struct error *e
         row_taker *take;
     } queries[] = {
         {ON_GPU "value, 1.0 * gridX * gridY * gridZ, 1.0 * blockX * blockY * blockZ FROM "
-                "CUPTI_ACTIVITY_KIND_KERNEL "
-                "LEFT JOIN StringIds ON id = demangledName" OF_PROCESS " ORDER BY start",
+                "CUPTI_ACTIVITY_KIND_KERNEL LEFT JOIN StringIds ON id = demangledName" OF_PROCESS
+                " ORDER BY start",
          take_kernel},
         {ON_GPU "'CUDA graph ' || graphId, 0, 0 FROM CUPTI_ACTIVITY_KIND_GRAPH_TRACE" OF_PROCESS,
          take_graph},
@@ -162,8 +162,7 @@ static bool read_process(struct export *export, int64_t process, struct error *e
          take_copy},
         {ON_GPU "'', bytes, 0, 0, 0 FROM CUPTI_ACTIVITY_KIND_MEMSET" OF_PROCESS, take_copy},
         {"SELECT start, end, globalTid & 16777215, 0, correlationId, value FROM "
-         "CUPTI_ACTIVITY_KIND_RUNTIME "
-         "LEFT JOIN StringIds ON id = nameId" OF_THREADS,
+         "CUPTI_ACTIVITY_KIND_RUNTIME LEFT JOIN StringIds ON id = nameId" OF_THREADS,
          take_call},
         {"SELECT start, end, globalTid & 16777215, 0, 0, coalesce(text, value) FROM NVTX_EVENTS "
          "LEFT JOIN StringIds ON id = textId" OF_THREADS " AND end IS NOT NULL",
@@ -223,11 +222,11 @@ static bool survey(struct export *export, struct error *error) {
     query(export, "SELECT name FROM TARGET_INFO_GPU", 0, take_gpu, &unnamed);
     query(export, "SELECT name FROM TARGET_INFO_CUDA_GPU", 0, take_gpu, &unnamed);
     /* A capture that began with the program has its first allocation before its first kernel. */
-    query(export,
-          "SELECT 1 FROM CUPTI_ACTIVITY_KIND_RUNTIME JOIN StringIds ON id = nameId WHERE value "
-          "LIKE 'cu%alloc%' "
-          "AND start < (SELECT min(start) FROM CUPTI_ACTIVITY_KIND_KERNEL) LIMIT 1",
-          0, take_start, &unnamed);
+    query(
+        export,
+        "SELECT 1 FROM CUPTI_ACTIVITY_KIND_RUNTIME JOIN StringIds ON id = nameId WHERE value LIKE "
+        "'cu%alloc%' AND start < (SELECT min(start) FROM CUPTI_ACTIVITY_KIND_KERNEL) LIMIT 1",
+        0, take_start, &unnamed);
     return ok;
 }
 
@@ -277,10 +276,9 @@ bool nsys_recognise(const char *path, const struct head *head) {
 static bool convert(const char *path, const char *folder, struct error *error) {
     char whole[PATH_MAX];
     if (!program_exists("nsys") || !realpath(path, whole))
-        return refuse(
-            error,
-            "only Nsight Systems can read its reports, and nsys is not on PATH. Where it is, run "
-            "`nsys export --type sqlite FILE`, and import the result");
+        return refuse(error,
+                      "only Nsight Systems can read its reports, and nsys is not on PATH. Where it "
+                      "is, run `nsys export --type sqlite FILE`, and import the result");
     notice("exporting %s with nsys", path_name(path));
     return child_run((const char *[]){"nsys", "export", "--type", "sqlite", "--output",
                                       "export.sqlite", whole, NULL},

@@ -195,11 +195,11 @@ bool points_read_as(const char *text, const char *mapping, struct observation *o
             return ok && read_points(text, &sheet, observation, error);
         best = sheet.likeliest.score > best.likeliest.score ? sheet : best;
     }
-    error_set(error, STATUS_BAD_INPUT,
-              "it is no profile or document that is known, and a table of points needs a header in "
-              "its first %d rows, "
-              "with name, flops, bytes and time, or with name, intensity and GFLOP/s",
-              LAST_HEADER_ROW);
+    error_set(
+        error, STATUS_BAD_INPUT,
+        "it is no profile or document that is known, and a table of points needs a header in its "
+        "first %d rows, with name, flops, bytes and time, or with name, intensity and GFLOP/s",
+        LAST_HEADER_ROW);
     if (best.likeliest.width > 1)
         TEXT_ADD(error->text,
                  ". Row %ld has %.1000s. --columns says which is which, as in --columns "
@@ -253,10 +253,9 @@ bool point_parse(const char *text, struct observation *observation, struct error
     char *last = cut_last(copy);
     for (; last && isalpha((unsigned char)last[0]); last = cut_last(copy))
         if (!take_word(last, cells))
-            return refuse(
-                error,
-                "after the time come one device, such as cpu or gpu, and one "
-                "precision, such as fp32 or bf16; and any of series=NAME, l1=BYTES and l2=BYTES");
+            return refuse(error,
+                          "after the time come one device, such as cpu or gpu, and one precision, "
+                          "such as fp32 or bf16; and any of series=NAME, l1=BYTES and l2=BYTES");
     for (int quantity = QUANTITY_TIME; quantity >= QUANTITY_FLOPS; quantity--) {
         cells[quantity] = quantity == QUANTITY_TIME ? last : cut_last(copy);
         if (!cells[quantity] || strlen(text) >= sizeof copy)

@@ -102,9 +102,10 @@ bool code_check_pragmas(const char *code, struct error *error) {
     struct update update;
     for (const char *at = code; *at; at = next_token(at))
         if (match_atomic(at) && !read_update(match_atomic(at), &update))
-            return refuse(error, "`#pragma omp atomic` must have a line of its own, before a "
-                                 "statement with +=, -=, ++ or --. "
-                                 "For anything else, call atomicAdd, atomicMin or atomicMax");
+            return refuse(
+                error,
+                "`#pragma omp atomic` must have a line of its own, before a statement with +=, -=, "
+                "++ or --. For anything else, call atomicAdd, atomicMin or atomicMax");
     return true;
 }
 
@@ -112,9 +113,8 @@ bool code_check_calls(const char *code, struct error *error) {
     for (const char *at = code; *at; at = next_token(at))
         if (after(after(at, "rand"), "("))
             return refuse(error, "rand() has one state for all items, so they would wait for each "
-                                 "other, and a GPU lacks it. Read "
-                                 "random numbers from an array, as in r[i], or give each item a "
-                                 "generator that is seeded from i");
+                                 "other, and a GPU lacks it. Read random numbers from an array, as "
+                                 "in r[i], or give each item a generator that is seeded from i");
     return true;
 }
 

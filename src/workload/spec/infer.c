@@ -248,8 +248,7 @@ static bool check_extreme(struct draft *draft, const struct name *name, int redu
     return counts.results[reduction] == kept ||
            refuse(error,
                   "%s is set beside a minimum or a maximum, so it depends on the order of the "
-                  "items. Leave it out, since it "
-                  "costs almost nothing",
+                  "items. Leave it out, since it costs almost nothing",
                   name->text);
 }
 
