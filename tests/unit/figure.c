@@ -45,6 +45,33 @@ TEST(labels_of_crowded_points_do_not_collide) {
     }
 }
 
+TEST(the_label_of_a_bar_is_whole_and_in_its_own_row) {
+    struct dice dice = {8};
+    for (int round = 0; round < 20; round++) {
+        struct figure *figure = figure_new(
+            "bars", (struct axis){"x", round % 2 ? "x" : NULL, 1, 100}, (struct axis){0});
+        figure_series(figure, (struct style){BOXES, BLUE}, "");
+        for (int i = 0; i < 8; i++) {
+            const struct spot end = {i ? roll_log(&dice, 1, 100) : 100,
+                                     figure_row(figure, "a long name, %d", i)};
+            figure_bar(figure, end.y, 1, end.x);
+            figure_label(figure, INK, end, "%d us measured", 100 + i);
+        }
+        figure->paper = (struct paper){roll_log(&dice, 380, USUAL_WIDTH)};
+        assert_int_equal(figure_place_labels(figure), 0);
+        const struct frame frame = figure_frame(figure);
+        EACH(label, figure->labels, figure->label_count) {
+            const struct spot end = frame_pixels(&frame, figure, label->at);
+            assert_int_equal(label->form, LABEL_WHOLE);
+            assert_true(fabs(label->placed.y - end.y) < 1 && label->placed.x > end.x);
+        }
+        struct tic tics[MAX_ROWS];
+        assert_true(tics[frame_tics(&frame, figure, &figure->x, tics) - 1].value <= 100);
+        assert_apart(figure);
+        figure_free(figure);
+    }
+}
+
 TEST(a_roof_above_its_limit_is_marked) {
     static struct hardware hardware;
     hardware = *hardware_of(NULL, NULL);
@@ -86,6 +113,7 @@ TEST(long_names_are_shortened_to_what_tells_them_apart) {
 int test_figure(void) {
     const struct CMUnitTest figure[] = {CASE(labels_of_crowded_points_do_not_collide),
                                         CASE(long_names_are_shortened_to_what_tells_them_apart),
+                                        CASE(the_label_of_a_bar_is_whole_and_in_its_own_row),
                                         CASE(a_roof_above_its_limit_is_marked)};
     return cmocka_run_group_tests(figure, NULL, NULL);
 }

@@ -26,7 +26,7 @@ static double percent_of_slower(const struct scene *scene, int index, double sec
 
 struct figure *picture_phases(const struct scene *scene) {
     struct figure *figure =
-        figure_new("phases", (struct axis){"Percent of the slower device's time", NULL, 0, 119.9},
+        figure_new("phases", (struct axis){"Percent of the slower device's time", NULL, 0, 100},
                    (struct axis){0});
     double rows[MAX_ROWS] = {0};
     double reached[MAX_ROWS] = {0};
@@ -93,10 +93,9 @@ struct figure *picture_waterfall(const struct result *result) {
                  show_outcome(result->winner, result->speedup).text);
     figure_line(figure, (struct style){LINES, INK, SOLID, 1}, (struct spot){1, figure->y.low},
                 (struct spot){1, figure->y.high});
-    /* The labels are to the right of the bars. */
     const double span = fmax(4, figure->x.high / figure->x.low);
     figure->x.low /= pow(span, 0.05);
-    figure->x.high *= pow(span, 0.6);
+    figure->x.high *= pow(span, 0.05);
     TEXT_SET(figure->title, "%s: from the claimed speed-up to the fair one", result->name);
     TEXT_SET(
         figure->subtitle,

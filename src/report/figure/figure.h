@@ -43,6 +43,8 @@ struct axis {
     const char *title;
     const char *unit; /* Of a log axis's tics: "", "s", "B/s". NULL makes the axis linear. */
     double low, high;
+    double data_high; /* Where it ended before it was lengthened for labels, or 0. No tic is past
+                         it. */
 };
 
 struct spot {

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { CELL_PIXELS = 2, TEXT_PIXELS = 13, SYMBOL_PIXELS = 6 };
+enum { CELL_PIXELS = 2, TEXT_PIXELS = 13, SYMBOL_PIXELS = 6, ROW_GAP_PIXELS = 7 };
 
 /* The cost of covering a cell. Crossing a line is a blemish; covering text makes both unreadable.
  */
@@ -213,6 +213,35 @@ static struct choice choose_around(struct canvas *canvas, const struct label *la
     return best;
 }
 
+/* Anywhere but in its own row, it would be read as another's. */
+static struct choice choose_in_row(struct canvas *canvas, const struct label *label, double width) {
+    struct spot centre = to_pixels(canvas, label->at);
+    struct choice best = {.cost = INFINITY};
+    centre.x += ROW_GAP_PIXELS + width / 2;
+    consider(canvas, (struct choice){{centre, width, TEXT_PIXELS, 0}}, &best);
+    return best;
+}
+
+/* Lengthens the x axis until each row's label fits after its bar. One that would leave too little
+ * of the bars becomes a number. */
+static void make_room_in_rows(struct figure *figure) {
+    static const double LEAST_BARS_SHARE = 0.3;
+    enum { EDGE_PIXELS = 6 };
+    struct axis *x = &figure->x;
+    x->high = x->data_high = x->data_high > 0 ? x->data_high : x->high;
+    const struct frame frame = figure_frame(figure);
+    double share = 1;
+    EACH(label, figure->labels, figure->label_count) {
+        const double room =
+            frame.width - EDGE_PIXELS - ROW_GAP_PIXELS - text_pixels(label->text) - frame.left;
+        const double fitting = room / ((frame.right - frame.left) * axis_along(x, label->at.x));
+        if (fitting >= LEAST_BARS_SHARE)
+            share = fmin(share, fitting);
+    }
+    x->high =
+        x->unit ? x->low * pow(x->high / x->low, 1 / share) : x->low + (x->high - x->low) / share;
+}
+
 static void start_canvas(struct canvas *canvas, const struct figure *figure) {
     *canvas = (struct canvas){figure, figure_frame(figure)};
     canvas->columns = (int)canvas->frame.width / CELL_PIXELS + 1;
@@ -240,7 +269,9 @@ static bool place(struct canvas *canvas, struct label *label) {
     const double width = text_pixels(label->shown) + 2;
     const struct choice choice = label->is_spare ? choose_spare(canvas, label, width)
                                  : label->along  ? choose_along(canvas, label, width)
-                                                 : choose_around(canvas, label, width);
+                                 : canvas->figure->row_count > 0
+                                     ? choose_in_row(canvas, label, width)
+                                     : choose_around(canvas, label, width);
     if (choice.cost >= (label->form == LABEL_NUMBER ? FORBIDDEN : MOST_WORDS_COST))
         return false;
     cover(canvas, choice.area, ON_TEXT);
@@ -293,6 +324,8 @@ static void place_all(struct figure *figure, bool may_add_footnotes) {
 /* A new footnote takes room from the plot, so the labels are then placed again. */
 int figure_place_labels(struct figure *figure) {
     enum { MOST_ROUNDS = 5 };
+    if (figure->row_count > 0)
+        make_room_in_rows(figure);
     EACH(label, figure->labels, figure->label_count)
         label->footnote = label->footnote > figure->listed_count ? 0 : label->footnote;
     figure->footnote_count = figure->listed_count;

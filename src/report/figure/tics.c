@@ -67,7 +67,9 @@ int frame_tics(const struct frame *frame, const struct figure *figure, const str
     const bool upright = axis == &figure->y;
     if (upright && figure->row_count > 0)
         return row_tics(frame, figure, tics);
-    const int count = axis_tics(axis, tics);
+    struct axis marked = *axis;
+    marked.high = axis->data_high > 0 ? axis->data_high : axis->high;
+    const int count = axis_tics(&marked, tics);
     const double length = upright ? frame->top - frame->bottom : frame->right - frame->left;
     double widest = 0;
     double closest = INFINITY;

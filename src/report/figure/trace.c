@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-static const double ROOM_FOR_LABEL = 1.18;
-
 /* There are more stages than colours that can be told apart. */
 static const struct {
     const char *key;
@@ -34,11 +32,11 @@ static void entitle(struct figure *figure, const struct result *result, const ch
     TEXT_SET(figure->subtitle, "%s", result->name);
 }
 
-/* A row for the stage, with room for `text` after a bar of that length. Returns the row's y. */
+/* A row for the stage, with `text` after a bar of that length. Returns the row's y. */
 static double stage_row(struct figure *figure, enum stage stage, double length, const char *text) {
     const double row = figure_row(figure, "%s", stage_labels[stage]);
     figure_label(figure, INK, (struct spot){length, row}, "%s", text);
-    figure->x.high = fmax(figure->x.high, ROOM_FOR_LABEL * length);
+    figure->x.high = fmax(figure->x.high, length);
     return row;
 }
 
