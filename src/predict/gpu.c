@@ -300,6 +300,15 @@ static double copying_s(const struct device *gpu, const struct job *job, const c
         job->pinned || bytes == 0 ? 0 : link_time_s(gpu, direction, false, all, 1) * bytes / all);
 }
 
+/* Each copy was timed with a wait of its own, so on some hosts two of them fill the whole round
+ * trip. The launch is still in that time. */
+static void give_launch_its_part(const struct device *gpu, double phases[PHASE_COUNT]) {
+    double *copy_s = &phases[phases[PHASE_COPY_OUT] > 0 ? PHASE_COPY_OUT : PHASE_COPY_IN];
+    const double moved_s = fmin(*copy_s / 2, fmax(0, gap_s(gpu) - phases[PHASE_LAUNCH]));
+    *copy_s -= moved_s;
+    phases[PHASE_LAUNCH] += moved_s;
+}
+
 struct prediction predict_gpu(const struct device *gpu, const struct job *job) {
     struct prediction prediction = predict_parts(gpu, job, 0, predict_part);
     double *phases = prediction.phases.s;
@@ -315,6 +324,8 @@ struct prediction predict_gpu(const struct device *gpu, const struct job *job) {
                                        whole_copies + (job->copies_out - whole_copies) * pieces);
     if (overlapped)
         overlap(gpu, job, &prediction.phases);
+    else if (!job->work.routine.copies_only)
+        give_launch_its_part(gpu, phases);
     if (job->cold) {
         phases[PHASE_STARTUP] = device_value(gpu, "context-start");
         phases[PHASE_ALLOCATION] =
