@@ -41,7 +41,7 @@ plots() {
     holds '[.results[].point | [.series, .l1_intensity, .l2_intensity]] == [["before", null, null], ["after", 0.25, 1]]'
     plots before.csv after.csv --point 'typed,2e9,1GB,3ms,gpu,l2=4GB,series=Mine' --arrows -o f.svg
     [ "$(grep -c 'nohead front linewidth 1.1' f.gp)" -eq 3 ]
-    for words in 'before (imported)' 'Mine (as typed)' 'at L1' 'at L2' 'L2 7.7 TB/s'; do grep -qF "$words" f.svg; done
+    for words in 'before (imported)' 'Mine (as typed)' 'at L1' 'at L2' 'L2 7.97 TB/s'; do grep -qF "$words" f.svg; done
 }
 
 @test "an arrow says how much faster a version is, and the two regions are named" {
