@@ -173,6 +173,21 @@ static void note_unexplained(const struct observation *observation, struct resul
                     show_time(time_s).text, observation->profiler ? "PROGRAM" : result->name);
 }
 
+static void note_overhead(const struct device *gpu, const struct profile *profile,
+                          struct result *result) {
+    const struct ceiling *cost = device_ceiling(gpu, "tracing");
+    result_note(
+        result,
+        "Tracing added %s (%s; predicted, at %s or more for each launch that held the "
+        "GPU back). Savings allow for that.%s",
+        show_time(profile->overhead_s).text,
+        show_percent(profile->overhead_s / profile->wall_s).text,
+        show_time(device_value(gpu, "tracing")).text,
+        cost && cost->unstable
+            ? " The cost for a launch was noisy when it was measured, so the allowance is rough."
+            : "");
+}
+
 static void note_limits(const struct breakdown *start, struct result *result) {
     const struct faults *faults = &start->observation->faults;
     const struct profile *profile = &start->observation->profile;
@@ -199,12 +214,7 @@ static void note_limits(const struct breakdown *start, struct result *result) {
                     "less without it.",
                     start->observation->profiler);
     else
-        result_note(result,
-                    "Tracing added %s (%s; predicted, at %s or more for each launch that held the "
-                    "GPU back). Savings allow for that.",
-                    show_time(profile->overhead_s).text,
-                    show_percent(profile->overhead_s / profile->wall_s).text,
-                    show_time(device_value(start->gpu, "tracing")).text);
+        note_overhead(start->gpu, profile, result);
 }
 
 void verdict_on_program(struct breakdown start, struct result *result) {

@@ -146,6 +146,16 @@ program() {
     result 'all(.findings[]; .region != 0)'
 }
 
+@test "the stated overhead says when its cost was measured in noise" {
+    gzip -dc "$FIXTURES/recordings/cuda-sync-in-loop.gz" >recording
+    for noisy in true false; do
+        jq "(.devices[1].ceilings[] | select(.id == \"tracing\") | .unstable) = $noisy" \
+            "$BATS_TEST_DIRNAME/../../configs/machines/h100.json" >machine.json
+        answers import recording --machine machine.json
+        result "[.notes[].text | select(startswith(\"Tracing added\")) | contains(\"noisy\")] == [$noisy]"
+    done
+}
+
 @test "a recording picks its own GPU, and another machine gets a warning" {
     gzip -dc "$FIXTURES/recordings/cuda-sync-in-loop.gz" >recording
     answers import recording --gpu-model 'H100 SXM'
