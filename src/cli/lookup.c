@@ -62,21 +62,35 @@ static bool find_board(const char *name, struct device *device) {
     return false;
 }
 
-bool lookup_known(struct setup *setup, struct wanted wanted, struct device *device) {
+static bool find_bundled(struct wanted wanted, struct device *device) {
     struct asset_name names[MOST_BUNDLED];
     const int count = asset_names("configs/machines", names, MOST_BUNDLED);
     struct machine *bundled = memory_new(sizeof *bundled);
     struct error absent;
-    const struct device *found =
+    bool found = false;
+    for (int i = 0; i < count && (!found || wanted.beside); i++) {
+        const struct device *match = machine_load_bundled(names[i].text, bundled, &absent)
+                                         ? find(bundled->devices, bundled->device_count, wanted)
+                                         : NULL;
+        if (match && (!found || find(bundled->devices, bundled->device_count,
+                                     (struct wanted){true, wanted.beside}))) {
+            *device = *match;
+            found = device->borrowed = true;
+        }
+    }
+    free(bundled);
+    return found;
+}
+
+bool lookup_known(struct setup *setup, struct wanted wanted, struct device *device) {
+    struct error absent;
+    const struct device *own =
         setup_recall(setup) ? find(setup->machine.devices, setup->machine.device_count, wanted)
                             : NULL;
-    for (int i = 0; !found && i < count; i++)
-        if (machine_load_bundled(names[i].text, bundled, &absent))
-            found = find(bundled->devices, bundled->device_count, wanted);
-    if (found)
-        *device = *found;
-    free(bundled);
-    return found || (wanted.name[0] &&
-                     (catalogue_find(wanted.gpu ? "gpu" : "cpu", wanted.name, device, &absent) ||
-                      (wanted.gpu && find_board(wanted.name, device))));
+    if (own)
+        *device = *own;
+    return own || find_bundled(wanted, device) ||
+           (wanted.name[0] &&
+            (catalogue_find(wanted.gpu ? "gpu" : "cpu", wanted.name, device, &absent) ||
+             (wanted.gpu && find_board(wanted.name, device))));
 }

@@ -7,6 +7,7 @@ struct wanted {
     bool gpu;
     const char *name;         /* If this is empty, */
     const char *architecture; /* the first with this one will do. */
+    const char *beside;       /* Of CPUs with one name, the host of this GPU is the likeliest. */
 };
 
 /* Among the machines and models that the user gave. With `or_any`, one of another name will do. */

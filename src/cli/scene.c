@@ -47,7 +47,9 @@ static void choose_named(struct selection *selection, bool gpu) {
     struct inputs *inputs = selection->inputs;
     const struct results *results = &inputs->setup->results;
     for (int i = 0; i < results->count && inputs->device_count <= MOST_SHOWN_DEVICES; i++) {
-        const struct wanted wanted = {gpu, name_in(&results->results[i], gpu)};
+        const char *its_gpu = results->results[i].gpu.name;
+        const struct wanted wanted = {gpu, name_in(&results->results[i], gpu),
+                                      .beside = !gpu && its_gpu[0] ? its_gpu : NULL};
         struct device *device = &inputs->devices[inputs->device_count];
         bool seen = !wanted.name[0] || lookup_given(inputs, wanted, false);
         for (int k = i - 1; k >= 0 && !seen; k--)

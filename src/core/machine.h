@@ -102,8 +102,9 @@ struct device {
     enum source source;
     char origin[SENTENCE_SIZE]; /* Where the figures are from, if not from this machine. */
     char note[SENTENCE_SIZE];
-    int threads; /* CPU: those used. GPU: those that can be resident at once. */
-    int cores;   /* CPU: cores. GPU: multiprocessors. */
+    bool borrowed; /* From a bundled machine, for hardware of which only the name is known. */
+    int threads;   /* CPU: those used. GPU: those that can be resident at once. */
+    int cores;     /* CPU: cores. GPU: multiprocessors. */
     int blocks_per_core;
     char architecture[24]; /* avx512, sm_90 */
     char backend[16];      /* That a GPU was measured through. */

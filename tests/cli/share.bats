@@ -16,6 +16,21 @@ shows() {
     well_formed out/mix.svg
 }
 
+@test "roofs that results borrow from a bundled machine are labelled so, and are of the GPU's own host" {
+    for machine in h100 h200; do
+        roofline run square --predict --machine "$machine" --json >r.json
+        run -0 roofline plot r.json --terminal
+        borrowed=$(grep 'CPU DRAM' <<<"$output")
+        run -0 roofline plot r.json "$machine" --terminal
+        [ "$(grep 'CPU DRAM' <<<"$output")" = "$borrowed" ]
+        roofline report r.json -o alone.html
+        grep -q 'CPU: [^<]*Processor (measured elsewhere)\. GPU: [^<]*(measured elsewhere)' alone.html
+        grep -q "CPU's roofs are borrowed" alone.html
+        roofline report r.json "$machine" -o both.html
+        run -1 grep -E 'elsewhere|borrowed' both.html
+    done
+}
+
 @test "devices, precisions, levels and ranges choose what is drawn" {
     run roofline plot h100 --devices GPU --precisions fp64 --levels l2,dram --x-range 0.1:100 --y-range 1G:1P --terminal
     [ "$(grep '^\[' <<<"$output" | cut -d' ' -f2,3 | xargs)" = 'GPU FP64 GPU L2 GPU DRAM' ]

@@ -5,9 +5,9 @@
 #include <ctype.h>
 
 const char *scene_source(const struct scene *scene, const struct device *device) {
-    const bool elsewhere =
-        device == scene->gpu && scene->gpu_is_stand_in && device->source == SOURCE_MEASURED;
-    return elsewhere ? "measured elsewhere" : source_label(device->source);
+    const bool elsewhere = device->borrowed || (device == scene->gpu && scene->gpu_is_stand_in);
+    return elsewhere && device->source == SOURCE_MEASURED ? "measured elsewhere"
+                                                          : source_label(device->source);
 }
 
 static void name_device(const struct scene *scene, const struct device *device,

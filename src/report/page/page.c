@@ -40,6 +40,13 @@ const char *page_caveat(const struct page *page) {
                             "ceilings may be too low. ",
                             cpu, busy->name);
     }
+    /* A GPU's name settles its roofs. A CPU's says nothing of its memory or of the threads used. */
+    if (page->scene->cpu && page->scene->cpu->borrowed)
+        cpu =
+            string_of("%sThe CPU's roofs are borrowed from another machine whose CPU has the same "
+                      "name, and may be far from the true ones. Give the machine file with the "
+                      "results to draw those. ",
+                      cpu);
     return string_of("%s%s%s", text, gpu, cpu);
 }
 
