@@ -159,11 +159,13 @@ const char *show_finding_place(const struct result *result, const struct finding
                : place;
 }
 
-bool result_standing_is_unsaid(const struct result *result) {
+const char *show_standing(const struct result *result) {
+    const char *text = result->standing.text;
     EACH(finding, result->findings, result->finding_count)
-        if (text_starts(finding->evidence, result->standing.text))
-            return false;
-    return result->standing.text[0];
+        if (text_starts(finding->evidence, text))
+            return "";
+    const bool has_two_sides = known(result->cpu.time_s) && known(result->gpu.time_s);
+    return text[0] && has_two_sides ? string_of("On the GPU: %s", text) : text;
 }
 
 double sweep_intensity(const struct sweep *sweep, double at) {

@@ -226,8 +226,8 @@ const char *show_result_title(const struct result *result);
 /* "; in validation; 2.1 s predicted saving", or "" for a finding that is not a program's. */
 const char *show_finding_place(const struct result *result, const struct finding *finding);
 
-/* Whether it has a standing that none of its findings repeats. */
-bool result_standing_is_unsaid(const struct result *result);
+/* Its standing, or "" if one of its findings says the same. */
+const char *show_standing(const struct result *result);
 
 /* FLOP per byte where the swept value is `at`. */
 double sweep_intensity(const struct sweep *sweep, double at);

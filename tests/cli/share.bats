@@ -31,6 +31,15 @@ shows() {
     done
 }
 
+@test "where two devices are compared, a share of the roof says whose it is" {
+    local text='8 MB in 4 us is 2 TB/s, or 25% of the L2 roof.'
+    jq --arg text "$text" '.results |= [.[0] | .standing = {roof: "l2", roof_s: 1e-6, share: 0.25, $text}]' \
+        "$FIXTURES/v1/results.json" >r.json
+    has "$(roofline import r.json -v)" "On the GPU: $text"
+    roofline report r.json -o r.html
+    grep -qF "<p>On the GPU: $text" r.html
+}
+
 @test "devices, precisions, levels and ranges choose what is drawn" {
     run roofline plot h100 --devices GPU --precisions fp64 --levels l2,dram --x-range 0.1:100 --y-range 1G:1P --terminal
     [ "$(grep '^\[' <<<"$output" | cut -d' ' -f2,3 | xargs)" = 'GPU FP64 GPU L2 GPU DRAM' ]

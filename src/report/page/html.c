@@ -43,8 +43,8 @@ static void put_result(FILE *out, const struct result *result, int number, bool 
         put_verdict(out, result);
     if (result->cpu.limit[0] && result->winner != WINNER_NONE)
         put_element(out, "p", "%s", show_limits(result));
-    if (result_standing_is_unsaid(result))
-        put_element(out, "p", "%s", result->standing.text);
+    if (show_standing(result)[0])
+        put_element(out, "p", "%s", show_standing(result));
     put_findings(out, result, is_summarised ? TOP_FINDINGS : 0, result->finding_count);
     fprintf(out, "<details%s><summary>Figures and assumptions</summary>",
             result_is_trace(result) ? " open" : "");

@@ -224,8 +224,8 @@ void print_result(const struct result *result, int kernel_count) {
     print_limits(result, 0);
     print_findings(result, 0, 1);
     print_phases(result);
-    if (result_standing_is_unsaid(result))
-        print_wrapped(2, 2, "%s", result->standing.text);
+    if (show_standing(result)[0])
+        print_wrapped(2, 2, "%s", show_standing(result));
     print_kernels(result + 1, kernel_count);
     print_findings(result, 1, result->finding_count);
     print_fixes(result);
