@@ -17,6 +17,7 @@ shows() {
 }
 
 @test "roofs that results borrow from a bundled machine are labelled so, and are of the GPU's own host" {
+    export XDG_CACHE_HOME=$PWD/unmeasured
     for machine in h100 h200; do
         roofline run square --predict --machine "$machine" --json >r.json
         run -0 roofline plot r.json --terminal
