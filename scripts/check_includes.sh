@@ -16,10 +16,11 @@ src/timeline predict core base
 src/diagnose predict core base
 src/format $below
 src/report $below
-src/source kernels $below
+src/runner base
+src/source runner kernels $below
 src/workload backend cpu format $below
-src/probe backend cpu kernels format source $below
-src/cli backend source workload probe format report $below
+src/probe backend cpu kernels format source runner $below
+src/cli backend runner source workload probe format report $below
 src/backend core base
 cpu base
 END

@@ -82,12 +82,25 @@ bool scratch_publish(const struct path *scratch, struct error *error) {
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
     (void)status, (void)kind, (void)walk;
-    return remove(path);
+    remove(path);
+    return 0;
+}
+
+enum { OPEN_FOLDERS = 8 };
+
+/* A user's program may have left folders that cannot be read or written. */
+static int open_up(const char *path, UNUSED const struct stat *status, int kind,
+                   UNUSED struct FTW *walk) {
+    if ((kind == FTW_D || kind == FTW_DNR) && chmod(path, S_IRWXU) == 0 && kind == FTW_DNR &&
+        access(path, R_OK) == 0)
+        nftw(path, open_up, OPEN_FOLDERS, FTW_PHYS);
+    return 0;
 }
 
 void scratch_remove(struct path *scratch) {
-    enum { OPEN_FOLDERS = 8 };
-    if (scratch->text[0])
+    if (scratch->text[0]) {
+        nftw(scratch->text, open_up, OPEN_FOLDERS, FTW_PHYS);
         nftw(scratch->text, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    }
     scratch->text[0] = '\0';
 }

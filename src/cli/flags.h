@@ -56,6 +56,7 @@ enum flag {
     FLAG_SKIP,
     FLAG_FOR,
     FLAG_TIME_LIMIT,
+    FLAG_NO_ISOLATION,
     FLAG_TIMELINE,
     FLAG_POINT,
     FLAG_COLUMNS,

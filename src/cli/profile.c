@@ -38,7 +38,7 @@ static bool profile(struct inputs *inputs, struct output *output, double limit_s
     const struct system system = system_read("");
     const struct program_request request = {
         options->operands, content_form(options) == FORM_TEXT ? STREAMS_OURS : STREAMS_QUIET,
-        limit_s, valgrind_install_command(&system)};
+        limit_s, options->values[FLAG_NO_ISOLATION] != NULL, valgrind_install_command(&system)};
     struct observation observation = observation_of(command_of(options));
     const bool ran = cpu_program_observe(&request, &observation, ending, error);
     if (ran) {
@@ -74,11 +74,13 @@ const struct command command_profile = {
     "profile [--gpu-model NAME] [--time-limit T] [-o PATH] -- PROGRAM [ARGS]",
     "put an unmodified CPU program on the roofline, and say whether a GPU would help",
     "Runs the program twice: at full speed to time its functions, and under Valgrind to count "
-    "their work. It needs no recompiling and no root, and passes on the program's exit status. The "
+    "their work. The second run cannot change your files. It needs no recompiling and no root, and "
+    "passes on the program's exit status. The "
     "report goes to standard error, or to PATH: a folder, which also gets the pictures, or a file "
     "that ends in .html, .md, .json, .csv or .txt. With --json or --csv, the program's own output "
     "goes to standard error.",
     TAKES(OUTPUT) | TAKES(GPU) | TAKES(MACHINE) | TAKES(GPU_MODEL) | TAKES(CONFIG) |
-        TAKES(TIME_LIMIT) | TAKES(KEEP_PATHS) | TAKES(VERBOSE) | TAKES_DOCUMENTS,
+        TAKES(TIME_LIMIT) | TAKES(NO_ISOLATION) | TAKES(KEEP_PATHS) | TAKES(VERBOSE) |
+        TAKES_DOCUMENTS,
     A_PROGRAM,
     run};

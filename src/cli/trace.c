@@ -1,4 +1,4 @@
-#include "base/launch.h"
+#include "base/child.h"
 #include "base/nvidia.h"
 #include "base/progress.h"
 #include "base/scratch.h"
@@ -26,6 +26,8 @@ struct tracing {
     struct path scratch, library;
     struct window_keeper window;
     struct ending ending;
+    struct rerun rerun;
+    double limit_s; /* Of a second run; 0 until it is settled. */
     bool reported;
     struct error failure; /* Of the report. */
 };
@@ -59,6 +61,8 @@ static bool prepare(struct tracing *tracing, struct error *error) {
                       "Run this outside it",
                       INJECTION_VARIABLE);
     return read_window(tracing, error) &&
+           option_number(options, FLAG_TIME_LIMIT, (struct number_rule){parse_duration, 1, 1e6},
+                         &tracing->limit_s, error) &&
            inputs_start(&tracing->inputs, options, FORM_TEXT, error) &&
            (!path ||
             output_open_path(&tracing->output, path, AS_DOCUMENT | IN_FORM(FOLDER), error)) &&
@@ -86,14 +90,24 @@ static void time_on_cpu(const char *command, struct live_run *live, struct endin
     }
 }
 
+/* Nsight Compute replays each kernel that it looks at many times. */
+static double second_run_limit_s(const struct tracing *tracing) {
+    static const double LEAST_S = 300, FACTOR = 10;
+    const double first_s = 1e-9 * (double)(tracing->ending.end_ns - tracing->ending.start_ns);
+    return tracing->limit_s > 0 ? tracing->limit_s : LEAST_S + FACTOR * first_s;
+}
+
 /* The counters' points replace those of the matrix products, which are among them. */
 static void add_counters(struct tracing *tracing) {
     struct results *results = &tracing->inputs.setup->results;
     const int before = results->count;
     struct error error;
-    notice("running the program again, under Nsight Compute");
-    char *text = counters_collect(tracing->options->operands, tracing->options->operand_count,
-                                  tracing->scratch.text, &error);
+    struct kept_ending ending = {0};
+    if (!tracing->rerun.obstacle)
+        notice("running the program again, %s, under Nsight Compute",
+               show_isolation(tracing->rerun.isolation));
+    char *text = counters_collect(&tracing->rerun, second_run_limit_s(tracing), &ending, &error);
+    tracing->ending.status = ending.interrupted ? SIGINT : 0;
     if (text && profiles_add_counters(&tracing->inputs, text, &error)) {
         for (int i = before; i < results->count; i++) {
             const struct result product = results->results[1 + i - before];
@@ -114,13 +128,12 @@ static void add_counters(struct tracing *tracing) {
 
 /* Why it came to nothing, or "". */
 static const char *look_inside(struct tracing *tracing, const char *recording) {
-    struct ending ending = {0};
-    const struct second_run run = {tracing->options->operands,
-                                   tracing->options->operand_count,
-                                   tracing->scratch.text,
-                                   tracing->library.text,
-                                   recording,
-                                   &ending};
+    struct kept_ending ending = {0};
+    const struct second_run run = {.rerun = &tracing->rerun,
+                                   .limit_s = second_run_limit_s(tracing),
+                                   .tracer = tracing->library.text,
+                                   .recording = recording,
+                                   .ending = &ending};
     struct error error;
     if (inside_look(&run, &error))
         return "";
@@ -143,9 +156,11 @@ static bool report(struct tracing *tracing, struct error *error) {
     /* Measuring beside a program that still runs would harm both. */
     struct live_run live = {!(run.flags & RUN_ENDS_EARLY)};
     const bool sound = tracing->ending.status == 0 && live.may_measure;
+    const char *obstacle = sound ? rerun_settle(&tracing->rerun, &tracing->ending)
+                                 : "the program did not finish its job";
     const char *blind = !options->values[FLAG_INSIDE] ? ""
-                        : sound                       ? look_inside(tracing, path.text)
-                                                      : "the program did not finish its job";
+                        : obstacle                    ? obstacle
+                                                      : look_inside(tracing, path.text);
     if (keeps && !scratch_publish(&record->scratch, error))
         return false;
     if (keeps)
@@ -160,7 +175,7 @@ static bool report(struct tracing *tracing, struct error *error) {
     if (blind[0])
         result_note(tracing->inputs.setup->results.results,
                     "Nothing was seen inside the kernels: %s.", blind);
-    if (options->values[FLAG_COUNTERS] && sound && live.may_measure &&
+    if (options->values[FLAG_COUNTERS] && tracing->ending.status == 0 && live.may_measure &&
         tracing->inputs.setup->results.results[0].profile.kernel_count > 0)
         add_counters(tracing);
     return inputs_deliver(&tracing->inputs, &tracing->output, error) &&
@@ -188,6 +203,7 @@ static void look_beside(const char *program) {
 
 /* Once the program has run, its own failure is the one that is passed on. */
 static bool trace(struct tracing *tracing, struct error *error) {
+    const struct options *options = tracing->options;
     struct error untraced;
     look_beside(tracing->options->operands[0]);
     const bool traced = tracer_unpack(tracing->scratch.text, &tracing->library, &untraced) &&
@@ -199,7 +215,14 @@ static bool trace(struct tracing *tracing, struct error *error) {
         notice("%s. The program runs untraced", untraced.text);
     if (takes_ranges)
         setenv(RANGES_INJECTION, tracing->library.text, 1);
+    if (traced && (options->values[FLAG_INSIDE] || options->values[FLAG_COUNTERS]))
+        rerun_prepare(&tracing->rerun, options->operands,
+                      string_of("%s", path_folder(tracing->library.text).text),
+                      options->values[FLAG_NO_ISOLATION]);
+    if (tracing->rerun.obstacle)
+        notice("there will be no second run, because %s", tracing->rerun.obstacle);
     const bool ran =
+        interrupt_check(error) &&
         launch_program(tracing->options->operands,
                        content_form(tracing->options) == FORM_TEXT ? STREAMS_OURS : STREAMS_QUIET,
                        traced ? &(struct watcher){follow, tracing} : NULL, &tracing->ending, error);
@@ -220,6 +243,7 @@ static bool trace(struct tracing *tracing, struct error *error) {
 static bool run(const struct options *options, struct error *error) {
     struct tracing tracing = {options};
     const bool ok = prepare(&tracing, error) && trace(&tracing, error);
+    rerun_free(&tracing.rerun);
     scratch_remove(&tracing.scratch);
     output_close(&tracing.record);
     output_close(&tracing.output);
@@ -239,7 +263,7 @@ const struct command command_trace = {
     "gets the pictures, or a file that ends in .html, .md, .json, .csv or .txt. With --json or "
     "--csv, the program's own output goes to standard error.",
     TAKES(OUTPUT) | TAKES(GPU) | TAKES(MACHINE) | TAKES(GPU_MODEL) | TAKES(CPU) | TAKES(COUNTERS) |
-        TAKES(INSIDE) | TAKES(SKIP) | TAKES(FOR) | TAKES(TIMELINE) | TAKES(RECORD) |
-        TAKES(KEEP_PATHS) | TAKES(VERBOSE) | TAKES_DOCUMENTS,
+        TAKES(INSIDE) | TAKES(TIME_LIMIT) | TAKES(NO_ISOLATION) | TAKES(SKIP) | TAKES(FOR) |
+        TAKES(TIMELINE) | TAKES(RECORD) | TAKES(KEEP_PATHS) | TAKES(VERBOSE) | TAKES_DOCUMENTS,
     A_PROGRAM,
     run};

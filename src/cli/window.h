@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "base/launch.h"
+#include "runner/launch.h"
 #include "source/cupti/recording.h"
 
 #include <pthread.h>

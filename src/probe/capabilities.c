@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "base/text.h"
 #include "format/document.h"
+#include "runner/isolation.h"
 #include "source/cpu_program/valgrind.h"
 #include "source/cupti/tracer.h"
 
@@ -34,7 +35,8 @@ static const struct capability rows[CAPABILITIES] = {
     [HAS_OPENCL] = {"opencl", "OpenCL", "AMD's and Intel's GPUs, and --backend opencl"},
     [HAS_COMPILER] = {"compiler", "compiler", "running workloads, and counting your own"},
     [HAS_GNUPLOT] = {"gnuplot", "gnuplot", "pictures as PNG and PDF"},
-    [HAS_VALGRIND] = {"valgrind", "Valgrind", "counting a program's work in `profile`"}};
+    [HAS_VALGRIND] = {"valgrind", "Valgrind", "counting a program's work in `profile`"},
+    [HAS_ISOLATION] = {"isolation", "isolation", "a second run of a program that writes files"}};
 
 struct checking {
     const struct system *system;
@@ -266,6 +268,19 @@ static void check_valgrind(const struct checking *checking) {
             valgrind_install_command(checking->system));
 }
 
+static void check_isolation(const struct checking *checking) {
+    const enum isolation isolation = isolation_best();
+    const struct system *system = checking->system;
+    set(checking, HAS_ISOLATION,
+        isolation == ISOLATION_REDIRECTED ? "a second run's writes go to private copies"
+        : isolation == ISOLATION_DENIED   ? "ptrace is forbidden, so a second run cannot write"
+                                          : "ptrace and Landlock are forbidden, so there is no "
+                                            "second run without --no-isolation",
+        isolation == ISOLATION_REDIRECTED ? NULL
+        : system->is_container            ? "docker run --cap-add SYS_PTRACE IMAGE   # on the host"
+                               : system_as_root(system, "sysctl kernel.yama.ptrace_scope=1"));
+}
+
 /* The lines that a child did not live to fill in. */
 static void blame(const struct checking *checking, int first, int last, const char *problem,
                   const char *fix) {
@@ -302,5 +317,6 @@ bool capabilities_check(const struct system *system, int gpu_index,
     check_counters(&checking);
     check_programs(&checking);
     check_valgrind(&checking);
+    check_isolation(&checking);
     return interrupt_check(error);
 }

@@ -16,6 +16,7 @@ enum capability_id {
     HAS_COMPILER,
     HAS_GNUPLOT,
     HAS_VALGRIND,
+    HAS_ISOLATION,
     CAPABILITIES
 };
 

@@ -1,26 +1,23 @@
 #include "timeline/parts.h"
 
-#include "base/random.h"
 #include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static uint64_t mix(const void *a, const void *b) {
-    return random_bits((uintptr_t)a) ^ (uintptr_t)b;
-}
-
 /* Equal texts have equal addresses. */
 uint32_t events_add_place(struct events *events, struct place place) {
     const struct where *where = &place.where;
     const uint32_t next = (uint32_t)events->place_count + 1;
-    uint32_t *line =
-        map_at(&events->known_lines, mix(where->file, where->function), (uint64_t)where->line);
+    const uint64_t line_key[] = {(uintptr_t)where->file, (uintptr_t)where->function,
+                                 (uint64_t)where->line};
+    uint32_t *line = map_at_bytes(&events->known_lines, line_key, sizeof line_key);
     place.line = *line = *line ? *line : next;
-    uint32_t *number = map_at(&events->known_places, mix(where->operator_name, place.ranges),
-                              (uint64_t)place.operation << 32 | (uint64_t)place.line << 3 |
-                                  (uint64_t)place.continues << 2 | (uint64_t)place.compiles << 1 |
-                                  place.is_backward);
+    const uint64_t key[] = {(uintptr_t)where->operator_name, (uintptr_t)place.ranges,
+                            (uint64_t)place.operation << 32 | (uint64_t)place.line << 3 |
+                                (uint64_t)place.continues << 2 | (uint64_t)place.compiles << 1 |
+                                place.is_backward};
+    uint32_t *number = map_at_bytes(&events->known_places, key, sizeof key);
     if (*number == 0) {
         *APPEND(events->places, events->place_count) = place;
         *number = next;

@@ -14,21 +14,10 @@ enum { SMALL_COPY_NS = 5000 };
 /* The first allocation also makes the context if it takes this long. */
 static const float CONTEXT_NS = 20e6F;
 
-static uint64_t hash_of(const void *bytes, size_t count) {
-    uint64_t hash = count;
-    for (size_t i = 0; i < count; i += sizeof hash) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)bytes + i, count - i < sizeof word ? count - i : sizeof word);
-        hash = (hash ^ word) * UINT64_C(0x9E3779B97F4A7C15);
-        hash ^= hash >> 29;
-    }
-    return hash;
-}
-
 const char *capture_text(struct capture *capture, const char *text, size_t length) {
     enum { OVERHEAD_BYTES = 128 };
     length = length < LONGEST_STRING ? length : LONGEST_STRING - 1;
-    uint32_t *index = map_at(&capture->known_texts, hash_of(text, length), length);
+    uint32_t *index = map_at_bytes(&capture->known_texts, text, length);
     if (*index == 0 || !capture->texts) {
         char plain[LONGEST_STRING];
         TEXT_SET(plain, "%.*s", (int)length, text);
@@ -44,8 +33,7 @@ uint32_t capture_inputs(struct capture *capture, const struct arguments *inputs)
     const size_t count = (size_t)inputs->count;
     if (count == 0 || capture->argument_count + count > MOST_CAPTURED_ARGUMENTS)
         return 0;
-    uint32_t *index =
-        map_at(&capture->known_lists, hash_of(inputs->at, count * sizeof *inputs->at), count);
+    uint32_t *index = map_at_bytes(&capture->known_lists, inputs->at, count * sizeof *inputs->at);
     if (*index == 0) {
         *APPEND(capture->lists, capture->list_count) =
             (struct argument_list){(uint32_t)capture->argument_count, (uint32_t)count};

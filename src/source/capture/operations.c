@@ -2,7 +2,6 @@
  * are worked out, and an input with the shape of the last output is taken to be that output. */
 #include "source/capture/scopes.h"
 
-#include "base/random.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -78,9 +77,9 @@ uint32_t operating_find(struct operating *operating, const struct scope *inner,
     if (!outer->inputs || operating->result_count >= MOST_SITES)
         return 0;
     const uint32_t next = strstr(outer->name, "conv") ? following_inputs(capture, outer) : 0;
-    const uint64_t before = operating->latest.shape << 1 | operating->latest.of_product;
-    uint32_t *index = map_at(&operating->known, random_bits((uintptr_t)inner->name) ^ before,
-                             (uint64_t)next << 32 | outer->inputs);
+    const uint64_t key[] = {(uintptr_t)inner->name, operating->latest.shape,
+                            operating->latest.of_product, next, outer->inputs};
+    uint32_t *index = map_at_bytes(&operating->known, key, sizeof key);
     if (*index == 0 || !operating->results) {
         add_operation(operating, inner, outer, next);
         *index = (uint32_t)operating->result_count;

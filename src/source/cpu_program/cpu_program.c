@@ -1,10 +1,11 @@
 #include "source/cpu_program/cpu_program.h"
 
+#include "base/child.h"
 #include "base/progress.h"
 #include "base/scratch.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "source/cpu_program/replay.h"
+#include "source/cpu_program/agreement.h"
 #include "source/cpu_program/summary.h"
 #include "source/cpu_program/times.h"
 #include "source/cpu_program/valgrind.h"
@@ -21,7 +22,8 @@ struct study {
     struct valgrind valgrind;
     const char *obstacle; /* To counting; or NULL. */
     struct path folder;
-    struct replay replay;
+    struct rerun rerun;
+    bool interrupted; /* A later run was. */
     struct timed_run timed;
     struct counting_run counting;
     struct functions functions;
@@ -40,20 +42,6 @@ static const char *find_engine(struct study *study) {
 #endif
 }
 
-static const char *obstacle_after_timing(struct study *study) {
-    const double least_s = valgrind_least_s(study->counting.cpu_s);
-    if (study->timed.ending.status != 0 || study->timed.ending.interrupted)
-        return "the program did not finish its job, so it was not run again";
-    if (study->timed.writes_files && least_s > study->request->limit_s)
-        return string_of(
-            "under Valgrind the program would take over %s, and stopping it would cut short the "
-            "files that it writes. Give it a smaller input, or raise --time-limit",
-            show_time(least_s).text);
-    return replay_rewind(&study->replay) ? NULL
-                                         : "its standard input was too long to keep for a second "
-                                           "run. Redirect it from a file";
-}
-
 /* Why the second run was not the first one over again, or NULL. */
 static const char *fault_of(const struct study *study, const struct windows *windows) {
     const struct counting_run *run = &study->counting;
@@ -63,34 +51,11 @@ static const char *fault_of(const struct study *study, const struct windows *win
     if (windows->met_unknown)
         return "the program has an instruction that Valgrind cannot run. Rebuild it with "
                "-march=x86-64-v3";
-    if (run->ending.interrupted)
-        return "the second run was interrupted";
-    if (run->ending.status != 0 && !run->was_stopped)
-        return string_of("under Valgrind the program %s%s%s", show_ending(run->ending.status),
-                         windows->complaint ? ". " : "",
-                         windows->complaint ? windows->complaint
-                         : study->replay.is_terminal
-                             ? ". If it reads the terminal, redirect its input from a file"
-                             : "");
-    return NULL;
-}
-
-/* A function that took much of the time must have done much in the second run too. */
-static const char *difference_of(const struct study *study) {
-    static const double SLOWEST_INSTRUCTION_S = 100e-9;
-    double instructions = 0;
-    double own_s = 0;
-    EACH(entry, study->functions.entries, study->functions.count)
-        if (!entry->function.is_runtime && entry->function.samples >= FEW_SAMPLES) {
-            instructions += entry->function.instructions;
-            own_s += entry->function.time_s;
-        }
-    return study->counting.was_stopped || own_s <= SLOWEST_INSTRUCTION_S * instructions ? NULL
-           : study->replay.is_terminal
-               ? "the second run did far less than the first. If the program reads the terminal, "
-                 "redirect its input from a file"
-               : "the second run did far less than the first, as happens if a program keeps its "
-                 "results or watches the clock";
+    if (run->was_stopped)
+        return NULL;
+    if (run->ending.status != 0 && windows->complaint)
+        notice("%s", windows->complaint);
+    return rerun_fault(&study->rerun, &run->ending);
 }
 
 static void note_coverage(const struct study *study) {
@@ -117,14 +82,23 @@ static void note_coverage(const struct study *study) {
 static const char *count(struct study *study) {
     struct windows windows = {study->counting.is_steady};
     struct error error;
-    notice("the program took %s; running it again under Valgrind, for up to %s",
+    struct two_runs runs = {.timed = &study->timed.ending,
+                            .valgrind = &study->valgrind,
+                            .counted = &study->counting,
+                            .functions = &study->functions};
+    notice("the program took %s; running it again under Valgrind, %s, for up to %s",
            show_time(study->observation->cpu_program.wall_s).text,
-           show_time(study->request->limit_s).text);
-    if (!valgrind_run(&study->valgrind, &study->counting, &error) ||
-        !windows_read(study->folder.text, &study->functions, &windows, &error))
-        return string_of("%s", error.text);
+           show_isolation(study->rerun.isolation), show_time(study->request->limit_s).text);
+    const bool ran = valgrind_run(&study->valgrind, &study->counting, &error);
+    study->interrupted = study->counting.ending.interrupted;
+    if (!ran || !windows_read(study->folder.text, &study->functions, &windows, &error)) {
+        notice("%s", error.text);
+        return "the second run went wrong";
+    }
     const char *fault = fault_of(study, &windows);
-    fault = fault ? fault : difference_of(study);
+    if (!fault && !study->counting.was_stopped)
+        fault = runs_differ(&runs);
+    study->interrupted |= runs.interrupted;
     study->sampled_share = windows.blocks > 0 ? windows.counted_blocks / windows.blocks : 1;
     if (!fault)
         note_coverage(study);
@@ -163,12 +137,14 @@ static void conclude(struct study *study) {
     const struct ending *ending = &study->timed.ending;
     times_take(&study->timed, &study->functions, program);
     study->counting = (struct counting_run){
-        study->request->argv,    study->folder.text,   times_working_s(&study->functions, program),
-        study->request->limit_s, program->cache_bytes, .writes_files = study->timed.writes_files};
-    study->counting.is_steady = times_are_steady(&study->functions, &study->timed, program);
+        .rerun = &study->rerun,
+        .cpu_s = times_working_s(&study->functions, program),
+        .limit_s = study->request->limit_s,
+        .cache_bytes = program->cache_bytes,
+        .is_steady = times_are_steady(&study->functions, &study->timed, program)};
     if (ending->status != 0 && !ending->interrupted)
         study->observation->faults.ending = show_ending(ending->status);
-    study->obstacle = study->obstacle ? study->obstacle : obstacle_after_timing(study);
+    study->obstacle = study->obstacle ? study->obstacle : rerun_settle(&study->rerun, ending);
     study->obstacle = study->obstacle ? study->obstacle : count(study);
     if (study->obstacle)
         observation_note(study->observation, "No work was counted, because %s.", study->obstacle);
@@ -189,20 +165,23 @@ bool cpu_program_observe(const struct program_request *request, struct observati
     if (!realpath(scratch.text, study.folder.text))
         study.folder = scratch;
     study.obstacle = find_engine(&study);
+    if (!study.obstacle) {
+        rerun_prepare(&study.rerun, request->argv, study.folder.text, request->may_write);
+        study.obstacle = study.rerun.obstacle;
+    }
     if (study.obstacle)
         notice("the program will be timed but not counted, because %s", study.obstacle);
     else
         notice("the program runs twice: at full speed for its times, and then under Valgrind to "
                "count its work");
-    replay_start(&study.replay, study.folder.text);
     const bool ran =
-        sampler_run(request->argv, request->streams, study.folder.text, &study.timed, error);
+        interrupt_check(error) && sampler_run(request->argv, request->streams, &study.timed, error);
     *ending = study.timed.ending;
     if (ran)
         conclude(&study);
-    if (study.counting.ending.interrupted)
+    if (study.interrupted)
         *ending = (struct ending){SIGINT, true};
-    replay_end(&study.replay);
+    rerun_free(&study.rerun);
     functions_free(&study.functions);
     timed_run_free(&study.timed);
     scratch_remove(&scratch);

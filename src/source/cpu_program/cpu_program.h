@@ -1,13 +1,14 @@
 /* An unmodified CPU program: its time from one run, and its work from a second under Valgrind. */
 #pragma once
 
-#include "base/launch.h"
 #include "core/observation.h"
+#include "runner/launch.h"
 
 struct program_request {
     char *const *argv;
     enum streams streams;         /* Of the first run. The second's output is dropped. */
     double limit_s;               /* For the second. */
+    bool may_write;               /* The user wants the second to have no isolation. */
     const char *install_valgrind; /* The command that would. */
 };
 

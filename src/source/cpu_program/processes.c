@@ -64,36 +64,6 @@ bool thread_is_running(int pid, int thread, struct thread_status *status) {
     return true;
 }
 
-static bool is_ours(int descriptor, const struct stat *theirs) {
-    struct stat ours;
-    for (int other = 0; other <= descriptor || other <= STDERR_FILENO; other++)
-        if (fstat(other, &ours) == 0 && ours.st_ino == theirs->st_ino &&
-            ours.st_dev == theirs->st_dev)
-            return true;
-    return false;
-}
-
-/* The link's own mode says how the file was opened. */
-bool process_writes_file(int pid, const char *folder) {
-    struct ids open = {0};
-    bool writes = false;
-    list_numbers(&open, "/proc/%d/fd", pid);
-    EACH(descriptor, open.ids, open.count) {
-        char link[PROC_PATH_SIZE];
-        struct path target = {""};
-        struct stat status;
-        TEXT_SET(link, "/proc/%d/fd/%d", pid, *descriptor);
-        writes =
-            writes || (lstat(link, &status) == 0 && status.st_mode & S_IWUSR &&
-                       stat(link, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink > 0 &&
-                       readlink(link, target.text, sizeof target.text - 1) > 0 &&
-                       !text_starts(target.text, folder) && !text_starts(target.text, "/dev/") &&
-                       !is_ours(*descriptor, &status));
-    }
-    free(open.ids);
-    return writes;
-}
-
 void process_mappings(int pid, struct mappings *mappings) {
     char path[PROC_PATH_SIZE];
     char *line = NULL;

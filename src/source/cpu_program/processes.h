@@ -23,10 +23,6 @@ struct thread_status {
 /* Fills in `status` if it is. */
 bool thread_is_running(int pid, int thread, struct thread_status *status);
 
-/* Whether it has an ordinary file open for writing that is outside `folder`, and not one of ours.
- */
-bool process_writes_file(int pid, const char *folder);
-
 struct mapping {
     uint64_t start, end, offset;
     const char *path; /* From string_of(); "" for code that no file holds. */

@@ -6,16 +6,11 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "source/cpu_program/processes.h"
+#include "source/cpu_program/stopper.h"
 
-#include <elf.h>
-#include <errno.h>
 #include <math.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <sys/ptrace.h>
-#include <sys/uio.h>
-#include <sys/user.h>
-#include <sys/wait.h>
 #include <time.h>
 
 /* A round may take these shares of a core: one that the program wants too, and a spare one. A long
@@ -24,8 +19,8 @@ static const double ROUND_SHARE = 0.012, SPARE_ROUND_SHARE = 0.06;
 static const double SHORTEST_NAP_S = 1e-3, LONGEST_NAP_S = 0.5;
 static const double NAP_OF_ELAPSED = 2e-4;
 
-/* New processes and open files are looked for in one of so many rounds. */
-enum { CHILD_ROUNDS = 4, FILE_ROUNDS = 32 };
+/* New processes are looked for in one of so many rounds. */
+enum { CHILD_ROUNDS = 4 };
 
 struct process {
     int pid; /* 0 once it has ended. */
@@ -36,7 +31,7 @@ struct process {
 
 struct sampler {
     struct timed_run *run;
-    const char *scratch;
+    struct stopper stopper;
     struct process *processes;
     int process_count, cpus;
     struct map faults;  /* Of each thread, when it was last seen. */
@@ -44,29 +39,6 @@ struct sampler {
     int64_t last_ns;
     double nap_s, round_s;
 };
-
-/* All zero if they could not be had. The status of the program itself is left for its own wait. */
-static struct user_regs_struct registers_of(struct timed_run *run, int thread) {
-    struct user_regs_struct registers = {0};
-    siginfo_t info = {0};
-    if (ptrace(PTRACE_SEIZE, thread, NULL, NULL) != 0) {
-        run->refusal = errno == ESRCH ? run->refusal : errno;
-        return registers;
-    }
-    ptrace(PTRACE_INTERRUPT, thread, NULL, NULL);
-    const int how = WSTOPPED | WEXITED | WNOWAIT;
-    if (waitid(P_PID, (id_t)thread, &info, how | __WALL) != 0)
-        waitid(P_PID, (id_t)thread, &info, thread == run->ending.pid ? how : 0);
-    /* A signal that came first is handed on. */
-    const intptr_t signal =
-        info.si_code == CLD_TRAPPED && info.si_status >> 8 == 0 ? info.si_status : 0;
-    if (info.si_code == 0 && thread != run->ending.pid)
-        waitpid(thread, NULL, __WALL);
-    ptrace(PTRACE_GETREGSET, thread, NT_PRSTATUS, &(struct iovec){&registers, sizeof registers});
-    if (ptrace(PTRACE_DETACH, thread, NULL, signal) != 0 && thread != run->ending.pid)
-        waitpid(thread, NULL, __WALL);
-    return registers;
-}
 
 #ifdef __x86_64__
 static struct registers plain_registers(int pid, const struct user_regs_struct *held) {
@@ -109,7 +81,7 @@ static void sight(struct sampler *sampler, struct process *process, int thread) 
     run->held_bytes += fmax(0, status.resident_bytes - process->peak_bytes);
     process->resident_bytes = status.resident_bytes;
     process->peak_bytes = fmax(process->peak_bytes, status.resident_bytes);
-    const struct user_regs_struct held = registers_of(run, thread);
+    const struct user_regs_struct held = stopper_peek(&sampler->stopper, thread);
     const struct registers registers = plain_registers(process->pid, &held);
     const uint64_t address = registers.counter;
     if (address && (status.image != process->image || !mapping_at(process, address))) {
@@ -150,8 +122,6 @@ static void look_at(struct sampler *sampler, struct process *process, struct ids
     if (run->round_count % CHILD_ROUNDS == 0 || run->sighting_count == before)
         EACH(thread, threads.ids, threads.count)
             thread_children(process->pid, *thread, children);
-    if (run->round_count % FILE_ROUNDS == 1 && !run->writes_files)
-        run->writes_files = process_writes_file(process->pid, sampler->scratch);
     if (threads.count == 0) {
         free(process->mappings.mappings);
         *process = (struct process){0};
@@ -174,6 +144,8 @@ static bool look(void *context) {
     const size_t before = run->sighting_count;
     const int64_t now_ns = clock_now_ns();
     sampler->round_start = before;
+    sampler->stopper.program = run->ending.pid;
+    stopper_tend(&sampler->stopper);
     add_process(sampler, run->ending.pid);
     EACH(process, sampler->processes, sampler->process_count)
         if (process->pid)
@@ -199,9 +171,9 @@ static bool look(void *context) {
     return true;
 }
 
-bool sampler_run(char *const *argv, enum streams streams, const char *scratch,
-                 struct timed_run *run, struct error *error) {
-    struct sampler sampler = {run, scratch, .nap_s = SHORTEST_NAP_S};
+bool sampler_run(char *const *argv, enum streams streams, struct timed_run *run,
+                 struct error *error) {
+    struct sampler sampler = {.run = run, .nap_s = SHORTEST_NAP_S};
     cpu_set_t cpus;
     sampler.cpus = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
     *run = (struct timed_run){0};
@@ -209,6 +181,8 @@ bool sampler_run(char *const *argv, enum streams streams, const char *scratch,
         argv, streams, &(struct watcher){look, &sampler, &sampler.nap_s}, &run->ending, error);
     EACH(process, sampler.processes, sampler.process_count)
         free(process->mappings.mappings);
+    run->refusal = sampler.stopper.refusal;
+    stopper_free(&sampler.stopper);
     free(sampler.processes);
     map_free(&sampler.faults);
     return ran;

@@ -2,7 +2,7 @@
  * needs no privilege over one's own children, and nothing inside the program. */
 #pragma once
 
-#include "base/launch.h"
+#include "runner/launch.h"
 #include "source/cpu_program/decode.h"
 
 #include <stddef.h>
@@ -40,10 +40,9 @@ struct timed_run {
     double held_bytes;  /* The sum of their peaks. */
     int most_threads;   /* In one process, running or not. */
     int refusal;        /* The errno with which ptrace was last refused. */
-    bool writes_files;  /* It was seen to have one open. */
 };
 
-/* Fails only if it could not be started. Files in `scratch` are not the program's. */
-bool sampler_run(char *const *argv, enum streams streams, const char *scratch,
-                 struct timed_run *run, struct error *error);
+/* Fails only if it could not be started. */
+bool sampler_run(char *const *argv, enum streams streams, struct timed_run *run,
+                 struct error *error);
 void timed_run_free(struct timed_run *run);

@@ -219,3 +219,21 @@ bool windows_read(const char *folder, struct functions *functions, struct window
     globfree(&logs);
     return ok;
 }
+
+double windows_blocks(const char *folder, const char *name) {
+    glob_t logs = {0};
+    double blocks = 0;
+    glob(string_of("%s/%s*", folder, name), 0, NULL, &logs);
+    for (size_t i = 0; i < logs.gl_pathc; i++) {
+        struct error unread;
+        char *log = file_read(logs.gl_pathv[i], LARGEST_LOG_BYTES, &unread);
+        const struct stretches read =
+            log ? read_log(log, &(struct windows){0}) : (struct stretches){0};
+        EACH(stretch, read.stretches, read.count)
+            blocks += stretch->blocks;
+        free(read.stretches);
+        free(log);
+    }
+    globfree(&logs);
+    return blocks;
+}

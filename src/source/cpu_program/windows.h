@@ -13,3 +13,7 @@ struct windows {
 
 bool windows_read(const char *folder, struct functions *functions, struct windows *windows,
                   struct error *error);
+
+/* The basic blocks in the logs whose names start with `name`, over all processes. A forked one's
+ * include those of its parent up to the fork. */
+double windows_blocks(const char *folder, const char *name);

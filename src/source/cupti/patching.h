@@ -10,9 +10,11 @@
 /* The patches for a compute capability. */
 #define PATCHES_FILE "patches-%d"
 
-/* A struct patch_counts, for the wanted launch of this index. */
+/* A struct patched_launch, for the wanted launch of this index. */
 #define PATCHED_FILE "patched-%d"
 
+/* It is there once nothing more will come. */
+#define PATCHING_DONE_FILE "done"
 /* The text of what went wrong. */
 #define PATCHING_FAULT_FILE "fault"
 
@@ -22,4 +24,10 @@ struct wanted_launch {
     char name[LONGEST_RECORD_TEXT / 2];
     int64_t blocks, block_threads;
     int64_t earlier; /* Launches of that name, in any shape, that are to be passed over. */
+};
+
+struct patched_launch {
+    struct patch_counts counts;
+    /* As the host saw it, the time of the launch before it in the same shape, or 0. */
+    int64_t unpatched_ns;
 };

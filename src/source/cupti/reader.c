@@ -1,8 +1,8 @@
 #include "source/cupti/reader.h"
 
-#include "base/launch.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "runner/launch.h"
 #include "source/cupti/insights.h"
 #include "source/cupti/reading.h"
 

@@ -3,9 +3,9 @@
 #include "source/inside/lenses.h"
 
 #include "base/files.h"
-#include "base/launch.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "source/ncu/collect.h"
 #include "source/ncu/ncu.h"
 
@@ -130,14 +130,17 @@ static bool read_report(const char *folder, struct target *targets, int count,
     char *totals = ncu_export("inside.ncu-rep", "raw", folder, error);
     const bool ok = totals && ncu_read(totals, &observation, error);
     char *source = ok ? ncu_export("inside.ncu-rep", "source", folder, &no_lines) : NULL;
-    EACH(target, targets, count)
-        EACH(insight, observation.insights, observation.insight_count)
-            if (insight->name == target->name && insight->blocks == target->blocks &&
-                insight->block_threads == target->block_threads) {
-                target->sighted.insight = *insight;
-                table_visit(source ? source : "", ',', take_row, &(struct listing){target},
-                            &no_lines);
-            }
+    EACH(target, targets, ok ? count : 0)
+        EACH(kernel, observation.regions->kernels, observation.regions->kernel_count) {
+            const struct insight *insight = kernel->insight;
+            if (!insight || insight->name != target->name || insight->blocks != target->blocks ||
+                insight->block_threads != target->block_threads)
+                continue;
+            target->sighted.insight = *insight;
+            target->again_least_s = target->again_most_s =
+                known_or(kernel->time_s / kernel->launches, 0);
+            table_visit(source ? source : "", ',', take_row, &(struct listing){target}, &no_lines);
+        }
     observation_free(&observation);
     free(source);
     free(totals);
@@ -146,7 +149,7 @@ static bool read_report(const char *folder, struct target *targets, int count,
 
 bool look_with_counters(const struct second_run *run, struct target *targets, int count,
                         struct error *error) {
-    const struct path report = path_join(run->folder, "inside.ncu-rep");
+    const struct path report = path_join(run->rerun->folder, "inside.ncu-rep");
     struct filter *filter = memory_new(sizeof *filter);
     struct observation nothing = observation_of("");
     make_filter(targets, count, filter);
@@ -154,10 +157,10 @@ bool look_with_counters(const struct second_run *run, struct target *targets, in
         "--kernel-id", filter->text, "--launch-count", string_of("%d", filter->launches),
         "--kill",      "yes",        "--export",       report.text,
         NULL};
-    char *log = ncu_run(options, run->argv, run->argc, run->folder, run->ending, error);
+    char *log = ncu_run(run->rerun, options, run->limit_s, run->ending, error);
     /* With no report, the log has the reason. */
     const bool ok =
-        log && (path_is_file(report.text) ? read_report(run->folder, targets, count, error)
+        log && (path_is_file(report.text) ? read_report(run->rerun->folder, targets, count, error)
                                           : ncu_read(log, &nothing, error));
     observation_free(&nothing);
     free(log);

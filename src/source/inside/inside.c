@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/progress.h"
 #include "base/system.h"
+#include "base/units.h"
 #include "core/kernel_name.h"
 #include "source/cupti/reader.h"
 
@@ -72,41 +73,76 @@ static void find_launch(const struct events *events, struct target *target) {
             continue;
         process = events->lanes[work->lane].process;
         target->launches++;
-        if (target->ordinal <= 1 && site->blocks == target->blocks &&
-            site->block_threads == target->block_threads)
-            target->ordinal = target->launches;
+        if (site->blocks != target->blocks || site->block_threads != target->block_threads)
+            continue;
+        const double time_s = 1e-9 * (double)work->duration_ns;
+        target->least_s = target->ordinal ? fmin(target->least_s, time_s) : time_s;
+        target->most_s = fmax(target->most_s, time_s);
+        target->ordinal = target->ordinal <= 1 ? target->launches : target->ordinal;
     }
 }
 
-static bool saw_any(const struct choice *choice) {
+/* Cold caches and a cold clock slow a launch, but nothing speeds the same work up by much. */
+static bool did_other_work(const struct target *target) {
+    static const double FASTER_FACTOR = 2, SLOWER_FACTOR = 5, SLACK_S = 20e-6;
+    return (target->again_most_s > 0 &&
+            FASTER_FACTOR * target->again_most_s + SLACK_S < target->least_s) ||
+           target->again_least_s > SLOWER_FACTOR * target->most_s + SLACK_S;
+}
+
+static int count_seen(const struct choice *choice) {
+    int seen = 0;
     EACH(target, choice->targets, choice->count)
-        if (target->sighted.insight.name)
-            return true;
-    return false;
+        seen += target->sighted.insight.name != NULL;
+    return seen;
+}
+
+static bool withhold_other_work(const struct choice *choice, struct error *error) {
+    EACH(target, choice->targets, choice->count)
+        if (target->sighted.insight.name && did_other_work(target)) {
+            notice("--inside: %s took %s in the second run and %s in the first, so it did other "
+                   "work, and its counts are left out",
+                   kernel_name_brief(target->name), show_time(target->again_most_s).text,
+                   show_time(target->least_s).text);
+            target->sighted = (struct sighted){0};
+        }
+    return count_seen(choice) > 0 ||
+           fail(error, "they did other work in the second run than in the first, as happens if a "
+                       "program goes on from its own results");
 }
 
 static bool look(const struct second_run *run, const struct choice *choice, struct error *error) {
     const char *plural = choice->count > 1 ? "s" : "";
+    const char *isolation = show_isolation(run->rerun->isolation);
     if (program_exists("ncu") && !system_read("").counters_need_root) {
-        notice("running the program again, to read the counters of %d kernel%s", choice->count,
-               plural);
+        notice("running the program again, %s, to read the counters of %d kernel%s", isolation,
+               choice->count, plural);
         const bool ran = look_with_counters(run, choice->targets, choice->count, error);
-        if (saw_any(choice) || run->ending->interrupted)
-            return saw_any(choice);
+        if (count_seen(choice) > 0)
+            return withhold_other_work(choice, error);
+        if (run->ending->interrupted || run->ending->stop)
+            return fail(error, "%s", rerun_fault(run->rerun, run->ending));
         notice("there are no counters: %s", ran ? "none of the kernels ran" : error->text);
     }
-    notice("running the program again, to patch %d kernel%s", choice->count, plural);
+    notice("running the program again, %s, to patch %d kernel%s", isolation, choice->count, plural);
     const bool ran = look_by_patching(run, choice->targets, choice->count, error);
-    return saw_any(choice) ||
-           (ran && fail(error, "the second run launched none of them in a way that can be patched, "
-                               "which a graph's replay cannot"));
+    if (count_seen(choice) > 0)
+        return withhold_other_work(choice, error);
+    const char *fault = ran ? rerun_fault(run->rerun, run->ending) : NULL;
+    return ran && fail(error, "%s",
+                       fault ? fault
+                       : run->ending->read_changes
+                           ? "the second run launched none of them. It found the files that the "
+                             "first run had left, and may have had nothing left to do"
+                           : "the second run launched none of them in a way that can be patched, "
+                             "which a graph's replay cannot");
 }
 
 static bool append(const struct second_run *run, const struct choice *choice, struct error *error) {
     FILE *out = fopen(run->recording, "ae");
     if (!out)
         return fail(error, "cannot add to %s: %s", run->recording, strerror(errno));
-    struct cubins *cubins = cubins_open(run->folder, BINARY_PREFIX);
+    struct cubins *cubins = cubins_open(run->rerun->folder, BINARY_PREFIX);
     struct sources sources = {0};
     EACH(target, choice->targets, choice->count)
         if (target->sighted.insight.name)

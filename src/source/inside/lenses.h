@@ -11,6 +11,10 @@ struct target {
     double time_s;
     int ordinal;            /* Of the launch to look at, among all of that name, from 1. */
     int launches;           /* Of that name. */
+    double least_s, most_s; /* Its shortest and its longest launch in the first run. */
+    /* In the second run, the launch took no less than the first of these and no more than the
+     * second. Each is 0 if it is not known. */
+    double again_least_s, again_most_s;
     struct sighted sighted; /* Its insight has no name until it has been seen. */
 };
 

@@ -4,7 +4,6 @@
 #include "base/assets.h"
 #include "base/files.h"
 #include "base/input.h"
-#include "base/launch.h"
 #include "base/memory.h"
 #include "base/nvidia.h"
 #include "base/strings.h"
@@ -96,15 +95,22 @@ static void take_counts(const struct patch_counts *counts, struct target *target
 }
 
 static void read_counts(const char *folder, struct target *targets, int count) {
-    struct patch_counts *counts = memory_new(sizeof *counts);
+    struct patched_launch *launch = memory_new(sizeof *launch);
     for (int i = 0; i < count; i++) {
         FILE *file = fopen(path_join(folder, string_of(PATCHED_FILE, i)).text, "re");
-        if (file && fread(counts, sizeof *counts, 1, file) == 1)
-            take_counts(counts, &targets[i]);
+        if (file && fread(launch, sizeof *launch, 1, file) == 1) {
+            take_counts(&launch->counts, &targets[i]);
+            targets[i].again_most_s = 1e-9 * (double)launch->unpatched_ns;
+        }
         if (file)
             fclose(file);
     }
-    free(counts);
+    free(launch);
+}
+
+/* A launcher would start a worker again once the tracer has ended it. */
+static bool is_under_way(void *folder) {
+    return !path_is_file(path_join(folder, PATCHING_DONE_FILE).text);
 }
 
 bool look_by_patching(const struct second_run *run, struct target *targets, int count,
@@ -116,18 +122,21 @@ bool look_by_patching(const struct second_run *run, struct target *targets, int 
     if (!libraries[0])
         return fail(error, "the Compute Sanitizer's library was not found. `roofline doctor` says "
                            "how to install it");
-    if (!put_files(run->folder, targets, count, error))
+    if (!put_files(run->rerun->folder, targets, count, error))
         return false;
-    setenv(PATCHING_VARIABLE, libraries, 1);
-    setenv(INJECTION_VARIABLE, run->tracer, 1);
-    const bool ran = launch_program(run->argv, STREAMS_DETACHED, NULL, run->ending, error);
-    unsetenv(INJECTION_VARIABLE);
-    unsetenv(PATCHING_VARIABLE);
-    read_counts(run->folder, targets, count);
+    const char *const environment[] = {string_of(PATCHING_VARIABLE "=%s", libraries),
+                                       string_of(INJECTION_VARIABLE "=%s", run->tracer), NULL};
+    const bool ran =
+        rerun_run(run->rerun,
+                  &(struct rerun_request){
+                      .environment = environment,
+                      .limit_s = run->limit_s,
+                      .watcher = &(struct watcher){is_under_way, (void *)run->rerun->folder}},
+                  run->ending, error);
+    read_counts(run->rerun->folder, targets, count);
     char *fault =
-        file_read(path_join(run->folder, PATCHING_FAULT_FILE).text, LONGEST_STRING, &unread);
-    const bool ok = ran && (!fault || fail(error, "the Compute Sanitizer says: %.200s", fault)) &&
-                    (!run->ending->interrupted || fail(error, "the second run was interrupted"));
+        file_read(path_join(run->rerun->folder, PATCHING_FAULT_FILE).text, LONGEST_STRING, &unread);
+    const bool ok = ran && (!fault || fail(error, "the Compute Sanitizer says: %.200s", fault));
     free(fault);
     return ok;
 }

@@ -3,7 +3,6 @@
 #include "base/child.h"
 #include "base/files.h"
 #include "base/input.h"
-#include "base/launch.h"
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -12,13 +11,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-char *ncu_run(const char *const *options, char *const *argv, int argc, const char *folder,
-              struct ending *ending, struct error *error) {
+char *ncu_run(const struct rerun *rerun, const char *const *options, double limit_s,
+              struct kept_ending *ending, struct error *error) {
     if (!program_exists("ncu")) {
         error_set(error, STATUS_FAILED, "Nsight Compute's ncu is not on the PATH");
         return NULL;
     }
-    const struct path log = path_join(folder, "counters.csv");
+    const struct path log = path_join(rerun->folder, "counters.csv");
     /* The clocks are left alone, as they were when the roofs were measured. */
     const char *const head[] = {"ncu",
                                 "--clock-control",
@@ -34,21 +33,22 @@ char *ncu_run(const char *const *options, char *const *argv, int argc, const cha
     size_t count = 0;
     while (options[count])
         count++;
-    char **words = memory_new(sizeof head + (count + (size_t)argc + 1) * sizeof *words);
-    memcpy(words, head, sizeof head);
-    memcpy(words + COUNT_OF(head), options, count * sizeof *words);
-    memcpy(words + COUNT_OF(head) + count, argv, (size_t)argc * sizeof *words);
-    const bool ran = launch_program(words, STREAMS_DETACHED, NULL, ending, error) &&
-                     (!ending->interrupted || fail(error, "interrupted"));
+    const char **words = memory_new(sizeof head + (count + 1) * sizeof *words);
+    memcpy(mempcpy(words, head, sizeof head), options, count * sizeof *words);
+    const bool ran =
+        rerun_run(rerun, &(struct rerun_request){.wrapper = words, .limit_s = limit_s}, ending,
+                  error) &&
+        (!(ending->interrupted || ending->stop) || fail(error, "%s", rerun_fault(rerun, ending)));
     free(words);
     return ran ? file_read(log.text, LARGEST_TABLE_BYTES, error) : NULL;
 }
 
-char *counters_collect(char *const *argv, int argc, const char *folder, struct error *error) {
+char *counters_collect(const struct rerun *rerun, double limit_s, struct kept_ending *ending,
+                       struct error *error) {
     static const char *const options[] = {
         "--csv",       "--page", "raw", "--print-units", "base", "--print-kernel-base", "mangled",
         "--kernel-id", ":::1",   NULL};
-    return ncu_run(options, argv, argc, folder, &(struct ending){0}, error);
+    return ncu_run(rerun, options, limit_s, ending, error);
 }
 
 char *ncu_export(const char *report, const char *page, const char *folder, struct error *error) {

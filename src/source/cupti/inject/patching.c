@@ -55,7 +55,9 @@ static int wanted_count;
 /* One launch is patched at a time, in the first context that has one. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *context, *on_gpu, *on_host;
-static _Thread_local const struct wanted_launch *patched;
+static _Thread_local const struct wanted_launch *patched, *timed;
+static _Thread_local int64_t timed_from_ns;
+static int64_t unpatched_ns[MOST_WANTED];
 
 static void save(const char *name, const void *bytes, size_t count) {
     char path[PATH_MAX];
@@ -71,6 +73,7 @@ static void save(const char *name, const void *bytes, size_t count) {
 
 /* The run has no other purpose, and its exit handlers might save half-finished work. */
 static void stop(void) {
+    save(PATCHING_DONE_FILE, "", 0);
     kill(getpid(), SIGKILL);
 }
 
@@ -104,7 +107,7 @@ static bool prepare(const struct launch *launch) {
         result = access(path, R_OK) == 0 ? sanitizer.AddPatchesFromFile(path, context) : result;
     }
     return check(result) && check(sanitizer.Alloc(context, &on_gpu, sizeof(struct patch_counts))) &&
-           check(sanitizer.AllocHost(context, &on_host, sizeof(struct patch_counts)));
+           check(sanitizer.AllocHost(context, &on_host, sizeof(struct patched_launch)));
 }
 
 /* An odd stride does not keep step with a grid's rows. */
@@ -136,10 +139,17 @@ static void begin(const struct launch *launch) {
     const int64_t threads = (int64_t)launch->block[0] * launch->block[1] * launch->block[2];
     int found = -1;
     pthread_mutex_lock(&lock);
-    for (int i = 0; i < wanted_count; i++)
-        if (!seen[i] && text_is(wanted[i].name, launch->name) && wanted[i].earlier-- <= 0 &&
-            wanted[i].blocks == blocks && wanted[i].block_threads == threads)
-            found = i;
+    for (int i = 0; i < wanted_count; i++) {
+        if (seen[i] || !text_is(wanted[i].name, launch->name))
+            continue;
+        const bool is_due = wanted[i].earlier-- <= 0;
+        if (wanted[i].blocks == blocks && wanted[i].block_threads == threads) {
+            found = is_due ? i : found;
+            timed = is_due ? timed : &wanted[i];
+        }
+    }
+    if (timed && check(sanitizer.StreamSynchronize(launch->handle)))
+        timed_from_ns = clock_now_ns();
     if (found >= 0 && prepare(launch)) {
         seen[found] = true;
         patched = patch(launch, blocks) ? &wanted[found] : NULL;
@@ -153,16 +163,23 @@ static void begin(const struct launch *launch) {
 static void end(const struct launch *launch) {
     char name[NAME_MAX];
     TEXT_SET(name, PATCHED_FILE, (int)(patched - wanted));
+    ((struct patched_launch *)on_host)->unpatched_ns = unpatched_ns[patched - wanted];
     patched = NULL;
     if (check(sanitizer.StreamSynchronize(launch->handle)) &&
         check(sanitizer.MemcpyDeviceToHost(on_host, on_gpu, sizeof(struct patch_counts),
                                            launch->handle)) &&
         check(sanitizer.StreamSynchronize(launch->handle)))
-        save(name, on_host, sizeof(struct patch_counts));
+        save(name, on_host, sizeof(struct patched_launch));
     stop_if_done();
     sanitizer.SetCallbackData(launch->function, NULL);
     sanitizer.UnpatchModule(launch->module);
     pthread_mutex_unlock(&lock);
+}
+
+static void end_timing(const struct launch *launch) {
+    if (check(sanitizer.StreamSynchronize(launch->handle)))
+        unpatched_ns[timed - wanted] = clock_now_ns() - timed_from_ns;
+    timed = NULL;
 }
 
 static void on_callback(UNUSED void *unused, int domain, uint32_t id, const void *data) {
@@ -171,6 +188,8 @@ static void on_callback(UNUSED void *unused, int domain, uint32_t id, const void
         begin(launch);
     else if (domain == DOMAIN_LAUNCH && id == LAUNCH_ENDS && patched)
         end(launch);
+    else if (domain == DOMAIN_LAUNCH && id == LAUNCH_ENDS && timed)
+        end_timing(launch);
 }
 
 bool patching_attach(const char *given_folder) {

@@ -1,4 +1,4 @@
-#include "base/launch.h"
+#include "runner/launch.h"
 
 #include "base/clock.h"
 #include "base/strings.h"
@@ -32,16 +32,12 @@ static int spawn(pid_t *pid, char *const *argv, enum streams streams, const sigs
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&actions);
     posix_spawnattr_init(&attributes);
-    if (streams == STREAMS_SILENT)
-        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     if (streams != STREAMS_OURS)
         posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     if (streams == STREAMS_DETACHED)
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawnattr_setsigmask(&attributes, mask);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    sched_setaffinity(0, sizeof given_cpus, given_cpus);
-    fflush(NULL);
     const int failure = posix_spawnp(pid, argv[0], &actions, &attributes, argv, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
@@ -56,12 +52,19 @@ static bool asks_to_stop(int signal) {
     return signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;
 }
 
+/* A program that is being sampled reports its stops too, which are left for the sampler. */
+static bool has_ended(pid_t pid) {
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           (info.si_pid && info.si_code != CLD_TRAPPED && info.si_code != CLD_STOPPED);
+}
+
 /* The terminal's signals reach the program by themselves. Those sent to us are meant for it. */
 static void await(pid_t pid, const sigset_t *watched, const struct watcher *watcher,
                   struct ending *ending) {
     struct rusage usage = {0};
     ending->pid = pid;
-    while (wait4(pid, &ending->status, WNOHANG, &usage) == 0) {
+    while (!has_ended(pid)) {
         const struct timespec nap = {
             .tv_nsec = (long)(1e9 * (watcher && watcher->nap_s ? *watcher->nap_s : 0.01))};
         siginfo_t info;
@@ -73,6 +76,7 @@ static void await(pid_t pid, const sigset_t *watched, const struct watcher *watc
         if (watcher && number != SIGCHLD && !watcher->look(watcher->context))
             watcher = NULL;
     }
+    wait4(pid, &ending->status, 0, &usage);
     ending->end_ns = clock_now_ns();
     ending->system_s = (double)usage.ru_stime.tv_sec + 1e-6 * (double)usage.ru_stime.tv_usec;
     ending->cpu_s =
@@ -84,17 +88,23 @@ static void await(pid_t pid, const sigset_t *watched, const struct watcher *watc
         ending->interrupted = ending->interrupted || asks_to_stop(number);
 }
 
+static void prepare(sigset_t *watched, sigset_t *before, struct ending *ending) {
+    sigemptyset(watched);
+    sigaddset(watched, SIGCHLD);
+    for (int i = 0; i < COUNT_OF(passed_signals); i++)
+        sigaddset(watched, passed_signals[i]);
+    sigprocmask(SIG_BLOCK, watched, before);
+    sched_setaffinity(0, sizeof given_cpus, given_cpus);
+    fflush(NULL);
+    *ending = (struct ending){.start_ns = clock_now_ns()};
+}
+
 bool launch_program(char *const *argv, enum streams streams, const struct watcher *watcher,
                     struct ending *ending, struct error *error) {
     sigset_t watched;
     sigset_t before;
     pid_t pid = 0;
-    sigemptyset(&watched);
-    sigaddset(&watched, SIGCHLD);
-    for (int i = 0; i < COUNT_OF(passed_signals); i++)
-        sigaddset(&watched, passed_signals[i]);
-    sigprocmask(SIG_BLOCK, &watched, &before);
-    *ending = (struct ending){.start_ns = clock_now_ns()};
+    prepare(&watched, &before, ending);
     const int failure = spawn(&pid, argv, streams, &before);
     if (failure)
         error_set(error, failure == ENOENT ? STATUS_NO_PROGRAM : STATUS_NOT_RUNNABLE,
@@ -103,6 +113,23 @@ bool launch_program(char *const *argv, enum streams streams, const struct watche
         await(pid, &watched, watcher, ending);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return !failure;
+}
+
+bool launch_forked(void (*function)(void *context, const sigset_t *mask), void *context,
+                   const struct watcher *watcher, struct ending *ending, struct error *error) {
+    sigset_t watched;
+    sigset_t before;
+    prepare(&watched, &before, ending);
+    const pid_t pid = fork();
+    if (pid == 0) {
+        function(context, &before);
+        _exit(0);
+    }
+    const bool ok = pid > 0 || fail(error, "cannot start a process: %s", strerror(errno));
+    if (ok)
+        await(pid, &watched, watcher, ending);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return ok;
 }
 
 const char *show_ending(int status) {

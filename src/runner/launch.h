@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 
+#include <signal.h>
 #include <stdint.h>
 
 struct ending {
@@ -21,7 +22,6 @@ enum streams {
     STREAMS_OURS,
     STREAMS_QUIET,    /* Its output goes to standard error. */
     STREAMS_DETACHED, /* That, and it gets no input. */
-    STREAMS_SILENT,   /* It has our input, and its output is dropped. */
 };
 
 /* Is called every few milliseconds while the program runs, and at each signal, until it is false.
@@ -36,6 +36,11 @@ struct watcher {
  * pid, its start and `interrupted` from the first. `watcher` may be NULL. */
 bool launch_program(char *const *argv, enum streams streams, const struct watcher *watcher,
                     struct ending *ending, struct error *error);
+
+/* The same for a forked process that calls `function`. It starts with every signal of those that
+ * are passed on blocked, and `mask` is what was blocked before. */
+bool launch_forked(void (*function)(void *context, const sigset_t *mask), void *context,
+                   const struct watcher *watcher, struct ending *ending, struct error *error);
 
 /* "exited with status 7", from a status of wait() that is not 0. */
 const char *show_ending(int status);

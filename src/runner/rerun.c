@@ -1,0 +1,144 @@
+#include "runner/rerun.h"
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/progress.h"
+#include "base/strings.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "runner/isolation.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define ASK_FOR_WRITES "If it is safe to run twice, add --no-isolation"
+
+static const char ERRORS_FILE[] = "errors";
+
+void rerun_prepare(struct rerun *rerun, char *const *argv, const char *folder, bool may_write) {
+    *rerun = (struct rerun){
+        .argv = argv, .folder = folder, .isolation = may_write ? ISOLATION_NONE : isolation_best()};
+    if (rerun->isolation == ISOLATION_NONE && !may_write) {
+        rerun->obstacle = "this system allows neither ptrace nor Landlock, so a second run of the "
+                          "program could not be kept from your files. " ASK_FOR_WRITES;
+        return;
+    }
+    run_inputs_watch(&rerun->inputs, argv, folder);
+    clock_gettime(CLOCK_REALTIME_COARSE, &rerun->first_start);
+}
+
+const char *rerun_settle(struct rerun *rerun, const struct ending *first) {
+    const bool has_inputs = run_inputs_settle(&rerun->inputs);
+    if (!rerun->obstacle && (first->status != 0 || first->interrupted || !first->end_ns))
+        rerun->obstacle = "the program did not finish its job, so it was not run again";
+    if (!rerun->obstacle && !has_inputs)
+        rerun->obstacle = "the program read too much from a pipe to keep for a second run. Give it "
+                          "its input in a file";
+    return rerun->obstacle;
+}
+
+struct start {
+    const struct rerun *rerun;
+    const struct rerun_request *request;
+    const char **words;
+};
+
+static bool prepare(const void *context) {
+    const struct start *start = context;
+    const int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    const int errors = open(path_join(start->rerun->folder, ERRORS_FILE).text,
+                            O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
+    for (const char *const *each = start->request->environment; each && *each; each++)
+        if (strchr(*each, '='))
+            putenv((char *)*each);
+        else
+            unsetenv(*each);
+    return run_inputs_give(&start->rerun->inputs) && dup2(nothing, STDOUT_FILENO) >= 0 &&
+           dup2(errors, STDERR_FILENO) >= 0;
+}
+
+static bool execute(const void *context) {
+    const struct start *start = context;
+    return execvp(start->words[0], (char *const *)start->words) == 0;
+}
+
+bool rerun_run(const struct rerun *rerun, const struct rerun_request *request,
+               struct kept_ending *ending, struct error *error) {
+    struct start start = {.rerun = rerun, .request = request};
+    int count = 0;
+    if (rerun->obstacle)
+        return fail(error, "%s", rerun->obstacle);
+    for (const char *const *word = request->wrapper; word && *word; word++)
+        *APPEND(start.words, count) = *word;
+    for (char *const *word = rerun->argv; *word; word++)
+        *APPEND(start.words, count) = *word;
+    *APPEND(start.words, count) = NULL;
+    const struct kept_run run = {.isolation = rerun->isolation,
+                                 .folder = rerun->folder,
+                                 .first_start = rerun->first_start,
+                                 .watches_input = run_inputs_lack_standard(&rerun->inputs),
+                                 .limit_s = request->limit_s,
+                                 .watcher = request->watcher,
+                                 .prepare = prepare,
+                                 .act = execute,
+                                 .context = &start};
+    const bool ok = keeper_run(&run, ending, error);
+    free(start.words);
+    return ok;
+}
+
+static void show_last_error(const struct rerun *rerun) {
+    char tail[400] = "";
+    const int file = open(path_join(rerun->folder, ERRORS_FILE).text, O_RDONLY | O_CLOEXEC);
+    const off_t start = lseek(file, 0, SEEK_END) - (off_t)sizeof tail + 1;
+    ssize_t length = pread(file, tail, sizeof tail - 1, start > 0 ? start : 0);
+    while (length > 0 && tail[length - 1] == '\n')
+        tail[--length] = '\0';
+    if (length > 0)
+        notice("the second run's last message: %s",
+               strrchr(tail, '\n') ? strrchr(tail, '\n') + 1 : tail);
+    if (file >= 0)
+        close(file);
+}
+
+const char *rerun_fault(const struct rerun *rerun, const struct kept_ending *ending) {
+    if (ending->interrupted)
+        return "the second run was interrupted";
+    if (ending->stop == STOP_TIME_LIMIT)
+        return string_of("the second run was stopped after %s. Raise --time-limit",
+                         show_time(ending->wall_s).text);
+    if (ending->stop == STOP_DISK_FULL)
+        return "the second run's private copies of files were filling the temporary folder. Set "
+               "TMPDIR to a folder with more room";
+    if (ending->status == 0)
+        return NULL;
+    show_last_error(rerun);
+    return string_of(
+        "the second run %s%s", show_ending(ending->status),
+        ending->opened_pipe ? ". It may not open a named pipe, so give it an ordinary file"
+        : ending->reached_service
+            ? ". It may not use SSH or a local service, which would write files for it, so put "
+              "roofline inside the launcher. " ASK_FOR_WRITES
+        : ending->read_input ? ". It reads the terminal, so redirect its input from a file"
+        : rerun->isolation == ISOLATION_DENIED
+            ? ". This system forbids ptrace, so that run could not write files. " ASK_FOR_WRITES
+        : ending->read_changes ? ". It found the files that the first run had left"
+                               : "");
+}
+
+bool rerun_may_differ(const struct rerun *rerun, const struct kept_ending *ending) {
+    return rerun->isolation == ISOLATION_DENIED || ending->read_changes || ending->read_input ||
+           ending->opened_pipe || ending->reached_service;
+}
+
+const char *show_isolation(enum isolation isolation) {
+    return isolation == ISOLATION_REDIRECTED ? "on private copies of what it writes"
+           : isolation == ISOLATION_DENIED   ? "with its writes denied"
+                                             : "over its real files";
+}
+
+void rerun_free(struct rerun *rerun) {
+    run_inputs_free(&rerun->inputs);
+}

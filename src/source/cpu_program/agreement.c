@@ -1,0 +1,132 @@
+#include "source/cpu_program/agreement.h"
+
+#include "base/memory.h"
+#include "base/progress.h"
+#include "base/strings.h"
+#include "base/units.h"
+#include "source/cpu_program/windows.h"
+
+#include <math.h>
+
+/* Most code takes under a nanosecond for an instruction, and Valgrind five or more. Only a load
+ * that waits for DRAM takes a hundred. */
+static const double SUSPECT_INSTRUCTION_S = 1.5e-9, SLOWEST_INSTRUCTION_S = 100e-9;
+static const double LEAST_SUSPECT_SHARE = 0.05;
+/* The CPU times of two runs of the same work differ by less than this, on a shared host too. */
+static const double SAME_WORK_FACTOR = 1.5, TIMER_SLACK_S = 0.02;
+
+static const char WATCHES_CLOCK[] =
+    "the program does less work when it is slowed, as one that runs "
+    "for a fixed time does. Give it a fixed number of iterations";
+
+static double wall_s(const struct ending *ending) {
+    return 1e-9 * (double)(ending->end_ns - ending->start_ns);
+}
+
+static bool is_well_timed(const struct function *function) {
+    return function->samples >= FEW_SAMPLES && (!function->is_runtime || function->is_interpreter);
+}
+
+static bool did_far_less(const struct functions *functions) {
+    double instructions = 0;
+    double time_s = 0;
+    EACH(entry, functions->entries, functions->count)
+        if (is_well_timed(&entry->function)) {
+            instructions += entry->function.instructions;
+            time_s += entry->function.time_s;
+        }
+    return time_s > SLOWEST_INSTRUCTION_S * instructions;
+}
+
+/* Of all instructions, those of the functions that have few for their time; NAN if none has. */
+static double suspect_share(const struct two_runs *runs) {
+    double all = 1;
+    double suspect = NAN;
+    EACH(entry, runs->functions->entries, runs->functions->count) {
+        const struct function *function = &entry->function;
+        const double own_s = function->time_s - function->fault_s;
+        all += function->instructions;
+        if (is_well_timed(function) && own_s > LEAST_SUSPECT_SHARE * wall_s(runs->timed) &&
+            own_s > SUSPECT_INSTRUCTION_S * function->instructions)
+            suspect = known_or(suspect, 0) + function->instructions;
+    }
+    return suspect / all;
+}
+
+/* A long run is mostly not counted, so a third run would be no faster. It is still far slower than
+ * the program, unless a clock ends both. */
+static bool ended_by_clock(const struct two_runs *runs) {
+    static const double LONG_S = 10, SAME_SHARE = 0.1, BUSY_SHARE = 0.5;
+    const double first_s = wall_s(runs->timed);
+    return first_s > LONG_S && runs->counted->cpu_s > BUSY_SHARE * first_s &&
+           fabs(runs->counted->ending.wall_s / first_s - 1) < SAME_SHARE;
+}
+
+static double check_limit_s(const struct two_runs *runs) {
+    static const double START_S = 2;
+    return fmax(runs->counted->limit_s - runs->counted->ending.wall_s,
+                2 * SAME_WORK_FACTOR * wall_s(runs->timed) + START_S);
+}
+
+/* Valgrind is ten times as fast when it counts only basic blocks. Those do not depend on the
+ * host's load, so any real rise in them comes from the program's own look at a clock. */
+static const char *check_other_speed(struct two_runs *runs, double share) {
+    static const double LEAST_RISE = 0.02;
+    struct counting_run faster = *runs->counted;
+    struct error error;
+    faster.limit_s = check_limit_s(runs);
+    notice("running it once more, faster, to see whether its work depends on its speed");
+    const double blocks = valgrind_count_blocks(runs->valgrind, &faster, &error)
+                              ? windows_blocks(faster.rerun->folder, BLOCKS_FILE)
+                              : 0;
+    runs->interrupted = faster.ending.interrupted;
+    return blocks > (1 + fmax(LEAST_RISE, share)) * windows_blocks(faster.rerun->folder, LOG_FILE)
+               ? WATCHES_CLOCK
+               : NULL;
+}
+
+/* A run at full speed starts from the same files as the counted one, and can be set against the
+ * first. Noise only adds time, so one that is too slow gets a second chance. */
+static const char *check_same_start(struct two_runs *runs) {
+    const struct rerun *rerun = runs->counted->rerun;
+    const struct rerun_request request = {.limit_s = check_limit_s(runs)};
+    const double first_s = runs->timed->cpu_s - runs->timed->system_s;
+    struct kept_ending later = {.user_s = INFINITY};
+    struct error error;
+    notice("running it once more, at full speed, to see whether a later run does the same work");
+    for (int left = 2; left > 0 && later.user_s > SAME_WORK_FACTOR * first_s + TIMER_SLACK_S;
+         left--) {
+        if (!rerun_run(rerun, &request, &later, &error))
+            return string_of("%s", error.text);
+        runs->interrupted = later.interrupted;
+        if (later.stop || later.status != 0)
+            return "a later run of the program does not end as the first did";
+    }
+    if (fmax(later.user_s, first_s) <=
+        SAME_WORK_FACTOR * fmin(later.user_s, first_s) + TIMER_SLACK_S)
+        return NULL;
+    return string_of("a later run of the program computes for %s, and the first did for %s. %s",
+                     show_time(later.user_s).text, show_time(first_s).text,
+                     later.read_input ? "It reads the terminal, so redirect its input from a file"
+                                      : "If it only filled a cache, profile it again. If it goes "
+                                        "on from its own results, have it start afresh each time");
+}
+
+const char *runs_differ(struct two_runs *runs) {
+    const struct rerun *rerun = runs->counted->rerun;
+    const double share = suspect_share(runs);
+    const char *difference =
+        rerun_may_differ(rerun, &runs->counted->ending) ? check_same_start(runs) : NULL;
+    if (!difference && ended_by_clock(runs))
+        difference = WATCHES_CLOCK;
+    if (!difference && known(share))
+        difference = rerun->isolation != ISOLATION_NONE
+                         ? check_other_speed(runs, share)
+                         : "the second run did little for the time that the first took, and "
+                           "checking why needs isolation";
+    if (runs->interrupted)
+        return "checking the counts was interrupted";
+    return difference || !did_far_less(runs->functions)
+               ? difference
+               : "the second run did far less than the first";
+}
