@@ -1,7 +1,7 @@
 # Tests, linters and benchmarks. docs/building.md says what each target is for.
 
 .PHONY: test test-unit test-cli test-sanitized test-cpu-only test-gpu test-arm test-counters \
-	test-oclgrind test-slurm test-install fuzz lint format bench test-programs
+	test-oclgrind test-slurm test-install fuzz lint format python-layouts bench test-programs
 
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_TESTS := $(BUILD)/tests/unit/all
@@ -109,7 +109,7 @@ PLANTED_FILES = $(wildcard bench/planted/*.py packaging/*.py)
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h %.inc,$(C_FILES))
 	@mkdir -p $(@D)
 	@echo "TIDY  $<"
-	@clang-tidy --quiet $< -- $(LANGUAGE) -fopenmp $(if $(filter src/source/cupti/inject/%,$<),,-idirafter $(shell $(CC) -print-file-name=include)) \
+	@clang-tidy --quiet $< -- $(LANGUAGE) -fopenmp $(if $(filter src/agent/%,$<),,-idirafter $(shell $(CC) -print-file-name=include)) \
 		-Xclang -analyzer-config -Xclang max-nodes=75000 \
 		'-D__malloc__(...)=' $(if $(filter cpu/isa/%,$<),$(ISA_FLAGS_$(notdir $(basename $<)))) 2>$@.log || { cat $@.log; false; }
 	@touch $@
@@ -126,6 +126,10 @@ lint: $(TIDIED) $(KERNELS) $(TRACER)
 	mypy --strict --cache-dir $(BUILD)/mypy $(PYTHON_FILES)
 	mypy --strict --ignore-missing-imports --cache-dir $(BUILD)/mypy $(PLANTED_FILES)
 	@$(MAKE) BUILD=$(BUILD)/strict KERNEL_BUILD=$(BUILD) $(STRICT)
+
+PYTHONS = $(patsubst %,$(FETCHED)/python/3.%/bin/python,9 10 11 12 13 14 15)
+python-layouts:
+	scripts/python_layouts.sh $(PYTHONS) >$(BUILD)/layouts.inc && mv $(BUILD)/layouts.inc src/agent/python/
 
 format:
 	@clang-format -i $(C_FILES)

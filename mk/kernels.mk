@@ -42,10 +42,10 @@ $(KERNEL_BUILD)/kernels/%/patches.bin: $(wildcard kernels/patches/*) $(KERNEL_BU
 	$(call compile_kernels,patches)
 
 ifneq ($(CUPTI_HEADER),)
-TRACER_SOURCES := $(wildcard src/source/cupti/inject/*.c)
+TRACER_SOURCES := $(wildcard src/agent/*/*.c)
 TRACER := $(KERNEL_BUILD)/libroofline-trace.so
-$(TRACER): $(TRACER_SOURCES) $(BASE_FOR_TOOLS) src/base/nvidia.c src/core/frames.c $(wildcard src/source/cupti/inject/*.h) \
-		src/source/cupti/record.h src/source/cupti/patching.h kernels/patches/contract.h $(KERNEL_BUILD)/kernels/flags
+$(TRACER): $(TRACER_SOURCES) $(BASE_FOR_TOOLS) src/base/nvidia.c src/core/frames.c $(wildcard src/agent/*/*.[hi]* src/record/*.h src/base/*.h) \
+		kernels/patches/contract.h $(KERNEL_BUILD)/kernels/flags
 	@echo "LINK  $@"
 	@$(PLAIN_CC) -shared -fPIC -fvisibility=hidden -flto -pthread -static-libgcc -Wl,-z,nodelete,-z,defs,--exclude-libs,ALL \
 		$(filter %.c,$^) -ldl -lrt -o $@

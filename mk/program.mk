@@ -24,7 +24,7 @@ KERNEL_BUILD ?= $(BUILD)
 
 NO_CUDA_SOURCES := src/backend/cuda/no_cuda.c
 CUDA_SOURCES := $(filter-out $(NO_CUDA_SOURCES),$(wildcard src/backend/cuda/*.c))
-SOURCES := $(filter-out $(CUDA_SOURCES) $(NO_CUDA_SOURCES),$(wildcard src/*/*.c src/*/*/*.c cpu/*.c))
+SOURCES := $(filter-out src/agent/% $(CUDA_SOURCES) $(NO_CUDA_SOURCES),$(wildcard src/*/*.c src/*/*/*.c cpu/*.c))
 ASSETS := $(sort $(wildcard configs/*.* configs/*/*.* plots/* src/workload/codegen/templates/*)) $(KERNEL_BUILD)/plots/table.js.sha256
 
 TARGET := $(shell $(CC) -dumpmachine 2>/dev/null || uname -m)

@@ -17,17 +17,19 @@ src/diagnose predict core base
 src/format $below
 src/report $below
 src/runner base
-src/source runner kernels $below
+src/record kernels
+src/agent record core base
+src/source runner record kernels $below
 src/workload backend cpu format $below
-src/probe backend cpu kernels format source runner $below
-src/cli backend runner source workload probe format report $below
+src/probe backend cpu kernels format source record runner $below
+src/cli backend record runner source workload probe format report $below
 src/backend core base
 cpu base
 END
 }
 
 # CUDA's own headers, and those of ours that hold its types.
-CUDA_HEADERS='<(cuda|cublas|cupti|nvrtc|nvml)[A-Za-z_]*\.h>|"backend/cuda/|"source/cupti/inject/'
+CUDA_HEADERS='<(cuda|cublas|cupti|nvrtc|nvml)[A-Za-z_]*\.h>|"backend/cuda/|"agent/cupti/'
 
 problems=$(
     for folder in src/*/; do
@@ -37,7 +39,7 @@ problems=$(
         grep -rnE '^#include "[^"]*/' "$folder" | grep -vE "#include \"($(echo "${folder#src/} $others" | xargs | tr ' ' '|'))/" |
             sed "s|$| points the wrong way from $folder|"
     done
-    grep -rnE "^#include ($CUDA_HEADERS)" src cpu | grep -vE '^src/(backend/cuda|source/cupti)/' |
-        sed 's|$| brings CUDA outside backend/cuda and source/cupti|'
+    grep -rnE "^#include ($CUDA_HEADERS)" src cpu | grep -vE '^src/(backend/cuda|agent/cupti)/' |
+        sed 's|$| brings CUDA outside backend/cuda and agent/cupti|'
 )
 [ -z "$problems" ] || { echo "$problems" >&2; exit 1; }

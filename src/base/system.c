@@ -43,6 +43,7 @@ struct system system_read(const char *root) {
                                    setting_text(root, "/etc/os-release", "\nID_LIKE="));
     const unsigned long long capabilities =
         strtoull(setting_text(root, "/proc/self/status", "\nCapEff:"), NULL, 16);
+    const bool is_tegra = path_is_file(string_of("%s/etc/nv_tegra_release", root));
     struct system system = {
         .installer = strstr(family, "fedora") || strstr(family, "rhel") ? INSTALLER_DNF
                      : strstr(family, "suse")                           ? INSTALLER_ZYPPER
@@ -55,8 +56,8 @@ struct system system_read(const char *root) {
             strcasestr(setting_text(root, "/proc/sys/kernel/osrelease", "\n"), "microsoft") != NULL,
         .is_container = path_is_file(string_of("%s/.dockerenv", root)) ||
                         path_is_file(string_of("%s/run/.containerenv", root)),
-        .has_nvidia_hardware =
-            has_card_of(root, "10de") || path_is_file(string_of("%s/etc/nv_tegra_release", root)),
+        .is_tegra = is_tegra,
+        .has_nvidia_hardware = has_card_of(root, "10de") || is_tegra,
         .has_amd_hardware = has_card_of(root, "1002"),
         .has_intel_hardware = has_card_of(root, "8086"),
         .counters_need_root =

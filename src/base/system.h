@@ -16,7 +16,7 @@ struct system {
     enum installer installer; /* The distribution's own. */
     const char *conda;        /* The command, or NULL. */
     bool is_root, may_sudo;
-    bool is_ubuntu, is_wsl, is_container;
+    bool is_ubuntu, is_wsl, is_container, is_tegra;
     bool has_nvidia_hardware, has_amd_hardware, has_intel_hardware;
     bool counters_need_root; /* And this process lacks what that takes. */
 };

@@ -89,6 +89,8 @@ const struct flag_spec flag_specs[FLAG_COUNT] = {
                          "the longest that the program's second run may take"},
     [FLAG_NO_ISOLATION] = {"no-isolation", 0, NULL,
                            "let the second run write the program's real files again"},
+    [FLAG_NO_HOOKS] = {"no-hooks", 0, "LIST",
+                       "keep out of these: python, autograd, operators, or all"},
     [FLAG_TIMELINE] = {"timeline", 0, "FILE",
                        "write every event as Chrome trace JSON, which Perfetto opens"},
     [FLAG_POINT] = {"point", 0, "POINT",

@@ -20,8 +20,23 @@
 /* Its costs are in the middle of what people own. */
 static const char ANY_GPU[] = "GeForce RTX 3060";
 
-static bool find_gpu(struct inputs *inputs, struct wanted wanted, struct device *gpu) {
+/* Times mean something only against the GPU that they were taken on. So where that is known, no
+ * other takes its place, but for figures that the user has typed for it. */
+static const struct device *given_for(struct inputs *inputs, struct wanted wanted,
+                                      struct device *room) {
     const struct device *given = lookup_given(inputs, wanted, true);
+    const bool is_other = given && wanted.name[0] && !text_is(given->origin, "typed") &&
+                          !lookup_is_named(given, wanted.name);
+    if (!is_other || !lookup_known(inputs->setup, wanted, room) ||
+        !lookup_is_named(room, wanted.name))
+        return given;
+    notice("this was recorded on the %s, so it is judged against that GPU and not the %s",
+           wanted.name, given->name);
+    return NULL;
+}
+
+static bool find_gpu(struct inputs *inputs, struct wanted wanted, struct device *gpu) {
+    const struct device *given = given_for(inputs, wanted, gpu);
     struct error incomplete;
     if (given)
         *gpu = *given;
@@ -34,8 +49,7 @@ static bool find_gpu(struct inputs *inputs, struct wanted wanted, struct device 
     return false;
 }
 
-/* The user's choice stands, but costs and roofs of another GPU make no finding more than possible.
- */
+/* The costs and roofs of another GPU make no finding more than possible. */
 static bool warn_of_mismatch(const struct inputs *inputs, const struct device *gpu,
                              struct observation *observation) {
     if (!observation->gpu_name[0] || lookup_is_named(gpu, observation->gpu_name) ||
@@ -48,8 +62,8 @@ static bool warn_of_mismatch(const struct inputs *inputs, const struct device *g
         return false;
     }
     const char *warning =
-        string_of("this was recorded on the %s, but is judged against the %s that was asked for. "
-                  "Leave out --machine and --gpu-model to use its own GPU",
+        string_of("this was recorded on the %s, which is not known, and is judged against the %s "
+                  "that was asked for",
                   observation->gpu_name, gpu->name);
     notice("warning: %s", warning);
     observation_note(observation, "Warning: %s.", warning);
@@ -87,7 +101,9 @@ static bool judge_recording(struct inputs *inputs, struct observation *observati
         return false;
     hardware->gpu_is_guess = !found || warn_of_mismatch(inputs, gpu, observation);
     struct result *result = results_add(results, observation->name);
+    hardware->gpu_is_stand_in = !found;
     diagnose(observation, hardware, result);
+    hardware->gpu_is_stand_in = false;
     if (result->profile.kernel_count > 0 && !found)
         result_note(result,
                     "This GPU is not known, so savings use the data sheet of a %s. --machine or "

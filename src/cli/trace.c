@@ -7,6 +7,7 @@
 #include "cli/output.h"
 #include "cli/profiles.h"
 #include "cli/window.h"
+#include "record/hooks.h"
 #include "source/cupti/reader.h"
 #include "source/cupti/tracer.h"
 #include "source/inside/inside.h"
@@ -47,6 +48,23 @@ static bool read_window(struct tracing *tracing, struct error *error) {
                            error);
 }
 
+static bool switch_hooks_off(const char *list, struct error *error) {
+    char words[LONG_NAME_SIZE];
+    const char *off = "";
+    TEXT_SET(words, "%s", list ? list : "");
+    for (char *rest = NULL, *word = strtok_r(words, ", ", &rest); word;
+         word = strtok_r(NULL, ", ", &rest)) {
+        int chosen = -1;
+        if (!text_is(word, "all") && !choice_check(hook_ids, word, &chosen, error))
+            return within(error, "--no-hooks");
+        for (int hook = 0; hook < HOOKS; hook++)
+            STRING_ADD(off, " %s", chosen < 0 || chosen == hook ? hook_ids[hook] : "");
+    }
+    if (list)
+        setenv(HOOKS_OFF_VARIABLE, off, 1);
+    return true;
+}
+
 /* Whatever can be wrong with the command line is found before the program starts. */
 static bool prepare(struct tracing *tracing, struct error *error) {
     const struct options *options = tracing->options;
@@ -60,7 +78,7 @@ static bool prepare(struct tracing *tracing, struct error *error) {
                       "another profiler is attached, since %s is set, and CUDA allows only one. "
                       "Run this outside it",
                       INJECTION_VARIABLE);
-    return read_window(tracing, error) &&
+    return read_window(tracing, error) && switch_hooks_off(options->values[FLAG_NO_HOOKS], error) &&
            option_number(options, FLAG_TIME_LIMIT, (struct number_rule){parse_duration, 1, 1e6},
                          &tracing->limit_s, error) &&
            inputs_start(&tracing->inputs, options, FORM_TEXT, error) &&
@@ -263,7 +281,8 @@ const struct command command_trace = {
     "gets the pictures, or a file that ends in .html, .md, .json, .csv or .txt. With --json or "
     "--csv, the program's own output goes to standard error.",
     TAKES(OUTPUT) | TAKES(GPU) | TAKES(MACHINE) | TAKES(GPU_MODEL) | TAKES(CPU) | TAKES(COUNTERS) |
-        TAKES(INSIDE) | TAKES(TIME_LIMIT) | TAKES(NO_ISOLATION) | TAKES(SKIP) | TAKES(FOR) |
-        TAKES(TIMELINE) | TAKES(RECORD) | TAKES(KEEP_PATHS) | TAKES(VERBOSE) | TAKES_DOCUMENTS,
+        TAKES(INSIDE) | TAKES(TIME_LIMIT) | TAKES(NO_ISOLATION) | TAKES(NO_HOOKS) | TAKES(SKIP) |
+        TAKES(FOR) | TAKES(TIMELINE) | TAKES(RECORD) | TAKES(KEEP_PATHS) | TAKES(VERBOSE) |
+        TAKES_DOCUMENTS,
     A_PROGRAM,
     run};

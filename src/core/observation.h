@@ -64,6 +64,7 @@ struct use {
     const struct ceiling *memory, *compute; /* The second may be NULL. */
     const struct ceiling *roof;             /* The one that limits it; NULL if it is not placed. */
     double roof_s;
+    double least_s; /* If its time is impossibly short, what its work takes at least; else 0. */
 };
 
 struct cost {
@@ -155,11 +156,13 @@ struct observation {
     int region_count;
     struct baseline cpu;
     struct faults faults;
-    const char *profiler;   /* Another one that recorded it, or NULL. */
-    bool hides_waits;       /* The program waits for the GPU outside any call that is seen. */
-    bool interpreted;       /* Its host code is Python. */
-    struct cost driver_jit; /* The driver's compiling of PTX, for want of machine code. */
-    struct profile profile; /* Of a timeline. */
+    const char *profiler;    /* Another one that recorded it, or NULL. */
+    bool hides_waits;        /* The program waits for the GPU outside any call that is seen. */
+    bool hides_paging;       /* It has managed memory, whose moves are not seen. */
+    bool has_doubtful_times; /* Some of the GPU's are lost, or may be wrong. */
+    bool interpreted;        /* Its host code is Python. */
+    struct cost driver_jit;  /* The driver's compiling of PTX, for want of machine code. */
+    struct profile profile;  /* Of a timeline. */
     struct cpu_program cpu_program;
     struct note *notes; /* What was assumed or is missing. */
     int note_count;

@@ -56,6 +56,7 @@ void profile_free(struct profile *profile) {
     free(profile->kernels);
     free(profile->slices);
     free(profile->spans);
+    free(profile->hooks);
     free(profile->ranks);
     free(profile->devices);
     free(profile->host_lines);

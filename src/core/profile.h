@@ -81,6 +81,13 @@ struct host_line {
     double time_s;
 };
 
+/* One of the tracer's hooks into Python or PyTorch. */
+struct hook_total {
+    const char *id;
+    bool attached;      /* In every process that tried it. */
+    const char *detail; /* What it attached to, or why it did not. */
+};
+
 struct span {
     enum stage stage;
     bool on_host;
@@ -126,7 +133,8 @@ struct profile {
     double energy_j,
         energy_s; /* Of the GPUs that were used, and the time that it was taken over. */
     int region_count, kernel_count, slice_count, span_count;
-    int rank_count, device_count, host_line_count;
+    int rank_count, device_count, host_line_count, hook_count;
+    struct hook_total *hooks;
     struct rank_total *ranks;
     struct device_total *devices;
     struct host_line *host_lines; /* The longest first. */

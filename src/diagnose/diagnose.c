@@ -26,7 +26,7 @@ void diagnose(struct observation *observation, const struct hardware *hardware,
         result_note(result, "%s", note->text);
     if (breakdown.region->detail == DETAIL_TIMELINE) {
         predict_overhead(observation, breakdown.gpu);
-        if (!hardware->gpu_is_guess)
+        if (!hardware->gpu_is_stand_in)
             place_program(observation, breakdown.gpu);
         verdict_on_program(breakdown, result);
         observation->profile = (struct profile){0};

@@ -7,7 +7,8 @@
 
 static struct loss loss_in(const struct breakdown *breakdown, const struct use *use,
                            loss_function *loss_of) {
-    const struct loss loss = use->time_s > 0 ? loss_of(breakdown, use) : (struct loss){0};
+    const struct loss loss =
+        use->time_s > 0 && use->least_s == 0 ? loss_of(breakdown, use) : (struct loss){0};
     return loss.time_s > 0 ? loss : (struct loss){.most_s = fmax(0, loss.most_s)};
 }
 

@@ -62,6 +62,17 @@ static bool is_dram(const struct ceiling *level) {
     return text_is(level->id, "dram");
 }
 
+/* By the test that a lone kernel gets, which allows for caches and for a higher clock. */
+static double least_s_if_impossible(const struct use *use, const struct device *gpu) {
+    struct region alone = {0};
+    const struct kernel *kernel = region_add_point(
+        &alone, use->name, 1, use->time_s / use->launches, use->compute ? use->compute->id : NULL,
+        use->compute ? use->flops / use->launches : 0, use->bytes / use->launches);
+    const struct floor floor = floor_of_kernels(gpu, &kernel->job);
+    free(alone.kernels);
+    return use->time_s < use->launches * floor.impossible_s ? use->launches * floor.time_s : 0;
+}
+
 void place_use(struct use *use, const struct device *gpu, double step_bytes) {
     if (!(use->bytes > 0 && use->time_s > 0))
         return;
@@ -73,7 +84,8 @@ void place_use(struct use *use, const struct device *gpu, double step_bytes) {
         use->bytes / (is_dram(use->memory) ? roof_dram(gpu, &mix) : use->memory)->value;
     const double compute_s = use->compute ? use->flops / use->compute->value : 0;
     use->roof = compute_s > memory_s ? use->compute : use->memory;
-    use->roof_s = fmin(use->time_s, fmax(compute_s, memory_s));
+    use->least_s = least_s_if_impossible(use, gpu);
+    use->roof_s = use->least_s > 0 ? 0 : fmin(use->time_s, fmax(compute_s, memory_s));
 }
 
 double use_good_s(const struct use *use) {
@@ -102,12 +114,12 @@ static void place_region(struct region *region, const struct device *gpu, struct
         place_use(use, gpu, step_bytes);
         if (!use->roof)
             continue;
-        kernel->share += use->roof_s / kernel->placed_s;
+        kernel->share += fmax(use->roof_s, use->least_s) / kernel->placed_s;
         if (!longest[use->total] || use->time_s > longest[use->total]->time_s) {
             longest[use->total] = use;
             kernel->roof = string_of("%s", use->roof->id);
         }
-        if (region->index >= 0)
+        if (region->index >= 0 && use->least_s == 0)
             add_bounds(use, &profile->regions[region->index]);
     }
 }

@@ -20,6 +20,7 @@ static const struct row {
     {"program-failed", rule_program_failed, FACT_FAULTS},
     {"no-gpu-work", rule_no_gpu_work, FACT_FAULTS},
     {"timing-too-fast", rule_gpu_too_fast, 0},
+    {"timing-too-fast", rule_kernels_too_fast, FACT_USES | FACT_COSTS},
     {"timing-too-fast", rule_cpu_too_fast, FACT_JOB},
     {"weak-baseline", rule_weak_baseline, FACT_BASELINE},
     {"copies-not-counted", rule_copies_not_counted, FACT_JOB},
@@ -101,7 +102,8 @@ static void weigh_facts(const struct breakdown *breakdown, unsigned needs,
     /* Another profiler slows the host by an amount that is not known. */
     if (needs & FACT_COSTS && breakdown->observation->profiler)
         doubt(finding, LIKELY);
-    if (breakdown->hardware->gpu_is_guess && !(needs & (FACT_FAULTS | FACT_BASELINE | FACT_PEAKS)))
+    if ((breakdown->hardware->gpu_is_guess || breakdown->observation->has_doubtful_times) &&
+        !(needs & (FACT_FAULTS | FACT_BASELINE | FACT_PEAKS)))
         doubt(finding, POSSIBLE);
 }
 

@@ -74,6 +74,11 @@ static const struct field host_line_fields[] = {
     NUMBER(host_line, time_s, REQUIRED),
     {0}};
 
+static const struct field hook_fields[] = {STRING(hook_total, id, REQUIRED),
+                                           FIELD(struct hook_total, attached, FIELD_FLAG, ALWAYS),
+                                           STRING(hook_total, detail, OPTIONAL),
+                                           {0}};
+
 static const struct field span_fields[] = {CHOICE(struct span, stage, REQUIRED, stage_ids),
                                            FIELD(struct span, on_host, FIELD_FLAG, OPTIONAL),
                                            NUMBER(span, start_s, REQUIRED),
@@ -132,6 +137,7 @@ const struct field profile_fields[] = {
     VECTOR(struct profile, host_lines, host_line_count, OPTIONAL, host_line_fields),
     VECTOR(struct profile, ranks, rank_count, OPTIONAL, rank_fields),
     VECTOR(struct profile, devices, device_count, OPTIONAL, device_fields),
+    VECTOR(struct profile, hooks, hook_count, OPTIONAL, hook_fields),
     VECTOR(struct profile, slices, slice_count, OPTIONAL, stage_fields),
     VECTOR(struct profile, spans, span_count, OPTIONAL, span_fields),
     {0}};

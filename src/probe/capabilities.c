@@ -10,6 +10,7 @@
 #include "format/document.h"
 #include "runner/isolation.h"
 #include "source/cpu_program/valgrind.h"
+#include "source/cupti/hooks.h"
 #include "source/cupti/tracer.h"
 
 #include <math.h>
@@ -36,7 +37,8 @@ static const struct capability rows[CAPABILITIES] = {
     [HAS_COMPILER] = {"compiler", "compiler", "running workloads, and counting your own"},
     [HAS_GNUPLOT] = {"gnuplot", "gnuplot", "pictures as PNG and PDF"},
     [HAS_VALGRIND] = {"valgrind", "Valgrind", "counting a program's work in `profile`"},
-    [HAS_ISOLATION] = {"isolation", "isolation", "a second run of a program that writes files"}};
+    [HAS_ISOLATION] = {"isolation", "isolation", "a second run of a program that writes files"},
+    [HAS_HOOKS] = {"hooks", "hooks", "the lines and the operators of Python programs in `trace`"}};
 
 struct checking {
     const struct system *system;
@@ -147,7 +149,10 @@ static bool check_nvidia(void *context, struct error *error) {
         tell(checking, HAS_DRIVER, error->text, driver_fix(checking->system, error->text));
     if (!checking->capabilities[HAS_NVRTC].detail)
         locate(checking, HAS_NVRTC, NVIDIA_NVRTC);
-    if (tracer_is_built())
+    if (checking->system->is_tegra && !checking->system->is_root)
+        tell(checking, HAS_CUPTI, "on a Jetson, it traces for root alone",
+             "sudo -E roofline trace -- PROGRAM");
+    else if (tracer_is_built())
         locate(checking, HAS_CUPTI, NVIDIA_CUPTI);
     else
         tell(checking, HAS_CUPTI, "this build was made without CUPTI's headers", REBUILD);
@@ -281,6 +286,30 @@ static void check_isolation(const struct checking *checking) {
                                : system_as_root(system, "sysctl kernel.yama.ptrace_scope=1"));
 }
 
+static void check_hooks(const struct checking *checking) {
+    static const char NEWER[] = "conda create -n traced python=3.13 pytorch   # or any other "
+                                "versions that docs/trace.md lists";
+    const char *python = program_exists("python") ? "python" : "python3";
+    struct profile profile = {0};
+    struct error error;
+    if (!program_exists(python)) {
+        set(checking, HAS_HOOKS, "there is no Python on PATH to try them in", NULL);
+    } else if (!tracer_check_hooks(python, &profile, &error)) {
+        set(checking, HAS_HOOKS,
+            string_of("they could not be tried: %.*s", (int)strcspn(error.text, "\n"), error.text),
+            tracer_is_built() ? string_of("%s -c 'import ctypes, torch'   # shows why", python)
+                              : REBUILD);
+    } else {
+        const char *on = show_hooks(&profile, true);
+        const char *off = show_hooks(&profile, false);
+        set(checking, HAS_HOOKS,
+            string_of("in `%s`, these attach: %s%s%s", python, on[0] ? on : "none",
+                      off[0] ? "; these stay off: " : "", off),
+            off[0] ? NEWER : NULL);
+    }
+    profile_free(&profile);
+}
+
 /* The lines that a child did not live to fill in. */
 static void blame(const struct checking *checking, int first, int last, const char *problem,
                   const char *fix) {
@@ -318,5 +347,6 @@ bool capabilities_check(const struct system *system, int gpu_index,
     check_programs(&checking);
     check_valgrind(&checking);
     check_isolation(&checking);
+    check_hooks(&checking);
     return interrupt_check(error);
 }

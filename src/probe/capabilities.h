@@ -17,6 +17,7 @@ enum capability_id {
     HAS_GNUPLOT,
     HAS_VALGRIND,
     HAS_ISOLATION,
+    HAS_HOOKS,
     CAPABILITIES
 };
 

@@ -112,6 +112,10 @@ static int stage_now(const struct sweeper *sweeper, struct claim *claim) {
             *claim = sweeper->gpu[gpu_order[i]];
             return gpu_order[i];
         }
+    if (now_ns < sweeper->host[STAGE_UNRECORDED].until_ns) {
+        *claim = sweeper->host[STAGE_UNRECORDED];
+        return STAGE_UNRECORDED;
+    }
     const struct event *next = sweeper->next_work;
     const int64_t queued_ns =
         next ? next->start_ns + later(-QUEUED_NS, (int64_t)next->issued_ns) : INT64_MAX;
@@ -254,7 +258,8 @@ static void bill(struct sweeper *sweeper, struct region *region, int stage,
         cause = FOR_STARTUP;
     } else if (stage == STAGE_HOST) {
         sweeper->gap.host_s += seconds;
-    } else if (sweeper->now_ns > sweeper->busy_until_ns && stage != STAGE_TRACING) {
+    } else if (sweeper->now_ns > sweeper->busy_until_ns && stage != STAGE_TRACING &&
+               stage != STAGE_UNRECORDED) {
         sweeper->gap.other_s += seconds;
     }
     if (cause >= 0)
@@ -291,7 +296,8 @@ static void stake(struct claim *claim, const struct event *event) {
 static void take_call(struct sweeper *sweeper, const struct event *call) {
     struct region *region = region_at(sweeper, call->start_ns, NULL);
     stake(&sweeper->host[call->stage], call);
-    note_recording(sweeper, call, region);
+    if (call->stage != STAGE_UNRECORDED)
+        note_recording(sweeper, call, region);
     if (call->stage == STAGE_LAUNCH)
         sweeper->last_launch_ns = event_end_ns(call);
     region->gaps[GAP_ALLOCATION].count += call->stage == STAGE_ALLOCATION;

@@ -3,16 +3,6 @@
 load common
 load traced
 
-needs_python() {
-    PYTHON=$FETCHED/python/$1/bin/python
-    [ -x "$PYTHON" ] || PYTHON=$("python$1" -c 'import sys; print(sys.executable)') || skip "Python $1 is not installed"
-}
-
-needs_pytorch() {
-    needs_python 3.12
-    "$PYTHON" -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("torch"))' || skip 'PyTorch is not installed'
-}
-
 reads_frames_of() {
     needs_python "$1"
     traces "$PYTHON" "$TRACED/program.py" host_bound
@@ -23,6 +13,11 @@ reads_frames_of() {
     names 'kernel("from_generator")' generator program.py host_bound
     traces "$PYTHON" "$TRACED/program.py" threads
     result '.profile | .totals.kernel_launches == 1800 and .kernels[0].where.function == "work" and (.partial | not)'
+    traces --record kept -o report.json "$PYTHON" "$TRACED/generated.py" run "${1#3.}"
+    python3 "$TRACED/generated.py" check kept report.json
+    # The tracer's offsets are those of this Python's headers.
+    has "$(tr -s ' \n' ' ' <"$TRACED/../../src/agent/python/layouts.inc")" \
+        "$("$TRACED/../../scripts/python_layouts.sh" "$PYTHON" | tail -n +2 | xargs)"
 }
 
 @test "frames of Python 3.9 are read" { reads_frames_of 3.9; }
@@ -31,6 +26,7 @@ reads_frames_of() {
 @test "frames of Python 3.12 are read" { reads_frames_of 3.12; }
 @test "frames of Python 3.13 are read" { reads_frames_of 3.13; }
 @test "frames of Python 3.14 are read" { reads_frames_of 3.14; }
+@test "frames of Python 3.15 are read" { reads_frames_of 3.15; }
 
 @test "advice follows from what Python was seen to do" {
     traces python3 "$TRACED/program.py" asleep
@@ -41,12 +37,22 @@ reads_frames_of() {
     result 'finds("host-bound") | not'
 }
 
-@test "a backward kernel has its forward line, and record_function names the region" {
-    needs_pytorch
+backward_kernels_have_their_lines() {
+    needs_pytorch "$1"
     traces "$PYTHON" "$TRACED/program.py" backward
     names 'kernel("gradient")' forward program.py backward
     result 'any(.profile.kernels[].where; .operator == "SineBackward" and .range == "fit") and .profile.regions[0].name == "fit"'
+    traces "$PYTHON" "$TRACED/program.py" two_models
+    names 'kernel("gradient_a")' model_a program.py model_a
+    names 'kernel("gradient_b")' model_b program.py model_b
+    result '[.profile.kernels[].launches] == [30, 30, 30, 30] and [.profile.hooks[].attached] == [true, true, true]'
+    traces "$PYTHON" "$TRACED/program.py" views
+    names 'kernel("view_gradient")' view program.py views
+    result '.profile.kernels[0].launches >= 399'
 }
+
+@test "a backward kernel has its forward line, in the newest PyTorch" { backward_kernels_have_their_lines 3.12; }
+@test "a backward kernel has its forward line, in the oldest PyTorch" { not_sanitized; backward_kernels_have_their_lines 3.11; }
 
 @test "operators on the CPU, a loader, and a loader's workers are told apart" {
     not_sanitized
@@ -121,9 +127,9 @@ reads_frames_of() {
     has "$(roofline report out/results.json --markdown)" 'At train.py:14 in \_\_getitem\_\_: gpu.play\_compute(4000) \# \<b\>'
 }
 
-@test "shapes that are seen for a few steps are carried over to every launch" {
+shapes_are_carried_over() {
     not_sanitized
-    needs_pytorch
+    needs_pytorch "$1"
     traces "$PYTHON" "$TRACED/program.py" products
     names 'finding("tensor-cores-unused")' products program.py products
     result '.profile.totals.matmul_flops | near(300 * 2 * 2048 * 1024 * (2048 + 512 + 512); 0.01)'
@@ -132,3 +138,6 @@ reads_frames_of() {
     traces "$PYTHON" "$TRACED/program.py" triton
     result '.profile.kernels[0] | .bytes / .launches == 6 * 67108864 and .roof == "dram"'
 }
+
+@test "shapes that are seen for a few steps serve every launch, in the newest PyTorch" { shapes_are_carried_over 3.12; }
+@test "shapes that are seen for a few steps serve every launch, in the oldest PyTorch" { shapes_are_carried_over 3.11; }

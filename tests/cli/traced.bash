@@ -30,3 +30,14 @@ names() {
     result "def kernel(name): one(.profile.kernels[] | select(.name == name); name);
             $1.where | .line == $line and .file == \"$TRACED/$3\" and .function == \"$4\" and (.source | endswith(\"<- $2\"))"
 }
+
+needs_python() {
+    PYTHON=$FETCHED/python/$1/bin/python
+    [ -x "$PYTHON" ] || PYTHON=$("python$1" -c 'import sys; print(sys.executable)') || skip "Python $1 is not installed"
+}
+
+# needs_pytorch [PYTHON]: that of 3.11 is the oldest that is supported, and that of 3.12 the newest.
+needs_pytorch() {
+    needs_python "${1:-3.12}"
+    "$PYTHON" -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("torch"))' || skip 'PyTorch is not installed'
+}

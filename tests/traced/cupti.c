@@ -9,11 +9,12 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { LAUNCH = 1, WAIT, LOAD, CALLS };
-enum { MOST_PENDING = 1 << 16, MOST_NAMES = 256, QUEUE_NS = 20000000, LAUNCH_NS = 4000 };
+enum { MOST_PENDING = 1 << 16, MOST_NAMES = 4096, QUEUE_NS = 20000000, LAUNCH_NS = 4000 };
 
 static const char *const call_names[CALLS] = {NULL, "cuLaunchKernel", "cuCtxSynchronize",
                                               "cuModuleLoadData"};
@@ -22,6 +23,7 @@ union activity {
     CUpti_Activity any;
     CUpti_ActivityKernel5 kernel;
     CUpti_ActivityJit jit;
+    CUpti_ActivityMemory2 memory;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -33,14 +35,19 @@ static atomic_uint correlation;
 static _Atomic int64_t busy_until_ns;
 static union activity pending[MOST_PENDING];
 static size_t first_pending, next_pending;
-static char *names[MOST_NAMES];
+static char names[MOST_NAMES][128];
+static atomic_size_t dropped_records;
 static int signal_to_raise;
+
+static long setting(const char *variable, long otherwise) {
+    return getenv(variable) ? strtol(getenv(variable), NULL, 10) : otherwise;
+}
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): CUPTI's headers name them.
 CUptiResult cuptiSubscribe(UNUSED CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
                            UNUSED void *data) {
     subscriber = callback;
-    return CUPTI_SUCCESS;
+    return (CUptiResult)setting("FAKE_CUPTI_REFUSES", CUPTI_SUCCESS);
 }
 
 CUptiResult cuptiEnableCallback(uint32_t enable, UNUSED CUpti_SubscriberHandle handle,
@@ -67,7 +74,10 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
     return CUPTI_SUCCESS;
 }
 
+/* An old release may deadlock here. */
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && getenv("FAKE_CUPTI_VERSION"))
+        abort();
     recording = recording && kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
     return CUPTI_SUCCESS;
 }
@@ -79,7 +89,7 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t bytes, CUpti_Acti
 }
 
 static bool has_ended(const union activity *activity) {
-    return activity->any.kind == CUPTI_ACTIVITY_KIND_JIT ||
+    return activity->any.kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ||
            (int64_t)activity->kernel.end <= clock_now_ns();
 }
 
@@ -106,7 +116,7 @@ CUptiResult cuptiActivityRegisterTimestampCallback(UNUSED CUpti_TimestampCallbac
 
 CUptiResult cuptiActivityGetNumDroppedRecords(UNUSED CUcontext context, UNUSED uint32_t stream,
                                               size_t *dropped) {
-    *dropped = 0;
+    *dropped = atomic_exchange(&dropped_records, 0);
     return CUPTI_SUCCESS;
 }
 
@@ -120,6 +130,11 @@ CUptiResult cuptiGetGraphNodeId(UNUSED CUgraphNode node, uint64_t *id) {
     return CUPTI_ERROR_NOT_SUPPORTED;
 }
 
+CUptiResult cuptiGetVersion(uint32_t *version) {
+    *version = (uint32_t)setting("FAKE_CUPTI_VERSION", 130001);
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiGetResultString(UNUSED CUptiResult result, const char **text) {
     *text = "a fake's error";
     return CUPTI_SUCCESS;
@@ -131,12 +146,20 @@ static void spin_until(int64_t ns) {
         continue;
 }
 
-/* CUPTI keeps one copy of each name. */
+/* CUPTI keeps one copy of each name, until its module is unloaded. */
 static const char *kept(const char *name) {
     int i = 0;
-    while (i < MOST_NAMES - 1 && names[i] && strcmp(names[i], name) != 0)
+    while (i < MOST_NAMES - 1 && names[i][0] && strcmp(names[i], name) != 0)
         i++;
-    return names[i] = names[i] ? names[i] : strdup(name);
+    if (!names[i][0])
+        snprintf(names[i], sizeof names[i], "%s", name);
+    return names[i];
+}
+
+/* With `variable` set to N, this is true of N launches in each 2 N. */
+static bool befalls(const char *variable, uint32_t id) {
+    const long count = setting(variable, 0);
+    return count > 0 && id / count % 2 == 1;
 }
 
 static void queue_kernel(const char *name, int64_t length_ns, uint32_t id) {
@@ -148,11 +171,14 @@ static void queue_kernel(const char *name, int64_t length_ns, uint32_t id) {
     const int64_t now_ns = clock_now_ns();
     const int64_t start_ns = busy_until_ns > now_ns ? busy_until_ns : now_ns;
     busy_until_ns = start_ns + length_ns;
-    if (recording && next_pending - first_pending < MOST_PENDING)
+    const bool is_dropped = befalls("FAKE_CUPTI_DROPS", id);
+    const bool is_timed = !befalls("FAKE_CUPTI_ZEROES", id);
+    dropped_records += is_dropped;
+    if (recording && !is_dropped && next_pending - first_pending < MOST_PENDING)
         pending[next_pending++ % MOST_PENDING].kernel =
             (CUpti_ActivityKernel5){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                    .start = (uint64_t)start_ns,
-                                    .end = (uint64_t)busy_until_ns,
+                                    .start = is_timed ? (uint64_t)start_ns : 0,
+                                    .end = is_timed ? (uint64_t)busy_until_ns : 0,
                                     .gridX = 65536,
                                     .gridY = 1,
                                     .gridZ = 1,
@@ -218,6 +244,19 @@ void play_compute(int microseconds) {
 
 void play_compile(int microseconds) {
     call(LOAD, NULL, microseconds);
+}
+
+void play_unload(void) {
+    play_wait();
+    cuptiActivityFlushAll(0);
+    memset(names, 0, sizeof names);
+}
+
+void play_allocate_managed(void) {
+    pthread_mutex_lock(&lock);
+    pending[next_pending++ % MOST_PENDING].memory = (CUpti_ActivityMemory2){
+        .kind = CUPTI_ACTIVITY_KIND_MEMORY2, .memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_MANAGED};
+    pthread_mutex_unlock(&lock);
 }
 
 void play_signal_in_launch(int number) {

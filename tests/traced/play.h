@@ -17,6 +17,12 @@ void play_compute(int microseconds);
 /* The driver compiles PTX for this long. */
 void play_compile(int microseconds);
 
+/* The names of later kernels take the addresses of the earlier ones'. */
+void play_unload(void);
+
+/* The fake reports no paging, as on Arm. */
+void play_allocate_managed(void);
+
 /* Raises the signal in the middle of a launch, with the driver's lock held. */
 void play_signal_in_launch(int number);
 

@@ -121,16 +121,28 @@ static void ranks(int steps) {
     }
 }
 
+static void reloads(int steps) {
+    healthy(steps);
+    play_unload();
+    for (int step = 0; step < steps; step++)
+        play_launch("reloaded_kernel", 2000);
+}
+
+static void manages(int steps) {
+    play_allocate_managed();
+    healthy(steps);
+}
+
 int main(int argc, char **argv) {
 #define CASE(name)                                                                                 \
     { #name, name }
     static const struct {
         const char *name;
         void (*run)(int steps);
-    } cases[] = {CASE(host_bound), CASE(asleep),          CASE(healthy),
-                 CASE(slower),     CASE(waits),           CASE(tail_call),
-                 CASE(ranges),     CASE(no_machine_code), CASE(exits_in_handler),
-                 CASE(forks),      CASE(goes_on),         CASE(ranks)};
+    } cases[] = {
+        CASE(host_bound), CASE(asleep), CASE(healthy),         CASE(slower),           CASE(waits),
+        CASE(tail_call),  CASE(ranges), CASE(no_machine_code), CASE(exits_in_handler), CASE(forks),
+        CASE(goes_on),    CASE(ranks),  CASE(reloads),         CASE(manages)};
     play_start();
     for (size_t i = 0; argc == 3 && i < sizeof cases / sizeof *cases; i++)
         if (strcmp(argv[1], cases[i].name) == 0)

@@ -78,6 +78,58 @@ def backward():
             second.sum().backward()
 
 
+def library_function(kernel):
+    """An operator of PyTorch's own, whose gradient launches a kernel."""
+    import torch
+    scope = {"gpu": gpu, "kernel": kernel}
+    exec(compile("def run(_, x): return (gpu.play_launch(kernel, 500), x)[1]", "/site-packages/torch/a.py", "exec"), scope)
+    return type("F", (torch.autograd.Function,),
+                dict(forward=staticmethod(lambda _, x: x.sin()), backward=staticmethod(scope["run"]))).apply
+
+
+def two_models():
+    """Each thread numbers its nodes from 0."""
+    import torch
+    first, second, meet = library_function(b"gradient_a"), library_function(b"gradient_b"), threading.Barrier(2)
+
+    def model_a(x):
+        return (first(x), gpu.play_launch(b"a", 500))[0]  # <- model_a
+
+    def model_b(x):
+        return (second(x), gpu.play_launch(b"b", 500))[0]  # <- model_b
+
+    def work(model):
+        for _ in range(30):
+            result = model(torch.ones(4, requires_grad=True))
+            meet.wait()
+            result.sum().backward()
+            meet.wait()
+
+    workers = [threading.Thread(target=work, args=(model,)) for model in (model_a, model_b)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+
+
+def views():
+    """An operator launches nothing, and its gradient does. Most steps are past those whose operators are seen."""
+    import torch
+    view, weights = library_function(b"view_gradient"), torch.ones(4, requires_grad=True)
+    for _ in range(400):
+        part = view(weights)  # <- view
+        (part * 2, gpu.play_launch(b"multiply", 5))[0].sum().backward()
+
+
+def loads_libraries():
+    """The loader adds to its table of thread-local storage once about 64 libraries have some."""
+    gpu.play_launch(b"relax_kernel", 500)
+    for name in sorted(os.listdir("libraries")):
+        ctypes.CDLL(f"libraries/{name}")
+        if name.endswith("0.so"):
+            threading.Thread(target=gpu.play_compile, args=(1,)).start()
+
+
 def on_cpu():
     import torch
     torch.set_num_threads(1)
@@ -105,7 +157,6 @@ def workers():
 def pretend(**kernels):
     """Has each of these operators launch a kernel that takes this many microseconds, and compute nothing."""
     import torch
-    os.environ["ROOFLINE_TRACE_CPU_TENSORS"] = "1"
     pretend.library = torch.library.Library("aten", "IMPL")
 
     source = "lambda kernel, time, result: lambda *given: (gpu.play_launch(kernel, time(*given)), result(*given))[1]"
@@ -150,7 +201,8 @@ def conflicts():
         gpu.play_launch(b"too_short_to_matter", 5)
 
 
-if sys.argv[1] in ("products", "chain", "triton"):
+if sys.argv[1] in ("products", "chain", "triton", "two_models", "views"):
+    os.environ["ROOFLINE_TRACE_CPU_TENSORS"] = "1"
     __import__("torch")
 gpu.play_start()
 globals()[sys.argv[1]]()

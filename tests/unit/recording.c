@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
+#include "record/record.h"
 #include "source/cupti/reader.h"
-#include "source/cupti/record.h"
 
 #include <stdio.h>
 #include <unistd.h>

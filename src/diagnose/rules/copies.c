@@ -94,6 +94,12 @@ bool rule_slow_link(const struct breakdown *breakdown, UNUSED const struct resul
 bool rule_page_migration(const struct breakdown *breakdown, UNUSED const struct result *result,
                          struct finding *finding) {
     const struct cost *migration = &breakdown->costs.migration;
+    if (breakdown->observation->hides_paging && !breakdown->region->once) {
+        finding->confidence = POSSIBLE;
+        EVIDENCE("The program has managed memory, whose page faults could not be seen. If the host "
+                 "and the GPU take turns with it, much of the kernels' time is paging.");
+        return true;
+    }
     if (share_of(breakdown, migration->time_s) < NOTABLE)
         return finding_suspects(finding, breakdown, SUSPECT_MIGRATION);
     finding->saves_s = migration->time_s;

@@ -237,11 +237,12 @@ bool rule_kernels_at_roof(const struct breakdown *breakdown, const struct result
         if (other->region == finding->region)
             return false;
     EACH(use, breakdown->uses, breakdown->use_count)
-        if (use->roof && use->roof->source != SOURCE_TYPICAL) {
+        if (use->roof && use->least_s == 0 && use->roof->source != SOURCE_TYPICAL) {
             roof_s += use->roof_s / fmax(1, breakdown->overlap);
             longest = !longest || use->time_s > longest->time_s ? use : longest;
         }
-    if (!longest || !(share_of(breakdown, roof_s) >= NEAR_ROOF))
+    if (!longest || breakdown->observation->has_doubtful_times ||
+        !(share_of(breakdown, roof_s) >= NEAR_ROOF))
         return false;
     finding->where = longest->where;
     finding->confidence = LIKELY;

@@ -1,4 +1,5 @@
 /* Rules that set a figure aside. */
+#include "diagnose/losses.h"
 #include "diagnose/rules.h"
 
 /* Times over the predicted one. CPU code is given much room, since fewer people tune it. */
@@ -108,6 +109,31 @@ bool rule_gpu_too_fast(const struct breakdown *breakdown, UNUSED const struct re
                     "nothing is copied."
                   : "Synchronize before stopping the timer, and check every launch for errors. "
                     "`roofline timers` shows the right and wrong ways.");
+    return true;
+}
+
+/* It leads only if the other findings rest on little else. */
+bool rule_kernels_too_fast(const struct breakdown *breakdown, UNUSED const struct result *result,
+                           struct finding *finding) {
+    const struct use *longest = NULL;
+    double time_s = 0;
+    EACH(use, breakdown->uses, breakdown->use_count)
+        if (use->least_s > 0) {
+            time_s += use->time_s / fmax(1, breakdown->overlap);
+            longest = !longest || use->time_s > longest->time_s ? use : longest;
+        }
+    if (!longest || share_of(breakdown, time_s) < NOTABLE)
+        return false;
+    finding->voids = share_of(breakdown, time_s) >= DOMINANT;
+    finding->confidence = LIKELY;
+    finding->where = longest->where;
+    EVIDENCE("%s takes %s (measured), but the work that was counted for it takes at least %s on "
+             "this GPU. So the count is too high, or the time is wrong. Such kernels take %s, and "
+             "are not judged.",
+             use_name(breakdown, longest), show_time(longest->time_s / longest->launches).text,
+             show_time(longest->least_s / longest->launches).text, show_part(breakdown, time_s));
+    FIX("Check that this is the GPU that it ran on. If it is, the operator does less than its "
+        "shapes suggest, as a sparse, masked or indexed one may.");
     return true;
 }
 

@@ -82,6 +82,26 @@ static void print_timeline(const struct profile *profile) {
     putchar('\n');
 }
 
+/* An all-clear needs a whole recording, and kernels that are known to be near their roofs. */
+static void print_no_cause(const struct profile *profile) {
+    static const double NEAR_ROOF = 0.4, PAST_ROOF = 1.001, MOST_UNKNOWN = 0.2;
+    double unknown_s = profile->kernel_s;
+    EACH(kernel, profile->kernels, profile->kernel_count)
+        unknown_s -=
+            kernel->share >= NEAR_ROOF && kernel->share <= PAST_ROOF ? kernel->placed_s : 0;
+    putchar('\n');
+    if (profile->partial)
+        puts("No cause was found, but the recording is partial.");
+    else if (unknown_s > MOST_UNKNOWN * profile->kernel_s)
+        print_wrapped(
+            0, 0,
+            "No cause was found outside the kernels. Of their time, %s is in kernels that "
+            "are far below their roofs, or whose roofs are not known.",
+            show_percent(unknown_s / profile->kernel_s).text);
+    else
+        puts("No cause of slowness stands out.");
+}
+
 void print_trace(const struct result *result) {
     const struct profile *profile = &result->profile;
     char command[LONG_NAME_SIZE];
@@ -89,9 +109,7 @@ void print_trace(const struct result *result) {
     print_heading("%s: %s", command, result->verdict);
     print_findings(result, 0, result->finding_count);
     if (result->finding_count == 0 && profile->kernel_count > 0)
-        puts(profile->placed_share > 0.9
-                 ? "\nNo cause of slowness stands out."
-                 : "\nNo cause of slowness stands out outside the kernels.");
+        print_no_cause(profile);
     print_regions(result);
     print_stages(result);
     if (terminal_is_verbose)

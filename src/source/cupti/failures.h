@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/observation.h"
-#include "source/cupti/record.h"
+#include "record/record.h"
 
 /* Counts the call if it is a launch, or reports a failure of one. */
 void failures_count(struct faults *faults, const struct record *call, const struct where *where);

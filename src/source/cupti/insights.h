@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/insight.h"
+#include "record/record.h"
 #include "source/cubin/cubin.h"
-#include "source/cupti/record.h"
 #include "source/native/sources.h"
 
 #include <stdio.h>

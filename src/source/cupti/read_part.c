@@ -3,7 +3,10 @@
 
 #include "base/text.h"
 #include "core/kernel_name.h"
+#include "record/hooks.h"
 #include "source/cupti/failures.h"
+#include "source/cupti/hooks.h"
+#include "source/cupti/lost.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -21,6 +24,7 @@ struct part {
     bool exited, faulted;
     bool seen_starting; /* The window was open when it started to use the GPU. */
     struct part_places places;
+    struct lost_work lost;
     uint32_t lanes[2][LANE_IDS]; /* Of its streams and its threads, numbered from 1. */
     int devices[DEVICE_IDS];     /* In the profile's, likewise. */
 };
@@ -81,6 +85,9 @@ static void take_text(struct part *part, const struct record *record, char *text
         TEXT_SET(observation->profile.framework, "%s", text);
         observation->hides_waits = text_is(text, "jax");
         observation->interpreted = true;
+    } else if (record->kind == RECORD_HOOK) {
+        hooks_add(&observation->profile, record, text);
+        observation->interpreted |= record->lane == HOOK_PYTHON;
     } else if (record->kind == RECORD_FAULT) {
         observation->faults.untraced = string_of("%s", text);
         part->faulted = true;
@@ -156,7 +163,9 @@ static void take_sample(struct part *part, const struct record *record, struct e
 
 static void take_timed(struct part *part, const struct record *record) {
     const struct recording *recording = part->recording;
-    /* Work that never finished has no times. */
+    if ((record->kind == RECORD_KERNEL || record->kind == RECORD_COPY) &&
+        (record->start_ns <= 0 || record->end_ns < record->start_ns))
+        *map_at(&part->lost.untimed, record->correlation, 0) = true;
     if (record->start_ns < recording->start_ns || record->end_ns < record->start_ns ||
         record->end_ns > recording->end_ns)
         return;
@@ -180,7 +189,9 @@ static void take_record(struct part *part, const struct record *record) {
     if (record->kind == RECORD_EXIT)
         part->exited = true;
     else if (record->kind == RECORD_DROPPED)
-        part->reading->dropped += (double)record->value;
+        part->lost.dropped += (double)record->value;
+    else if (record->kind == RECORD_BLIND_SPOT && record->detail < BLIND_SPOTS)
+        part->reading->is_blind[record->detail] = true;
     else if (record->kind == RECORD_RANK)
         part->process->rank = record->value < MOST_RANKS ? (int)record->value : -1;
     else if (record->kind == RECORD_MEMORY)
@@ -262,7 +273,8 @@ static void finish(struct part *part) {
     struct profile *profile = &part->observation->profile;
     const bool ends_early = part->recording->flags & RUN_ENDS_EARLY;
     const bool partial = !part->exited && !part->faulted;
-    const bool taken = part->exited && !ends_early && lost_its_records(part);
+    const bool taken = part->exited && !ends_early && part->lost.untimed.count == 0 &&
+                       part->lost.dropped == 0 && lost_its_records(part);
     if (taken)
         part->observation->faults.untraced =
             "its kernels stopped being reported while it went on launching them, as happens when a "
@@ -276,6 +288,7 @@ static void finish(struct part *part) {
     profile->partial = profile->partial || partial;
     profile->processes++;
     events_sort_by_correlation(events);
+    reading->lost += lost_work_mark(&part->lost, events);
     reading->starts_midway |=
         !part->seen_starting && events->work.count > part->process->first_work;
     reading->ends_midway |= ends_early && (cut || leaves_work_queued(part));
@@ -331,6 +344,7 @@ bool part_read(struct reading *reading, const struct recording *recording, uint6
     const bool ok = read_records(part, bytes, error);
     if (ok)
         finish(part);
+    map_free(&part->lost.untimed);
     places_free(&part->places);
     free(part);
     return ok;

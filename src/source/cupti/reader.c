@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "runner/launch.h"
+#include "source/cupti/hooks.h"
 #include "source/cupti/insights.h"
 #include "source/cupti/reading.h"
 
@@ -75,11 +76,23 @@ static void note_gaps(const struct reading *reading, bool interrupted) {
         observation_note(observation,
                          "This report is partial: a process crashed, was killed, called _exit or "
                          "is still running, so its last tenth of a second or so is missing.");
-    if (reading->dropped > 0)
+    if (reading->lost > 0)
+        observation_note(observation,
+                         "This report is partial: CUPTI lost the times of %s kernels or copies. "
+                         "The time in which they may have run is shown as not recorded, and steps "
+                         "may be miscounted.",
+                         show_count(reading->lost).text);
+    if (reading->is_blind[BLIND_TO_PAGING])
         observation_note(
             observation,
-            "This report is partial: CUPTI dropped %s records, and their time shows as idle.",
-            show_count(reading->dropped).text);
+            "This report is partial: the program has managed memory, whose page faults CUPTI does "
+            "not report on Arm or after --skip. The kernels' times include them.");
+    if (reading->is_blind[BLIND_TO_TRUE_TIMES])
+        observation_note(observation,
+                         "This report is partial: under WSL, a CUPTI before 12.8 may give wrong "
+                         "times for the GPU. Use a PyTorch or a toolkit with CUDA 12.8 or later.");
+    observation->hides_paging = reading->is_blind[BLIND_TO_PAGING];
+    observation->has_doubtful_times = reading->lost > 0 || reading->is_blind[BLIND_TO_TRUE_TIMES];
     if (profile->window)
         observation_note(observation, "This report is of a window of %s, and not of the whole run.",
                          show_time(profile->wall_s).text);
@@ -88,7 +101,8 @@ static void note_gaps(const struct reading *reading, bool interrupted) {
     if (reading->shared_gpu && profile->rank_count > 0)
         observation_note(observation, "Ranks share a GPU, so the time of one's kernels and of its "
                                       "waits includes the others' turns.");
-    profile->partial |= interrupted || reading->dropped > 0 || observation->faults.untraced;
+    profile->partial |= interrupted || observation->has_doubtful_times ||
+                        observation->hides_paging || observation->faults.untraced;
 }
 
 static void note_lenses(struct observation *observation) {
@@ -108,6 +122,18 @@ static void note_lenses(struct observation *observation) {
             "That sees accesses to memory, and not arithmetic or branches. So it counts no FLOPs, "
             "cannot show divergence, and can only suspect double precision.",
             seen[LENS_PATCHING]);
+}
+
+static void note_hooks(struct observation *observation) {
+    const char *on = show_hooks(&observation->profile, true);
+    const char *off = show_hooks(&observation->profile, false);
+    if (on[0])
+        observation_note(observation, "Hooks that attached: %s.", on);
+    if (off[0])
+        observation_note(observation,
+                         "Hooks that stayed off: %s. The hook python gives lines, autograd gives "
+                         "those of backward kernels, and operators gives FLOPs and bytes.",
+                         off);
 }
 
 static void note_missing_lines(struct observation *observation, bool has_places) {
@@ -186,6 +212,7 @@ bool recordings_read(const char *const *paths, int count, struct events *events,
                          observation_add_region(observation, DETAIL_KERNELS, SOURCE_MEASURED));
         note_gaps(&reading, interrupted);
         note_lenses(observation);
+        note_hooks(observation);
         note_missing_lines(observation, earliest.clock_ns != 0);
     }
     free(reading.products);

@@ -1,8 +1,8 @@
 /* What the files that read a recording share. */
 #pragma once
 
+#include "record/record.h"
 #include "source/cupti/products.h"
-#include "source/cupti/record.h"
 
 #include <stdio.h>
 
@@ -42,7 +42,8 @@ struct reading {
     size_t product_count;
     struct map gpu_users; /* How many processes have run on the GPU of each id. */
     int64_t latest_ns;
-    double dropped;
+    double lost; /* Records of work on the GPU. */
+    bool is_blind[BLIND_SPOTS];
     bool several_gpus, shared_gpu;
     bool starts_midway, ends_midway; /* Work was under way that is not in the recording. */
 };

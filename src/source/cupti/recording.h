@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "source/cupti/record.h"
+#include "record/record.h"
 
 #include <stdio.h>
 

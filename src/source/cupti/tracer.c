@@ -1,10 +1,14 @@
 #include "source/cupti/tracer.h"
 
 #include "base/assets.h"
+#include "base/child.h"
 #include "base/nvidia.h"
+#include "base/scratch.h"
 #include "base/text.h"
-#include "source/cupti/record.h"
+#include "record/hooks.h"
+#include "source/cupti/hooks.h"
 
+#include <glob.h>
 #include <stdlib.h>
 #include <sys/statvfs.h>
 
@@ -40,4 +44,23 @@ bool tracer_unpack(const char *folder, struct path *library, struct error *error
     if (file)
         fwrite(asset->bytes, 1, (size_t)(asset->end - asset->bytes), file);
     return file && file_close(file, library->text, error);
+}
+
+bool tracer_check_hooks(const char *python, struct profile *profile, struct error *error) {
+    static const double LIMIT_S = 120;
+    static const char SCRIPT[] = "import ctypes, importlib.util, sys\n"
+                                 "if importlib.util.find_spec('torch'): import torch\n"
+                                 "ctypes.CDLL(sys.argv[1])." CHECK_HOOKS_FUNCTION "()";
+    struct path scratch = {""};
+    struct path library;
+    glob_t parts = {0};
+    const bool ok = scratch_make(NULL, &scratch, error) &&
+                    tracer_unpack(scratch.text, &library, error) &&
+                    child_run((const char *[]){python, "-c", SCRIPT, library.text, NULL},
+                              scratch.text, LIMIT_S, error);
+    if (ok && glob(path_join(scratch.text, "part-*").text, 0, NULL, &parts) == 0)
+        hooks_read_part(profile, parts.gl_pathv[0]);
+    globfree(&parts);
+    scratch_remove(&scratch);
+    return ok;
 }

@@ -8,7 +8,7 @@
 #include "base/nvidia.h"
 #include "base/strings.h"
 #include "base/text.h"
-#include "source/cupti/patching.h"
+#include "record/patching.h"
 #include "source/cupti/tracer.h"
 
 #include <math.h>

@@ -3,7 +3,7 @@
 
 #include "core/frames.h"
 #include "core/where.h"
-#include "source/cupti/record.h"
+#include "record/record.h"
 
 #include <stddef.h>
 

@@ -1,0 +1,211 @@
+/* Times the program's calls of the CUDA driver, which is where the runtime's end up too. Each call
+ * that is watched slows the program, so only those that can take time are. */
+#include "agent/cupti/cupti.h"
+
+#include "agent/runtime/places.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* The runtime refuses some launches without calling the driver. That happens from the start or
+ * hardly ever, and watching for it costs as much as all else here, so it ends after this many. */
+enum { MOST_CALLBACKS = 2048, MOST_RUNTIME_LAUNCHES = 1000 };
+
+/* By the start of a name, after "cu" or "cuda". The first row that matches holds. */
+static const struct {
+    const char *start;
+    enum call_kind kind;
+} patterns[] = {
+    {"LaunchKernel", CALL_LAUNCH},
+    {"LaunchCooperativeKernel", CALL_LAUNCH},
+    {"GraphLaunch", CALL_GRAPH},
+    {"Memcpy", CALL_COPY},
+    {"Memset", CALL_COPY},
+    {"CtxSynchronize", CALL_WAIT},
+    {"StreamSynchronize", CALL_WAIT},
+    {"EventSynchronize", CALL_WAIT},
+    {"MemAlloc", CALL_ALLOCATION},
+    {"MemFree", CALL_ALLOCATION},
+    {"MemHostAlloc", CALL_ALLOCATION},
+    {"MemHostRegister", CALL_ALLOCATION},
+    {"MemHostUnregister", CALL_ALLOCATION},
+    {"MemCreate", CALL_ALLOCATION},
+    {"MemRelease", CALL_ALLOCATION},
+    {"MemMap", CALL_ALLOCATION},
+    {"MemUnmap", CALL_ALLOCATION},
+    {"MemSetAccess", CALL_ALLOCATION},
+    {"CtxCreate", CALL_STARTUP},
+    {"DevicePrimaryCtxRetain", CALL_STARTUP},
+    {"ModuleLoad", CALL_LOADING},
+    {"LibraryLoad", CALL_LOADING},
+    {"LibraryGetModule", CALL_LOADING},
+    {"LinkAdd", CALL_LOADING},
+    {"LinkComplete", CALL_LOADING},
+    {"FuncLoad", CALL_LOADING},
+    {"GraphInstantiate", CALL_LOADING},
+    {"CtxDestroy", CALL_TEARDOWN},
+    {"DevicePrimaryCtxReset", CALL_TEARDOWN},
+};
+
+static CUpti_SubscriberHandle subscriber;
+static uint8_t driver_kinds[MOST_CALLBACKS];
+static int64_t attached_ns;
+static atomic_uint runtime_launches;
+static _Thread_local uint32_t last_failure;
+static _Thread_local bool captured; /* The call that it is in has added a node to a graph. */
+
+static enum call_kind kind_of(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    const char *name = NULL;
+    if (cupti.GetCallbackName(domain, id, &name) != CUPTI_SUCCESS || !name)
+        return CALL_NONE;
+    name += text_starts(name, "cuda") ? strlen("cuda") : strlen("cu");
+    for (int i = 0; i < COUNT_OF(patterns); i++)
+        if (text_starts(name, patterns[i].start))
+            return patterns[i].kind;
+    return CALL_NONE;
+}
+
+static unsigned result_of(const CUpti_CallbackData *call) {
+    return *(const unsigned *)call->functionReturnValue;
+}
+
+static void record_call(enum call_kind kind, const CUpti_CallbackData *call, int64_t start_ns) {
+    const uint32_t place = place_here(kind);
+    const uint32_t own = kind == CALL_LAUNCH && !captured ? operators_place(place) : place;
+    const int64_t end_ns = clock_now_ns();
+    struct caller *caller = caller_here();
+    if (result_of(call) != 0)
+        last_failure = call->correlationId;
+    sink_put((struct record){(uint64_t)own << 32 | result_of(call), start_ns, end_ns,
+                             call->correlationId, caller_lane(caller), RECORD_CALL, (uint8_t)kind});
+    caller_leaves(caller, end_ns, place, kind != CALL_ALLOCATION);
+}
+
+static void enter_driver(enum call_kind kind, const CUpti_CallbackData *call) {
+    caller_enters(caller_here());
+    captured = false;
+    if (kind == CALL_STARTUP)
+        activity_watch_managed_memory();
+    if (kind == CALL_TEARDOWN)
+        cupti.ActivityFlushAll(0);
+    *call->correlationData = (uint64_t)clock_now_ns();
+}
+
+/* A call that began before the window opened has no start. */
+static void leave_driver(enum call_kind kind, const CUpti_CallbackData *call) {
+    const int64_t start_ns = (int64_t)*call->correlationData;
+    if (!caller_is_inside())
+        return;
+    record_call(kind, call, start_ns);
+    if ((kind == CALL_LAUNCH || kind == CALL_GRAPH) && !tracer_window->first_launch_ns)
+        tracer_window->first_launch_ns = start_ns;
+    if (kind == CALL_LAUNCH)
+        products_note_launch(call->correlationId);
+    else if (kind == CALL_ALLOCATION || kind == CALL_LOADING)
+        libraries_look();
+}
+
+static void leave_runtime(const CUpti_CallbackData *call) {
+    runtime_launches++;
+    if (result_of(call) != 0 && call->correlationId != last_failure)
+        record_call(CALL_LAUNCH, call, clock_now_ns());
+}
+
+/* An id has its graph's number in its upper half. */
+static struct recent graph_nodes;
+
+uint32_t place_of_graph_node(uint64_t id) {
+    return recent_find(&graph_nodes, id >> 32, id);
+}
+
+static uint64_t id_of(CUgraphNode node) {
+    uint64_t id = 0;
+    cupti.GetGraphNodeId(node, &id);
+    return id;
+}
+
+static uint32_t place_of_node(const CUpti_GraphData *graph) {
+    const uint32_t place = place_here(CALL_LAUNCH);
+    captured = true;
+    operators_wake(NEW_GRAPH_NODE);
+    return graph->nodeType == CU_GRAPH_NODE_TYPE_KERNEL ? operators_place(place) : place;
+}
+
+/* A graph's kernel belongs to the line that was captured. Instantiating a graph clones its nodes.
+ */
+static void take_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
+    if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) {
+        sink_put((struct record){0, attached_ns, clock_now_ns(), .kind = RECORD_CALL,
+                                 .detail = CALL_STARTUP});
+        return;
+    }
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+        const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
+        binaries_keep(module->pCubin, module->cubinSize);
+        return;
+    }
+    const CUpti_GraphData *graph = resource->resourceDescriptor;
+    const uint64_t node = id_of(graph->node);
+    recent_keep(&graph_nodes, node >> 32, node,
+                id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED
+                    ? place_of_graph_node(id_of(graph->originalNode))
+                    : place_of_node(graph));
+}
+
+static void CUPTIAPI on_callback(UNUSED void *unused, CUpti_CallbackDomain domain,
+                                 CUpti_CallbackId id, const void *data) {
+    const CUpti_CallbackData *call = data;
+    const int errno_before = errno;
+    if (tracer_phase == TRACER_OVER)
+        return;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        take_resource(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        (call->callbackSite == CUPTI_API_ENTER ? enter_driver : leave_driver)(driver_kinds[id],
+                                                                              call);
+    else if (call->callbackSite == CUPTI_API_EXIT)
+        leave_runtime(call);
+    errno = errno_before;
+}
+
+static void watch_runtime(bool watching) {
+    for (CUpti_CallbackId id = 1; id < MOST_CALLBACKS; id++)
+        if (kind_of(CUPTI_CB_DOMAIN_RUNTIME_API, id) == CALL_LAUNCH)
+            cupti.EnableCallback(watching, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
+}
+
+void calls_limit(void) {
+    static bool stopped;
+    if (!stopped && runtime_launches >= MOST_RUNTIME_LAUNCHES) {
+        stopped = true;
+        watch_runtime(false);
+    }
+}
+
+static void watch_resources(bool watching) {
+    static const CUpti_CallbackId ids[] = {
+        CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_MODULE_LOADED,
+        CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED};
+    for (int i = 0; i < COUNT_OF(ids); i++)
+        cupti.EnableCallback(watching, subscriber, CUPTI_CB_DOMAIN_RESOURCE, ids[i]);
+}
+
+void calls_watch(bool watching) {
+    for (CUpti_CallbackId id = 1; id < MOST_CALLBACKS; id++)
+        if (driver_kinds[id] != CALL_NONE)
+            cupti.EnableCallback(watching, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    watch_runtime(watching);
+    watch_resources(watching);
+}
+
+/* Graphs that are captured before the window opens may be replayed in it. */
+bool calls_attach(void) {
+    if (!cupti_check(cupti.Subscribe(&subscriber, on_callback, NULL)))
+        return false;
+    for (CUpti_CallbackId id = 1; id < MOST_CALLBACKS; id++)
+        driver_kinds[id] = (uint8_t)kind_of(CUPTI_CB_DOMAIN_DRIVER_API, id);
+    /* cuInit began before we were here, so only its end can be seen. */
+    attached_ns = clock_now_ns();
+    watch_resources(true);
+    return true;
+}

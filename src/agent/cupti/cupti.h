@@ -1,0 +1,45 @@
+/* The part of the tracer that talks to CUPTI. */
+#pragma once
+
+#include "agent/runtime/agent.h"
+
+#include <cupti.h>
+
+#define CUPTI_FUNCTIONS(X)                                                                         \
+    X(Subscribe)                                                                                   \
+    X(EnableCallback)                                                                              \
+    X(GetCallbackName)                                                                             \
+    X(GetGraphNodeId)                                                                              \
+    X(GetResultString)                                                                             \
+    X(GetVersion)                                                                                  \
+    X(ActivityRegisterTimestampCallback)                                                           \
+    X(ActivityRegisterCallbacks)                                                                   \
+    X(ActivityEnable)                                                                              \
+    X(ActivityDisable)                                                                             \
+    X(ActivityGetNextRecord)                                                                       \
+    X(ActivityGetNumDroppedRecords)                                                                \
+    X(ActivityConfigureUnifiedMemoryCounter)                                                       \
+    X(ActivityFlushAll)
+#define CUPTI_FIELD(name) __typeof__(cupti##name) *(name);
+struct cupti {
+    CUPTI_FUNCTIONS(CUPTI_FIELD)
+    uint32_t version;
+};
+extern struct cupti cupti;
+
+/* As cuptiGetVersion() gives them. */
+enum { CUPTI_12_8 = 26, CUPTI_13_0_UPDATE_1 = 130001 };
+
+/* Records a fault if it is one. */
+bool cupti_check(CUptiResult result);
+
+void activity_watch_managed_memory(void);
+
+/* The place from which a graph's node was captured, or 0. */
+uint32_t place_of_graph_node(uint64_t id);
+
+/* Saves a module's machine code in the folder, if it is likely to be the program's own. */
+void binaries_keep(const char *code, size_t bytes);
+
+/* Records the product, if any, that this thread's launch is for. */
+void products_note_launch(uint32_t correlation);

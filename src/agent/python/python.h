@@ -1,0 +1,46 @@
+/* Reads CPython's frames without the GIL, which PyTorch has released by the time it launches. */
+#pragma once
+
+#include "agent/runtime/peek.h"
+#include "core/frames.h"
+
+/* What is needed of a code object. It outlasts the object, and equal ones share it. */
+struct python_code {
+    const char *file, *function;
+    enum ownership owner;
+    enum activity activity;
+    int first_line;
+    /* As they are in the object's memory. */
+    struct python_bytes {
+        const char *at;
+        size_t count;
+    } raw_file, raw_function, line_table;
+};
+
+/* A walk of a thread's frames, from the innermost. */
+struct python_walk {
+    enum tenure tenure;
+    uintptr_t next;
+    int depth;
+    bool is_broken; /* It met a frame that could not be read, and ended there. */
+    /* Of the frame that it is at: */
+    uintptr_t frame, code_object;
+    const struct python_code *code;
+    int offset; /* Of its instruction, in bytes; negative before the first. */
+};
+
+/* Does nothing once it has been tried on a Python. */
+void python_attach(void);
+
+/* The calling thread's state; NULL if it has none, or if the hook is off. The first thread that has
+ * frames here completes the hook's test. */
+const void *python_state(void);
+
+struct python_walk python_walk_of(const void *state, enum tenure tenure);
+bool python_next(struct python_walk *walk);
+
+/* 0 if the instruction has none. */
+int python_line(const struct python_code *code, int offset);
+
+/* The objects that the calling thread is giving to a Triton kernel, if any. */
+size_t python_triton_arguments(uintptr_t *objects, size_t most);

@@ -1,0 +1,152 @@
+/* The library's start, and the thread that follows the window and keeps the recording up to date.
+ */
+#include "agent/runtime/places.h"
+
+#include "agent/python/python.h"
+#include "base/rank.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* A process that crashes, or ends with _exit, loses the records of about one flush. */
+enum { NAP_NS = 5000000, NAPS_IN_FLUSH = 10 };
+
+static struct window always_open = {.closes_ns = INT64_MAX};
+struct window *tracer_window = &always_open;
+atomic_int tracer_phase;
+static atomic_bool exiting, finished;
+
+static void open_window(void) {
+    tracer_phase = TRACER_ON;
+    activity_watch(true);
+    calls_watch(true);
+    sampler_start();
+    libraries_look();
+}
+
+static void close_window(void) {
+    if (!exiting) {
+        calls_watch(false);
+        libraries_look();
+    }
+    activity_flush(true);
+    sink_put((struct record){.kind = RECORD_EXIT});
+    sink_flush();
+    tracer_phase = TRACER_OVER;
+    tracer_window->writers--;
+    if (!exiting) {
+        activity_watch(false);
+        products_limit();
+        operators_rest();
+    }
+    finished = true;
+}
+
+static void *keep_recording(UNUSED void *unused) {
+    for (int naps = 1; !exiting && clock_now_ns() < tracer_window->closes_ns; naps++) {
+        if (tracer_phase == TRACER_WAITING && clock_now_ns() >= tracer_window->opens_ns)
+            open_window();
+        if (naps % NAPS_IN_FLUSH == 0) {
+            peek_doubt_all();
+            activity_flush(false);
+            libraries_look();
+            sink_flush();
+            calls_limit();
+            if (tracer_phase == TRACER_WAITING)
+                operators_rest();
+        }
+        products_limit();
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    }
+    close_window();
+    return NULL;
+}
+
+static bool flush_for_exit(int64_t deadline_ns) {
+    exiting = true;
+    while (!finished && clock_now_ns() < deadline_ns)
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NS / 10}, NULL);
+    return finished;
+}
+
+void tracer_start_thread(void *(*run)(void *)) {
+    sigset_t all;
+    sigset_t before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    if (pthread_create(&thread, NULL, run, NULL) == 0)
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void map_window(const char *folder) {
+    char path[PATH_MAX];
+    TEXT_SET(path, "%s/" WINDOW_FILE, folder);
+    const int file = open(path, O_RDWR | O_CLOEXEC);
+    if (file < 0)
+        return;
+    void *window = mmap(NULL, sizeof always_open, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    tracer_window = window == MAP_FAILED ? &always_open : window;
+    close(file);
+}
+
+static void stop_in_child(void) {
+    tracer_phase = TRACER_OVER;
+}
+
+static bool attach(void) {
+    pthread_atfork(NULL, NULL, stop_in_child);
+    libraries_attach();
+    callers_attach();
+    if (launcher_rank() >= 0)
+        sink_put((struct record){(uint64_t)launcher_rank(), .kind = RECORD_RANK});
+    if (!cupti_load() || !calls_attach() || !activity_attach())
+        return false;
+    tracer_window->writers++;
+    libraries_look();
+    if (clock_now_ns() >= tracer_window->opens_ns)
+        open_window();
+    tracer_start_thread(keep_recording);
+    ending_watch(flush_for_exit);
+    return true;
+}
+
+/* The driver calls this from its own initialisation, and goes on whatever it returns. */
+__attribute__((visibility("default"))) int InitializeInjection(void);
+int InitializeInjection(void) {
+    static atomic_bool called;
+    const int64_t start_ns = clock_now_ns();
+    const int errno_before = errno;
+    const char *folder = getenv(RECORDING_FOLDER_VARIABLE);
+    if (!folder || atomic_exchange(&called, true))
+        return 0;
+    if (getenv(PATCHING_VARIABLE))
+        return patching_attach(folder);
+    map_window(folder);
+    const bool recording = start_ns < tracer_window->closes_ns && sink_open(folder);
+    const bool attached = recording && attach();
+    if (recording) {
+        sink_put((struct record){0, start_ns, clock_now_ns(), .kind = RECORD_ATTACH});
+        sink_flush();
+    }
+    errno = errno_before;
+    return attached;
+}
+
+__attribute__((visibility("default"))) void roofline_check_hooks(void);
+void roofline_check_hooks(void) {
+    const char *folder = getenv(RECORDING_FOLDER_VARIABLE);
+    if (!folder || !sink_open(folder))
+        return;
+    libraries_look();
+    python_state();
+    sink_flush();
+    tracer_phase = TRACER_OVER;
+}

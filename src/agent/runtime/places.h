@@ -1,0 +1,73 @@
+/* Where in the program a thread is. Each call site is recorded once, and then has a number. */
+#pragma once
+
+#include "agent/runtime/agent.h"
+#include "agent/runtime/cache.h"
+
+/* The place of the calling thread's call. It is 0 if that is not known. */
+uint32_t place_here(enum call_kind kind);
+
+/* That of the calling thread's Python frames, outside a backward pass; or 0. */
+uint32_t place_in_python(void);
+
+/* That of another thread, by its Python state. */
+uint32_t place_of_python_thread(const void *state);
+
+/* 0 once there are too many. */
+uint32_t place_new(void);
+
+/* The place that `cache` has for the key. If there is none, it gets a new one and `*is_new` is set,
+ * for the caller to record it. */
+uint32_t place_for(struct cache *cache, const void *key, size_t bytes, bool *is_new);
+
+/* Whether any thread has been seen in Python. */
+bool places_are_pythons(void);
+
+/* The place of the calling thread, by its machine code. */
+uint32_t native_place(void);
+
+/* The calling thread's open ranges. A range is closed by the key that opened it. */
+void range_open(const void *key, const char *name);
+void range_close(const void *key);
+
+/* As a place has them, from cache_text(). */
+const char *ranges_text(void);
+
+/* A node of PyTorch's backward pass, and the place of the operator that it is the gradient of. */
+struct backward {
+    uint32_t forward;
+    int depth;        /* 0 between nodes. */
+    const char *name; /* From cache_text(). */
+};
+
+void pytorch_attach(const char *library_path);
+const struct backward *pytorch_backward(void);
+
+/* Tells of a launch from this place, which ends the nodes that the calling thread has just made. */
+void pytorch_note_forward(uint32_t place);
+
+/* The place of a launch together with its operator, or else `place` itself. */
+uint32_t operators_place(uint32_t place);
+enum novelty { NEW_STACK, NEW_SHAPE, NEW_GRAPH_NODE };
+void operators_wake(enum novelty novelty);
+void operators_rest(void);
+
+/* A thread that has called CUDA. Only those that give the GPU work or wait for it are sampled. */
+struct caller;
+void callers_attach(void);
+struct caller *caller_here(void);
+uint16_t caller_lane(const struct caller *caller);
+void caller_enters(struct caller *caller);
+void caller_leaves(struct caller *caller, int64_t now_ns, uint32_t place, bool drives_gpu);
+
+/* Whether the calling thread is inside a call of CUDA's. */
+bool caller_is_inside(void);
+
+/* Where the Python thread that last called CUDA was last seen. If it is likely to be waiting for
+ * this thread, it is looked at afresh. */
+uint32_t callers_latest_place(bool awaited);
+
+void sampler_start(void);
+
+/* The system call that a thread is asleep in, with its registers; -1 if it is in none. */
+long thread_system_call(int thread_id, struct snapshot *registers);

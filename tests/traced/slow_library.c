@@ -1,0 +1,16 @@
+/* A library with thread-local storage, which the loader takes a while to relocate. */
+_Thread_local int own_variable;
+
+static int answer(void) {
+    return own_variable;
+}
+
+static int (*choose(void))(void) {
+    enum { TURNS = 40000000 };
+    for (volatile int turn = 0; turn < TURNS;)
+        turn = turn + 1;
+    return answer;
+}
+
+static int chosen(void) __attribute__((ifunc("choose")));
+int (*volatile entry)(void) = chosen;
