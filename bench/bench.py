@@ -19,13 +19,14 @@ import porting
 import prediction
 import profiling
 import scale
+import starts
 import tracing
 import unseen
 from harness import Bench
 
 PARTS = {"duration": duration.run, "gpu": gpu.run, "opencl": opencl.run, "cpu": cpu.run, "tracing": tracing.run,
          "kernels": kernels.run, "prediction": prediction.run, "unseen": unseen.run, "tuning": unseen.run_tuning,
-         "porting": porting.run, "profiling": profiling.run, "scale": scale.run}
+         "porting": porting.run, "profiling": profiling.run, "scale": scale.run, "starts": starts.run}
 
 
 def read_options() -> argparse.Namespace:

@@ -74,7 +74,7 @@ def write_fleet(bench: Bench, folder: Path, count: int) -> None:
 def check_points(bench: Bench, table: Path) -> None:
     costs = []
     for points in (10_000, 100_000):
-        table.write_text("name,flops,bytes,time\n" + "".join(f"k{i},{i + 1}e9,1e9,0.5\n" for i in range(points)))
+        table.write_text("name,flops,bytes,time_s\n" + "".join(f"k{i},{i + 1}e9,1e9,0.5\n" for i in range(points)))
         costs.append(timed(bench, "import", str(table), "--machine", "h100"))
     for what, small, large in zip(("time", "memory"), *costs):
         bench.at_most(f"100,000 points' {what} over 10,000's", "", f"{large:.3g} and {small:.3g}",

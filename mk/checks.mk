@@ -97,8 +97,8 @@ test: test-programs
 	for goal in test-unit test-cli test-gpu test-cpu-only test-sanitized; do $(MAKE) $$goal || { status=1; break; }; done; \
 	wait $$idle || status=1; cat $(BUILD)/idle.log; exit $$status
 
-C_FILES = $(wildcard src/*.c src/*/*.[ch] src/*/*/*.[ch] src/*/*/*/*.[ch] cpu/*.[ch] cpu/isa/* kernels/*.* kernels/*/* tests/*/*.[ch] tests/fake/opencl/*.c mk/*.c packaging/*.c bench/planted/*.cu bench/loops/*.c bench/bodies/*/*.c)
-TIDIED = $(patsubst %,$(BUILD)/tidy/%.ok,src/main.c $(sort $(SOURCES) $(NO_CUDA_SOURCES)) $(UNIT_SOURCES) $(TRACER_SOURCES) tests/fake/opencl/layer.c tests/arm/main.c tests/fuzz/readers.c packaging/old_glibc.c \
+C_FILES = $(wildcard src/*.c src/*/*.[ch] src/*/*/*.[ch] src/*/*/*/*.[ch] cpu/*.[ch] cpu/isa/* kernels/*.* kernels/*/* tests/*/*.[ch] tests/fake/opencl/*.c mk/*.c scripts/*.c packaging/*.c bench/planted/*.cu bench/loops/*.c bench/bodies/*/*.c)
+TIDIED = $(patsubst %,$(BUILD)/tidy/%.ok,src/main.c $(sort $(SOURCES) $(NO_CUDA_SOURCES)) $(UNIT_SOURCES) $(TRACER_SOURCES) tests/fake/opencl/layer.c $(wildcard tests/cli/*.c) tests/arm/main.c tests/fuzz/readers.c packaging/old_glibc.c \
 	$(if $(NVRTC),$(FAKE_SOURCES) tests/gpu/claims.c mk/compile_kernels.c) $(if $(TRACER),$(wildcard tests/traced/*.c)))
 PYTHON_FILES = $(wildcard bench/*.py scripts/*.py)
 # These alone import packages that need not be installed.

@@ -1,12 +1,16 @@
 #include "base/child.h"
+#include "base/memory.h"
 #include "base/progress.h"
+#include "base/scratch.h"
 #include "base/text.h"
 #include "cli/options.h"
 #include "report/terminal/terminal.h"
 
 #include <errno.h>
+#include <jansson.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char VERSION[] = "0.1.0";
@@ -51,6 +55,8 @@ static bool dispatch(int argc, char **argv, struct error *error) {
 
 int main(int argc, char **argv) {
     struct error error = {0};
+    memory_last_words = scratch_abandon;
+    json_set_alloc_funcs(memory_uncleared, free);
     interrupt_watch();
     const bool ok = dispatch(argc, argv, &error);
     /* Dying of the signal, and not exiting, is what stops a shell's loop too. */

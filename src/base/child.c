@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/progress.h"
+#include "base/scratch.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -42,7 +43,21 @@ static volatile sig_atomic_t caught_signal;
 static struct mailbox *own_mailbox;
 static FILE *outbox;
 
+/* Work that does not look for the signal is given up. */
+static void give_up(UNUSED int number) {
+    static const char WORDS[] = "roofline: interrupted; earlier output is as it was\n";
+    scratch_abandon(); // NOLINT(bugprone-signal-handler): it only spawns and waits.
+    UNUSED const ssize_t written = write(STDERR_FILENO, WORDS, sizeof WORDS - 1);
+    signal(caught_signal, SIG_DFL);
+    raise(caught_signal);
+}
+
 static void note_signal(int number) {
+    enum { GRACE_S = 1 };
+    if (!caught_signal && number != SIGPIPE) {
+        signal(SIGALRM, give_up);
+        alarm(GRACE_S);
+    }
     caught_signal = number;
 }
 

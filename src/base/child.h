@@ -6,7 +6,8 @@
 
 #include "base/error.h"
 
-/* From here on, SIGINT, SIGTERM, SIGHUP and SIGPIPE end the running child and make it fail. */
+/* From here on, SIGINT, SIGTERM, SIGHUP and SIGPIPE end the running child and make it fail. If the
+ * process has not ended a second after one of the first three, it tidies up and dies of it. */
 void interrupt_watch(void);
 
 /* The signal that has arrived, or 0. */

@@ -8,28 +8,32 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { HUGE_PAGE_BYTES = 2 << 20 };
 
-static void *or_abort(void *memory) {
-    if (!memory) {
-        fputs("roofline: out of memory\n", stderr);
-        abort();
-    }
-    return memory;
+void (*memory_last_words)(void);
+
+static void *or_exit(void *memory) {
+    if (memory)
+        return memory;
+    fputs("roofline: out of memory. Give it a smaller input, or more memory\n", stderr);
+    if (memory_last_words)
+        memory_last_words();
+    _exit(STATUS_FAILED);
 }
 
 void *memory_new(size_t bytes) {
-    return or_abort(calloc(1, bytes ? bytes : 1));
+    return or_exit(calloc(1, bytes ? bytes : 1));
 }
 
 void *memory_uncleared(size_t bytes) {
-    return or_abort(malloc(bytes));
+    return or_exit(malloc(bytes ? bytes : 1));
 }
 
 void *memory_grow(void *items, size_t count, size_t item_bytes) {
     const bool full = (count & (count - 1)) == 0;
-    return or_abort(full ? realloc(items, (count ? 2 * count : 1) * item_bytes) : items);
+    return or_exit(full ? realloc(items, (count ? 2 * count : 1) * item_bytes) : items);
 }
 
 bool pages_map(struct pages *pages, size_t bytes, struct error *error) {

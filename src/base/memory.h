@@ -8,14 +8,16 @@
 #define MIB (1024.0 * KIB)
 #define GIB (1024.0 * MIB)
 
-/* Zeroed memory for bookkeeping, released with free(). Aborts if even that is not to be had. */
+/* Zeroed memory for bookkeeping, released with free(). If even that is not to be had, the process
+ * ends with a message, after calling `memory_last_words` if that is set. */
+extern void (*memory_last_words)(void);
 void *memory_new(size_t bytes) __attribute__((returns_nonnull, malloc));
 
 /* The same, for a large buffer of which little may be used. */
 void *memory_uncleared(size_t bytes) __attribute__((returns_nonnull, malloc));
 
 /* Makes room for item `count` of an array that starts as NULL and grows one item at a time. The new
- * item is not zeroed. Aborts likewise. */
+ * item is not zeroed. It ends the process likewise. */
 void *memory_grow(void *items, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 #define APPEND(items, count)                                                                       \
     ((items) = memory_grow(items, (size_t)(count), sizeof *(items)), &(items)[(count)++])

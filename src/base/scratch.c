@@ -6,13 +6,30 @@
 #include <dirent.h>
 #include <errno.h>
 #include <ftw.h>
+#include <signal.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static const char **spared;
 static size_t spared_count;
+
+/* The folders that this process has made and not removed. A free place starts with a NUL. */
+enum { MOST_LIVE = 16 };
+static struct path live[MOST_LIVE];
+static pid_t owners[MOST_LIVE];
+
+static void replace_live(const char *old, const char *fresh) {
+    for (int i = 0; i < MOST_LIVE; i++)
+        if (text_is(live[i].text, old)) {
+            TEXT_SET(live[i].text, "%s", fresh);
+            owners[i] = getpid();
+            return;
+        }
+}
 
 bool scratch_make(const char *parent, struct path *scratch, struct error *error) {
     if (!parent) {
@@ -23,8 +40,10 @@ bool scratch_make(const char *parent, struct path *scratch, struct error *error)
     if (text_is(parent, "/dev"))
         return refuse(error, "cannot write in /dev: output goes in ordinary files");
     *scratch = path_join(parent, ".roofline-XXXXXX");
-    if (mkdtemp(scratch->text))
+    if (mkdtemp(scratch->text)) {
+        replace_live("", scratch->text);
         return true;
+    }
     scratch->text[0] = '\0';
     return fail(error, "cannot write in %s: %s", parent, strerror(errno));
 }
@@ -67,15 +86,20 @@ static bool replace(const char *from, const char *to, struct error *error) {
 bool scratch_publish(const struct path *scratch, struct error *error) {
     const struct path destination = path_folder(scratch->text);
     struct dirent **entries = NULL;
+    sigset_t all;
+    sigset_t before;
     const int count = scandir(scratch->text, &entries, is_entry, alphasort);
     bool ok = count >= 0 || fail(error, "cannot list %s: %s", scratch->text, strerror(errno));
     for (int i = 0; ok && i < count; i++)
         ok = scratch_may_replace(path_join(destination.text, entries[i]->d_name).text, error);
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
     for (int i = 0; i < count; i++) {
         ok = ok && replace(path_join(scratch->text, entries[i]->d_name).text,
                            path_join(destination.text, entries[i]->d_name).text, error);
         free(entries[i]);
     }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     free(entries);
     return ok;
 }
@@ -101,6 +125,18 @@ void scratch_remove(struct path *scratch) {
     if (scratch->text[0]) {
         nftw(scratch->text, open_up, OPEN_FOLDERS, FTW_PHYS);
         nftw(scratch->text, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+        replace_live(scratch->text, "");
     }
     scratch->text[0] = '\0';
+}
+
+/* Walking a folder here would need memory, so another program does it. */
+void scratch_abandon(void) {
+    for (int i = 0; i < MOST_LIVE; i++) {
+        const char *const argv[] = {"rm", "-rf", "--", live[i].text, NULL};
+        pid_t remover = 0;
+        if (live[i].text[0] && owners[i] == getpid() &&
+            posix_spawn(&remover, "/bin/rm", NULL, NULL, (char *const *)argv, environ) == 0)
+            waitpid(remover, NULL, 0);
+    }
 }

@@ -8,6 +8,10 @@
 bool scratch_make(const char *parent, struct path *scratch, struct error *error);
 void scratch_remove(struct path *scratch);
 
+/* Removes all of them, in a signal's handler or with no memory left, just before the process ends.
+ */
+void scratch_abandon(void);
+
 /* Moves each file to the folder above. None moves unless all may. A link there is followed. */
 bool scratch_publish(const struct path *scratch, struct error *error);
 

@@ -122,7 +122,19 @@ bool parse_count(const char *text, double *value, struct error *error) {
     return true;
 }
 
+bool spells_bits(const char *text) {
+    for (const char *c = text; (c = strchr(c, 'b')); c++) {
+        const char *prefix = c - (c > text && c[-1] == 'i') - 1;
+        if (prefix >= text && strchr("KMGT", *prefix) && c[1] != 'y' &&
+            (!isalpha((unsigned char)c[1]) || text_starts(c, "bps") || text_starts(c, "bit")))
+            return true;
+    }
+    return false;
+}
+
 bool parse_bytes(const char *text, double *value, struct error *error) {
+    if (spells_bits(text))
+        return refuse(error, "'%s' may be bits or bytes; write bytes with a capital B", text);
     return parse(text, byte_units, true, "8e6, 352MB or 64MiB", value, error);
 }
 

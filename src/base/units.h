@@ -21,6 +21,9 @@ bool parse_count(const char *text, double *value, struct error *error);  /* a wh
 bool parse_bytes(const char *text, double *value, struct error *error);  /* 352MB, 64 MiB */
 bool parse_time(const char *text, double *value, struct error *error);   /* needs its unit */
 
+/* Whether it has a unit such as Gb or Mbps, which people write for bits and for bytes. */
+bool spells_bits(const char *text);
+
 /* Also as timers print it: 1m30.5s, 1min 30s, 1:30.50 or 1:02:03. */
 bool parse_elapsed(const char *text, double *value, struct error *error);
 

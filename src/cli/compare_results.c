@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "cli/kinds.h"
 #include "format/changes_file.h"
+#include "format/redact.h"
 #include "report/terminal/terminal.h"
 
 #include <stdlib.h>
@@ -54,14 +55,17 @@ bool compare_results(const struct options *options, double tolerance, struct err
                           flag_name((enum flag)flag).text);
     struct inputs inputs;
     struct changes changes = {0};
+    struct results shared = {0};
     bool ok = inputs_start(&inputs, options, FORM_TEXT, error) &&
               inputs_add_path(&inputs, paths[0], error);
     const int count = ok ? inputs.setup->results.count : 0;
     ok = ok && inputs_add_path(&inputs, paths[1], error) &&
          (inputs.content.machine_count == 0 ||
           refuse(error, "a machine cannot be compared with results; give two of one kind"));
+    if (ok && options->values[FLAG_CSV])
+        redact_results(&inputs.setup->results, &shared);
     if (ok) {
-        const struct results *both = &inputs.setup->results;
+        const struct results *both = options->values[FLAG_CSV] ? &shared : &inputs.setup->results;
         const struct results after = {both->count - count,
                                       both->results ? both->results + count : NULL};
         ok = (changes_find(&(struct results){count, both->results}, &after, tolerance, &changes,
@@ -70,6 +74,7 @@ bool compare_results(const struct options *options, double tolerance, struct err
              show(options, &changes, error);
     }
     changes_free(&changes);
+    results_keep(&shared, 0);
     inputs_close(&inputs);
     return ok;
 }

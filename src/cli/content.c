@@ -42,19 +42,42 @@ static void print_page(const struct content *content, enum form form) {
     (form == FORM_HTML ? page_write_html : page_write_markdown)(&page, stdout);
 }
 
-static void print_redacted_page(const struct content *content, enum form form) {
+struct content content_to_share(const struct content *content, struct redacted *redacted) {
     struct content copy = *content;
-    struct results results = {0};
-    struct machine *machines = memory_new(MAX_MACHINES * sizeof *machines);
-    redact_results(content->results, &results);
-    copy.results = &results;
+    *redacted = (struct redacted){0};
+    if (content->keep_paths)
+        return copy;
+    redacted->machines = memory_new((size_t)content->machine_count * sizeof *redacted->machines);
+    redact_results(content->results, &redacted->results);
+    copy.results = &redacted->results;
+    copy.scene.results = redacted->results.results;
+    copy.scene.result_count = redacted->results.count;
+    copy.keep_paths = true;
     for (int i = 0; i < content->machine_count; i++) {
-        redact_machine(content->machines[i].machine, &machines[i]);
-        copy.machines[i].machine = &machines[i];
+        redact_machine(content->machines[i].machine, &redacted->machines[i]);
+        redact_text(copy.machines[i].name);
+        copy.machines[i].machine = &redacted->machines[i];
     }
-    print_page(&copy, form);
-    free(machines);
-    results_keep(&results, 0);
+    return copy;
+}
+
+void redacted_free(struct redacted *redacted) {
+    free(redacted->machines);
+    results_keep(&redacted->results, 0);
+}
+
+static void print_shared(const struct content *content, enum form form) {
+    struct redacted redacted;
+    const struct content shared = content_to_share(content, &redacted);
+    if (form == FORM_CSV) {
+        export_header(stdout);
+        for (int i = 0; i < shared.machine_count; i++)
+            export_machine(stdout, shared.machines[i].name, shared.machines[i].machine);
+        export_results(stdout, shared.results);
+    } else {
+        print_page(&shared, form);
+    }
+    redacted_free(&redacted);
 }
 
 void content_print(const struct content *content, enum form form) {
@@ -64,13 +87,8 @@ void content_print(const struct content *content, enum form form) {
                            ? results_to_json(results)
                            : machine_to_json(content->machines[0].machine),
                        stdout);
-    } else if (form == FORM_CSV) {
-        export_header(stdout);
-        for (int i = 0; i < content->machine_count; i++)
-            export_machine(stdout, content->machines[i].name, content->machines[i].machine);
-        export_results(stdout, results);
     } else if (form != FORM_TEXT) {
-        (content->keep_paths ? print_page : print_redacted_page)(content, form);
+        print_shared(content, form);
     } else if (results->count > 0) {
         print_results(results->results, results->count);
     } else if (content->machine_count > 0) {

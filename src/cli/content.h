@@ -24,8 +24,17 @@ struct content {
     const struct results *results;
     struct named_machine machines[MAX_MACHINES];
     int machine_count;
-    bool keep_paths;
+    bool keep_paths; /* Nothing is to be left out of it. */
 };
+
+/* The same without what is private, unless the user has asked to keep that. It lasts until
+ * `redacted` is released. The terminal's text and the JSON are the user's own, and keep all. */
+struct redacted {
+    struct results results;
+    struct machine *machines;
+};
+struct content content_to_share(const struct content *content, struct redacted *redacted);
+void redacted_free(struct redacted *redacted);
 
 /* The hardware and the results of `setup`. */
 struct content content_of(struct setup *setup, bool with_machine);

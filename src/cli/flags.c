@@ -119,7 +119,7 @@ const struct flag_spec flag_specs[FLAG_COUNT] = {
                         "exit with 3 if a ceiling or a speed falls short by more, as in 5%"},
     [FLAG_MARKDOWN] = {"markdown", 0, NULL, "a short form for a forum or a bug report"},
     [FLAG_KEEP_PATHS] = {"keep-paths", 0, NULL,
-                         "show folders and host names, which are otherwise left out"},
+                         "keep folders, arguments and host names, which are otherwise left out"},
     [FLAG_VERBOSE] = {"verbose", 'v', NULL, "also print the tables behind the verdict"},
     [FLAG_CSV] = {"csv", 0, NULL, "print a CSV table, and nothing else, on standard output"},
     [FLAG_JSON] = {"json", 0, NULL, "print JSON, and nothing else, on standard output"},

@@ -247,7 +247,7 @@ bool inputs_deliver(struct inputs *inputs, struct output *output, struct error *
     if (output->scratch.text[0] && output_publish(output, &content, error)) {
         output_tell(output, true);
         notice("the report is in %s%s", output->folder.text,
-               output->form == FORM_FOLDER ? "report.html" : output->name);
+               output->page ? output->page : output->name);
         return true;
     }
     /* A report that cannot be saved is still worth the run that it took. */

@@ -78,6 +78,23 @@ static const char *own_path(const char *pattern, bool runs_program) {
     return path;
 }
 
+/* A program's input may be a part of a word: after a flag or an equals sign, in a list, or in a
+ * shell's command. */
+static void spare_within(const char *word) {
+    static const char BREAKS[] = " =,:;@<|&'\"()[]";
+    enum { LONGEST_WORD = 4096 };
+    for (const char *start = word; *start && start < word + LONGEST_WORD; start++) {
+        const bool follows_flag = start - word >= 2 && start[-2] == '-' && start[-1] != '-' &&
+                                  (start - word == 2 || start[-3] == ' ');
+        if (start > word && !follows_flag && !strchr(BREAKS, start[-1]))
+            continue;
+        scratch_spare(start);
+        scratch_spare(string_of("%.*s", (int)strcspn(start, BREAKS), start));
+        if (start > word && strchr("'\"", start[-1]))
+            scratch_spare(string_of("%.*s", (int)strcspn(start, "'\""), start));
+    }
+}
+
 static bool settle_paths(const struct command *command, struct options *options,
                          struct error *error) {
     static const enum flag paths[] = {FLAG_OUTPUT, FLAG_RECORD, FLAG_TIMELINE};
@@ -101,7 +118,8 @@ static bool settle_paths(const struct command *command, struct options *options,
             return options_exclude(options, paths[i], other, "they name the same file", error);
     }
     for (int i = 0; i < options->operand_count; i++)
-        scratch_spare(options->operands[i]);
+        (command->most_operands == A_PROGRAM ? spare_within : scratch_spare)(options->operands[i]);
+    scratch_spare("/dev/stdin");
     scratch_spare(values[FLAG_CONFIG]);
     scratch_spare(values[FLAG_MACHINE]);
     return true;

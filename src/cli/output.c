@@ -8,6 +8,7 @@
 #include "format/machine_json.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static const char *const endings[] = {
     [FORM_TEXT] = ".txt",  [FORM_JSON] = ".json",   [FORM_CSV] = ".csv",
@@ -36,6 +37,7 @@ bool output_open_file(struct output *output, const char *path, enum form form,
         !open_folder(output, path_folder(path).text, form, error))
         return false;
     TEXT_SET(output->name, "%s", name);
+    stat(path, &output->replaced);
     return true;
 }
 
@@ -85,15 +87,16 @@ static bool draw_all(struct output *output, const struct content *content, struc
     return ok;
 }
 
-static bool fill_folder(struct output *output, const struct content *content, struct error *error) {
+static bool fill_folder(struct output *output, const struct content *content,
+                        const struct content *shared, struct error *error) {
     if ((content->machine_count > 0 &&
          !document_write(machine_to_json(content->machines[0].machine),
                          path_join(output->scratch.text, "machine.json").text, error)) ||
         (content->results->count > 0 &&
          !write_file(output, "results.json", content, FORM_JSON, error)) ||
-        !write_file(output, "report.html", content, FORM_HTML, error))
+        !write_file(output, "report.html", shared, FORM_HTML, error))
         return false;
-    if (!draw_all(output, content, error) && !interrupt_signal())
+    if (!draw_all(output, shared, error) && !interrupt_signal())
         error_set(&output->undrawn, STATUS_FAILED,
                   "the documents are in %s, but not all of the pictures were drawn: %s",
                   output->folder.text, error->text);
@@ -113,17 +116,59 @@ static bool draw_one(struct output *output, const struct content *content, struc
                                   &output->drawn, error);
 }
 
+static bool is_as_it_was(const struct output *output) {
+    const struct stat *old = &output->replaced;
+    struct stat now;
+    return stat(path_join(output->folder.text, output->name).text, &now) != 0 ||
+           (now.st_ino == old->st_ino && now.st_size == old->st_size &&
+            memcmp(&now.st_mtim, &old->st_mtim, sizeof now.st_mtim) == 0);
+}
+
+/* Gives our file the first name such as roofline-NAME or roofline-2-NAME that is free. */
+static const char *step_aside(const struct output *output, const char *name) {
+    const struct path ours = path_join(output->scratch.text, name);
+    const char *other = string_of("roofline-%s", name);
+    if (!path_is_file(ours.text))
+        return name;
+    for (int number = 2; access(path_join(output->folder.text, other).text, F_OK) == 0; number++)
+        other = string_of("roofline-%d-%s", number, name);
+    notice("%s%s has been written since roofline started, so it is kept, and ours is %s",
+           output->folder.text, name, other);
+    if (rename(ours.text, path_join(output->scratch.text, other).text) != 0)
+        remove(ours.text);
+    return other;
+}
+
+bool output_commit(struct output *output, struct error *error) {
+    static const char *const documents[] = {"machine.json", "results.json", "report.html"};
+    if (output->name[0] && output->gives_way && !is_as_it_was(output))
+        TEXT_SET(output->name, "%s", step_aside(output, string_of("%s", output->name)));
+    for (int i = 0; output->form == FORM_FOLDER && i < COUNT_OF(documents); i++)
+        output->page = document_is_ours(output->folder.text, documents[i])
+                           ? documents[i]
+                           : step_aside(output, documents[i]);
+    return scratch_publish(&output->scratch, error);
+}
+
+static bool fill(struct output *output, const struct content *content, struct error *error) {
+    struct redacted redacted;
+    if (output->form < FORM_SVG)
+        return write_file(output, output->name, content, output->form, error);
+    const struct content shared = content_to_share(content, &redacted);
+    const bool ok = output->form == FORM_FOLDER     ? fill_folder(output, content, &shared, error)
+                    : output->form == FORM_PICTURES ? draw_all(output, &shared, error)
+                                                    : draw_one(output, &shared, error);
+    redacted_free(&redacted);
+    return ok;
+}
+
 bool output_publish(struct output *output, const struct content *content, struct error *error) {
     if (!output->scratch.text[0])
         return true;
-    const bool ok = output->form == FORM_FOLDER     ? fill_folder(output, content, error)
-                    : output->form == FORM_PICTURES ? draw_all(output, content, error)
-                    : output->form >= FORM_SVG
-                        ? draw_one(output, content, error)
-                        : write_file(output, output->name, content, output->form, error);
-    if (ok)
-        pictures_give_way(output->scratch.text, output->folder.text, output->name);
-    if (!ok || !interrupt_check(error) || !scratch_publish(&output->scratch, error))
+    if (!fill(output, content, error) || !interrupt_check(error))
+        return false;
+    pictures_give_way(output->scratch.text, output->folder.text, output->name);
+    if (!output_commit(output, error))
         return false;
     *error = output->undrawn;
     return output->undrawn.status == STATUS_DONE;
@@ -139,5 +184,5 @@ void output_tell(const struct output *output, bool quietly) {
                output->name[0] ? "it" : "PNG and PDF");
     if (!quietly && output->scratch.text[0] && !(undrawn && output->name[0]))
         printf("Written to %s%s%s\n", output->folder.text, output->name,
-               output->form == FORM_FOLDER ? ": start with report.html" : "");
+               output->page ? string_of(": start with %s", output->page) : "");
 }

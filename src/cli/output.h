@@ -4,12 +4,17 @@
 #include "base/files.h"
 #include "cli/content.h"
 
+#include <sys/stat.h>
+
 #define DEFAULT_FOLDER "roofline-out"
 
 /* All zero is no output: publishing it and telling of it do nothing. */
 struct output {
     struct path folder, scratch;
     char name[NAME_SIZE]; /* Of the one file. */
+    bool gives_way;       /* To a file of that name that the user's program writes meanwhile. */
+    struct stat replaced; /* That file as it was at the start; all zero if there was none. */
+    const char *page;     /* In a folder, the name that the page was given. */
     enum form form;
     bool drawn;
     struct error undrawn;
@@ -30,6 +35,10 @@ void output_close(struct output *output);
 
 /* If gnuplot fails, a folder still gets its documents, since the figures must not be lost. */
 bool output_publish(struct output *output, const struct content *content, struct error *error);
+
+/* Publishes what the caller has written in the scratch folder. If the user's program has meanwhile
+ * written a file of the same name, ours gets another, and `name` changes. */
+bool output_commit(struct output *output, struct error *error);
 
 /* Says what was written, or how to draw it. */
 void output_tell(const struct output *output, bool quietly);

@@ -51,6 +51,6 @@ const struct command command_plot = {
     "With no machine among them, it uses this one. Each picture's gnuplot script and data are kept "
     "beside it.",
     TAKES(OUTPUT) | TAKES(GPU) | TAKES_HARDWARE | TAKES(POINT) | TAKES(COLUMNS) | TAKES_VIEW |
-        TAKES_PAPER | TAKES(TERMINAL),
+        TAKES_PAPER | TAKES(TERMINAL) | TAKES(KEEP_PATHS),
     ANY_NUMBER,
     run};

@@ -2,6 +2,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/inputs.h"
+#include "core/command.h"
 #include "diagnose/diagnose.h"
 #include "probe/capabilities.h"
 #include "source/cpu_program/cpu_program.h"
@@ -10,9 +11,8 @@
 static const double USUAL_LIMIT_S = 85;
 
 static const char *command_of(const struct options *options) {
-    char command[LONG_NAME_SIZE] = "";
-    for (int i = 0; i < options->operand_count; i++)
-        TEXT_ADD(command, "%s%s", i ? " " : "", options->operands[i]);
+    char command[LONG_NAME_SIZE];
+    TEXT_SET(command, "%s", command_text(options->operands));
     text_make_plain(command);
     return string_of("%s", command);
 }
@@ -40,6 +40,7 @@ static bool profile(struct inputs *inputs, struct output *output, double limit_s
         options->operands, content_form(options) == FORM_TEXT ? STREAMS_OURS : STREAMS_QUIET,
         limit_s, options->values[FLAG_NO_ISOLATION] != NULL, valgrind_install_command(&system)};
     struct observation observation = observation_of(command_of(options));
+    output->gives_way = true;
     const bool ran = cpu_program_observe(&request, &observation, ending, error);
     if (ran) {
         diagnose_cpu_program(&observation, &setup->hardware, &setup->results);

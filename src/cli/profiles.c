@@ -116,13 +116,13 @@ static bool judge_recording(struct inputs *inputs, struct observation *observati
     return true;
 }
 
-static bool write_timeline(const struct output *output, const struct events *events,
+static bool write_timeline(struct output *output, const struct events *events,
                            const struct profile *profile, struct error *error) {
     const struct path path = path_join(output->scratch.text, output->name);
     FILE *file = file_create(path.text, error);
     if (file)
         chrome_trace_write(events, profile, file);
-    return file && file_close(file, path.text, error) && scratch_publish(&output->scratch, error);
+    return file && file_close(file, path.text, error) && output_commit(output, error);
 }
 
 /* Releases the events, which may be large, before it judges. */

@@ -168,6 +168,7 @@ static bool report(struct tracing *tracing, struct error *error) {
                              : path_join(tracing->scratch.text, "recording");
     struct traced_run run = {options->operands};
     tracing->reported = true;
+    tracing->output.gives_way = record->gives_way = tracing->inputs.timeline.gives_way = true;
     if (!window_close(&tracing->window, &tracing->ending, &run, error) ||
         !recording_join(tracing->scratch.text, &run, path.text, error))
         return false;
@@ -179,7 +180,7 @@ static bool report(struct tracing *tracing, struct error *error) {
     const char *blind = !options->values[FLAG_INSIDE] ? ""
                         : obstacle                    ? obstacle
                                                       : look_inside(tracing, path.text);
-    if (keeps && !scratch_publish(&record->scratch, error))
+    if (keeps && !output_commit(record, error))
         return false;
     if (keeps)
         path = path_join(record->folder.text, record->name);

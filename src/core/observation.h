@@ -28,6 +28,7 @@ struct kernel {
     double alone_s;               /* The part of that in long launches with nothing else running. */
     double blocks, block_threads; /* 0 if they are not known. */
     bool communicates;            /* With other GPUs. */
+    bool is_summary;              /* A row of a table that totals others. */
     bool has_work;
     struct job job;                    /* Its work, if that is known. */
     double rate, intensity;            /* Where only these are known of its work and its time. */

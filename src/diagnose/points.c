@@ -5,7 +5,6 @@
 #include "diagnose/rules.h"
 
 #include <string.h>
-#include <strings.h>
 
 static const char *show_intensity(double intensity) {
     return string_of("%s FLOP per byte", intensity > 0 ? show_number(intensity).text : "infinite");
@@ -166,8 +165,7 @@ static void place(struct breakdown breakdown, const struct kernel *kernel, struc
 static void add_totals(const struct region *region, struct result *first) {
     struct profile *profile = &first->profile;
     EACH(kernel, region->kernels, region->kernel_count) {
-        if (kernel > region->kernels && kernel->job.work.source == WORK_TYPED &&
-            strcasecmp(kernel->name, "total") == 0)
+        if (kernel->is_summary)
             continue;
         profile->kernel_launches += kernel->launches;
         profile->kernel_s += known_or(kernel->time_s, 0);

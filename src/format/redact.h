@@ -1,13 +1,14 @@
-/* Takes folders and this host's name out of what is to be shared. */
+/* Makes results and machines fit to share. Of a command and of a line's strings, only what is known
+ * to be safe is kept. Other text loses its folders and this host's name. */
 #pragma once
 
 #include "format/machine_json.h"
 #include "format/result_json.h"
 
-/* A path keeps its last part. The text never grows. */
+/* A path keeps only a file's name. The text never grows. */
 void redact_text(char *text);
 
-/* The same for a line of a program, whose code stays as it is up to its first string or comment. */
+/* The same for a line of a program, whose code stays as it is. */
 void redact_source(char *line);
 
 void redact_machine(const struct machine *from, struct machine *to);

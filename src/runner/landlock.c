@@ -11,12 +11,8 @@
 
 /* The kernel's interface, which old headers lack. */
 enum { CREATE_RULESET = 444, ADD_RULE, RESTRICT_SELF };
-enum { GIVE_VERSION = 1, RULE_PATH_BENEATH = 1, SCOPE_SIGNAL = 2, SCOPES_SINCE = 6 };
+enum { GIVE_VERSION = 1, RULE_PATH_BENEATH = 1 };
 enum { WRITE_FILE = 1 << 1, REMOVE_AND_MAKE = 0x1FF0, REFER = 1 << 13, TRUNCATE = 1 << 14 };
-
-struct ruleset {
-    uint64_t files, network, scopes;
-};
 
 struct __attribute__((packed)) path_rule {
     uint64_t allowed;
@@ -54,15 +50,14 @@ static void allow_devices(int ruleset, uint64_t rights) {
 bool landlock_restrict(const struct shadow *shadow) {
     const int version = landlock_version();
     const uint64_t writing = WRITE_FILE | (version >= 3 ? TRUNCATE : 0);
-    const struct ruleset handled = {.files = writing | REMOVE_AND_MAKE | (version >= 2 ? REFER : 0),
-                                    .scopes = version >= SCOPES_SINCE ? SCOPE_SIGNAL : 0};
+    const uint64_t handled = writing | REMOVE_AND_MAKE | (version >= 2 ? REFER : 0);
     const int ruleset = (int)syscall(CREATE_RULESET, &handled, sizeof handled, 0);
     if (ruleset < 0)
         return false;
     allow_devices(ruleset, writing);
     allow(ruleset, "/proc", writing);
-    const bool ok = allow(ruleset, shadow->own[ON_DISK].text, handled.files) &&
-                    allow(ruleset, shadow->own[IN_MEMORY].text, handled.files) &&
+    const bool ok = allow(ruleset, shadow->own[ON_DISK].text, handled) &&
+                    allow(ruleset, shadow->own[IN_MEMORY].text, handled) &&
                     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
                     syscall(RESTRICT_SELF, ruleset, 0) == 0;
     close(ruleset);

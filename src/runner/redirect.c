@@ -157,8 +157,7 @@ static long screen_signal(struct tracee *tracee) {
     const int target = (int)*argument(tracee, 1);
     char status[64];
     TEXT_SET(status, "/proc/%d/status", abs(target));
-    return target == 0 || *argument(tracee, 2) == 0 ||
-                   strtol(setting_text("", status, "\nTracerPid:"), NULL, 10) == getpid()
+    return target == 0 || strtol(setting_text("", status, "\nTracerPid:"), NULL, 10) == getpid()
                ? GOES_AHEAD
                : 0;
 }

@@ -16,8 +16,8 @@ enum { ARCHITECTURE = (int)AUDIT_ARCH_X86_64, RENAMEAT2 = 316, EXECVEAT = 322, S
 #else
 enum { ARCHITECTURE = (int)0xC00000B7U, RENAMEAT2 = 276, EXECVEAT = 281, STATX = 291 };
 #endif
-enum { IO_URING_SETUP = 425, OPEN_TREE = 428, FSOPEN = 430, FSPICK = 433, OPENAT2 = 437 };
-enum { PIDFD_GETFD = 438, FACCESSAT2 = 439, MOUNT_SETATTR = 442, FCHMODAT2 = 452 };
+enum { PIDFD_SEND_SIGNAL = 424, IO_URING_SETUP = 425, OPEN_TREE = 428, FSOPEN = 430, FSPICK = 433 };
+enum { OPENAT2 = 437, PIDFD_GETFD = 438, FACCESSAT2 = 439, MOUNT_SETATTR = 442, FCHMODAT2 = 452 };
 
 /* Later calls are said not to exist, so that programs use the older ones that are known here. */
 enum { LAST_KNOWN = 462 };
@@ -96,6 +96,7 @@ static const struct system_call table[] = {
     {SYS_open_by_handle_at, CALL_FORBIDDEN},
     {SYS_swapon, CALL_FORBIDDEN},
     {SYS_acct, CALL_FORBIDDEN},
+    {PIDFD_SEND_SIGNAL, CALL_FORBIDDEN},
     {IO_URING_SETUP, CALL_FORBIDDEN},
     {OPEN_TREE, CALL_FORBIDDEN},
     {FSOPEN, CALL_FORBIDDEN},
@@ -133,17 +134,14 @@ static unsigned untraced_action(const struct system_call *call) {
 #define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
 
 static bool install(unsigned (*action_of)(const struct system_call *), unsigned on_input) {
-    const struct sock_filter head[] = {LOAD(arch),
-                                       BPF_JUMP(BPF_JMP | BPF_JEQ, (unsigned)ARCHITECTURE, 1, 0),
-                                       RETURN(SECCOMP_RET_ERRNO | ENOSYS),
-                                       LOAD(nr),
-                                       SKIP_UNLESS(JGT, LAST_KNOWN, 1),
-                                       RETURN(SECCOMP_RET_ERRNO | ENOSYS),
-                                       SKIP_UNLESS(JEQ, SYS_read, 4),
-                                       LOAD(args),
-                                       SKIP_UNLESS(JEQ, 0, 1),
-                                       RETURN(on_input),
-                                       RETURN(SECCOMP_RET_ALLOW)};
+    const struct sock_filter head[] = {
+        LOAD(arch), BPF_JUMP(BPF_JMP | BPF_JEQ, (unsigned)ARCHITECTURE, 1, 0),
+        RETURN(SECCOMP_RET_ERRNO | ENOSYS), LOAD(nr), SKIP_UNLESS(JGT, LAST_KNOWN, 1),
+        RETURN(SECCOMP_RET_ERRNO | ENOSYS), SKIP_UNLESS(JEQ, SYS_read, 4), LOAD(args),
+        SKIP_UNLESS(JEQ, 0, 1), RETURN(on_input), RETURN(SECCOMP_RET_ALLOW),
+        /* Signal 0 only asks whether a process is there. */
+        SKIP_UNLESS(JEQ, SYS_kill, 4), LOAD(args[1]), SKIP_UNLESS(JGT, 0, 1),
+        RETURN(action_of(system_call_find(SYS_kill))), RETURN(SECCOMP_RET_ALLOW)};
     struct sock_filter filter[COUNT_OF(head) + 2 * COUNT_OF(table) + 1];
     unsigned short count = 0;
     for (int i = 0; i < COUNT_OF(head); i++)

@@ -117,7 +117,7 @@ END
 }
 
 @test "a table gives the same points however it was saved" {
-    printf 'name,flops,bytes,time\n"dot, fast",2e9,8e9,0.0015\ngröße,1.5e12,3e9,0.25\n' >1.csv
+    printf 'name,flops,bytes,time_s\n"dot, fast",2e9,8e9,0.0015\ngröße,1.5e12,3e9,0.25\n' >1.csv
     printf '\xEF\xBB\xBFMy kernels;;;\r\n;;;\r\nName;FLOPs;Bytes;Time (ms)\r\ndot, fast;2,00E+09;8000000000;1,5\r\n;;;\r\ngröße;1,5E+12;3E+09;250\r\n' >2.csv
     printf 'TIME\tnotes\tKernel\tBYTES\tFLOPS\n1.5 ms\tx\tdot, fast\t8 GB\t2G\n\n250ms\t\tgröße\t3GB\t1.5e12' >3.csv
     printf 'name, flops, bytes, time_s\n"dot, fast", "2,000,000,000", 8e9, 0.0015\ngröße, 1.5e12, 3e9, .25\n' >4.csv
@@ -136,20 +136,20 @@ END
     done <<'END'
 needs a header|name,speed\na,1\n
 needs a header|
-no points|name,flops,bytes,time\n
-row 3: time|name,flops,bytes,time\na,1,1,1\nb,1,1,soon\n
-row 2: bytes|name,flops,bytes,time\na,1,-1,1\n
-more cells than the header|name,flops,bytes,time\na,1,000,8,1\n
+no points|name,flops,bytes,time_s\n
+row 3: time|name,flops,bytes,time_s\na,1,1,1\nb,1,1,soon\n
+row 2: bytes|name,flops,bytes,time_s\na,1,-1,1\n
+more cells than the header|name,flops,bytes,time_s\na,1,000,8,1\n
 two columns give the time|name,flops,bytes,time,time (ms)\na,1,1,1,1\n
-UTF-8|name,flops,bytes,time\ngr\xF6,1,1,1\n
+UTF-8|name,flops,bytes,time_s\ngr\xF6,1,1,1\n
 UTF-16|\xFF\xFEn\0a\0
 no unit of time|name,flops,bytes,Time (%)\na,1,1,1\n
 no unit of time|name,flops,bytes,time (мс)\na,1,1,1\n
 is not UTF-8|name,flops,bytes,time (\xB5s)\na,1,1,1\n
-not in seconds|name,flops,bytes,time,GFLOP/s\na,2e9,1,4,500\n
+its time has no unit|name,flops,bytes,time,GFLOP/s\na,2e9,1,4,500\n
 'name' as name, 'flops' as flops, 'when'. --columns|name,flops,when\na,1,1\n
 END
-    { echo name,flops,bytes,time; yes k,1,1,1 | head -1000001; } >long.csv
+    { echo name,flops,bytes,time_s; yes k,1,1,1 | head -1000001; } >long.csv
     refuses 'limit of 1,000,000' import long.csv
 }
 
@@ -165,13 +165,13 @@ op,GFLOPS_first,Data Moved (MB)_first,FLOPS/Byte_first,TFLOPS/s_mean,Kernel Time
 name,time_ms,GFLOPS,GB/s\nk,4,500,262.144
 a,b,c,d\nk,4,2,1048576000|name=a,time=B:ms,flops=3:GFLOP,bytes=d
 END
-    printf 'name,size,flops,bytes,time,AI\nk,1,0,8,1,0\nk,2,4,0,1,inf\nj,2,0,0,1,nan\n' >odd.csv
+    printf 'name,size,flops,bytes,time_s,AI\nk,1,0,8,1,0\nk,2,4,0,1,inf\nj,2,0,0,1,nan\n' >odd.csv
     answers import odd.csv
     holds '[.results[].name] == ["k size=1", "k size=2", "j"] and .results[0].profile.totals.kernel_s == 3'
 }
 
 @test "a point that names its device or precision gets its share of that roof" {
-    printf 'name,flops,bytes,time,device,dtype\na,1e12,1e6,1,CPU,float64\nb,1e12,1e6,0.01,H200,bfloat16\n' >named.csv
+    printf 'name,flops,bytes,time_s,device,dtype\na,1e12,1e6,1,CPU,float64\nb,1e12,1e6,0.01,H200,bfloat16\n' >named.csv
     answers import named.csv --machine h100
     holds '[.results[].point | [.device, .roof, .share > 0.05]] == [["cpu", "fp64", true], ["gpu0", "tensor-bf16", true]] and
            .results[1].gpu.name == "NVIDIA H200"'
@@ -182,7 +182,7 @@ END
 }
 
 @test "thousands of points are imported, saved, read again and drawn" {
-    { echo name,flops,bytes,time; seq 5000 | awk '{ print "k" $1 "," $1 "e9,1e9,0.5" }'; } >long.csv
+    { echo name,flops,bytes,time_s; seq 5000 | awk '{ print "k" $1 "," $1 "e9,1e9,0.5" }'; } >long.csv
     roofline import long.csv -o long.json
     answers import long.json
     holds '(.results | length) == 5000 and .results[-1].work.flops == 5e12'
@@ -191,7 +191,7 @@ END
 }
 
 @test "exported names never become formulas, and come back as typed" {
-    printf 'name,flops,bytes,time\n=1+1,1,2,3\n@SUM(A1),1,2,3\n-x,1,2,3\n"say ""hi""",1,2,3\n' >in.csv
+    printf 'name,flops,bytes,time_s\n=1+1,1,2,3\n@SUM(A1),1,2,3\n-x,1,2,3\n"say ""hi""",1,2,3\n' >in.csv
     roofline import in.csv --csv >out.csv
     python3 -c 'import csv; names = [r["name"] for r in csv.DictReader(open("out.csv"))]; assert len(names) == 4 and not any(n[0] in "=@-" for n in names)'
     answers import out.csv
@@ -221,7 +221,7 @@ END
 }
 
 @test "an input is never overwritten" {
-    printf 'name,flops,bytes,time\na,1,2,3\n' | tee in.csv >kept.csv
+    printf 'name,flops,bytes,time_s\na,1,2,3\n' | tee in.csv >kept.csv
     refuses 'also an input' import in.csv -o ./in.csv
     cmp in.csv kept.csv
 }

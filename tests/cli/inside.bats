@@ -121,7 +121,7 @@ blames() {
 #!/bin/bash
 while [ \$# -gt 0 ]; do
     case \$1 in
-    --kernel-id) echo "\$2" >$PWD/asked ;;
+    --kernel-id) [ "\$2" = '::regex:^_Z5banksILi0EEvPKfPf\$:2' ] || exit 1 ;;
     --log-file) echo "\$NCU_SAYS" >"\$2" ;;
     --export) [ -n "\$NCU_SAYS" ] || touch "\$2" ;;
     --page) cp "$PWD/\$2.csv" "\$2" ;;
@@ -132,7 +132,6 @@ END
     chmod +x bin/ncu
     PATH=$PWD/bin:$PATH traces --inside python3 "$TRACED/program.py" conflicts
     result '.findings[0].id == "bank-conflicts" and any(.notes[].text; contains("counters"))'
-    [ "$(cat asked)" = '::regex:^_Z5banksILi0EEvPKfPf$:2' ]
     NCU_SAYS='==ERROR== ERR_NVGPUCTRPERM' PATH=$PWD/bin:$PATH traces --inside python3 "$TRACED/program.py" conflicts
     has "$stderr" 'to root alone'
     has "$stderr" 'to patch 1 kernel'

@@ -57,7 +57,7 @@ TABLE='name,flops,bytes,time\n/encoder/layer.0/MatMul,2e9,1e9,3ms\n'
 }
 
 @test "users' text stays text, whatever the fonts and gnuplot's settings" {
-    printf '%b' "$TABLE" 'red\xC2\x9B31m,1,1,1\n' >in.csv
+    printf '%b' "$TABLE" 'red\xC2\x9B31m,1,1,1s\n' >in.csv
     run roofline report h100 in.csv --markdown
     has "${output//\\/}" /encoder/layer.0/MatMul
     [[ $output != *$'\xC2\x9B'* ]]

@@ -310,7 +310,7 @@ END
     notes 'do not strip'
     hot 'stripped (no symbols)' '.work.flops | near(4e7; 0.001)'
     profiles "$POLY" remembers 200000000
-    notes 'did far less than the first'
+    notes 'a later run of the program computes for'
     result '.winner == null'
     cp "$ROOFLINE" alone
     without valgrind
@@ -353,7 +353,7 @@ END
     result '.winner == null'
     hot poly '.work.flops < 8e8 and .point.rate == null'
     profiles --time-limit 1 "$POLY" writes 400000000
-    notes 'cut short the files'
+    notes 'stopped at the limit'
     [ "$(cat kept.txt)" = 'sum 1.5' ]
 }
 

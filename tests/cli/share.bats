@@ -109,7 +109,7 @@ shows() {
     not_sanitized
     command -v chromium >/dev/null || skip 'Chromium is not installed'
     for count in 5 5000; do
-        awk -v count="$count" 'BEGIN { srand(1); print "name,flops,bytes,time"
+        awk -v count="$count" 'BEGIN { srand(1); print "name,flops,bytes,time_s"
             for (i = 1; i <= count; i++) printf "kernel_%d_,%g,%g,%g\n", i, 1e9 * 10 ^ rand(), 1e7 * 100 ^ rand(), 1e-3 * 30 ^ rand() }' >k.csv
         roofline report h100 k.csv
         python3 "$BATS_TEST_DIRNAME/browse.py" report.html kernel_3_

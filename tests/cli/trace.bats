@@ -156,14 +156,23 @@ program() {
     done
 }
 
-@test "a recording picks its own GPU, and another machine gets a warning" {
-    gzip -dc "$FIXTURES/recordings/cuda-sync-in-loop.gz" >recording
-    answers import recording --gpu-model 'H100 SXM'
+@test "a recording is judged on its own GPU, and keeps its findings when another is named" {
+    xzcat "$FIXTURES/inside/fp32.xz" >recording
+    answers import recording --gpu-model H200
     [ -z "$stderr" ]
-    result '.findings[0].confidence != "possible"'
-    for other in --machine=h200 --gpu-model=T4; do
+    for other in --machine=h100 --gpu-model=T4; do
         answers import recording "${other%=*}" "${other#*=}"
-        has "$stderr" 'warning: this was recorded on the NVIDIA H100 80GB HBM3'
-        result '.findings[0].confidence == "possible" and any(.notes[].text; startswith("Warning"))'
+        has "$stderr" 'this was recorded on the NVIDIA H200'
+        result '.findings[0] | .id == "tensor-cores-unused" and .confidence == "likely"'
     done
+    LC_ALL=C sed 's/NVIDIA H200/UNKNOWN GPU/' recording >unknown
+    answers import unknown --machine h200
+    result '.findings[0] | .id == "tensor-cores-unused" and .confidence == "possible"'
+    [[ $(roofline import unknown) != *'stands out'* ]]
+}
+
+@test "kernels that beat their roof are not said to be at it" {
+    xzcat "$FIXTURES/inside/pointwise-fixed.xz" >recording
+    answers import recording --gpu-model '60 TFLOP/s, 1000 GB/s'
+    result '.findings[0].id == "timing-too-fast" and (finds("at-roof") | not) and .profile.kernels[0].share > 2'
 }

@@ -45,9 +45,11 @@ hook() {
 @test "libraries that load while the tracer looks at them do not crash the program" {
     not_sanitized
     needs_tracer
-    mkdir libraries
-    cc -shared -fPIC "$TRACED/slow_library.c" -o library.so
-    for copy in {100..170}; do cp library.so "libraries/$copy.so"; done
+    mkdir early late
+    cc -shared -fPIC "$TRACED/slow_library.c" -o early/0.so
+    cc -shared -fPIC -DTURNS=200000000 "$TRACED/slow_library.c" -o late/0.so
+    for copy in {1..54}; do cp early/0.so "early/$copy.so"; done
+    for copy in {1..11}; do cp late/0.so "late/$copy.so"; done
     traces python3 "$TRACED/program.py" loads_libraries
     result '.profile.totals.kernel_launches == 1 and (.profile.partial | not)'
 }

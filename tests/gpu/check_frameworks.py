@@ -76,6 +76,15 @@ class Frameworks(Case):
         self.assertGreater(self.report()["profile"]["steps"], 5)
 
     @needs("torch")
+    def test_inside_leaves_the_checkpoint(self):
+        process = self.start("resumes", "--inside")
+        process.communicate(timeout=180)
+        notes = [note["text"] for note in self.report()["notes"]]
+        self.assertEqual([note for note in notes if "Nothing was seen" in note], [])
+        reading = "import torch; print(torch.load('checkpoint.pt')['steps'])"
+        self.assertEqual(subprocess.check_output([sys.executable, "-c", reading], text=True), "16\n")
+
+    @needs("torch")
     def test_the_programs_own_profiler_does_no_harm(self):
         self.assertGreater(self.traced("profiled")["profile"]["totals"]["kernel_launches"], 50)
         self.assertEqual(self.printed_by_program, "True\n")

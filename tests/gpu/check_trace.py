@@ -1,5 +1,6 @@
 import importlib.util
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -14,6 +15,8 @@ from support import Case, by, needs_ncu, not_under_sanitizer
 SOURCE = Path(__file__).resolve().parents[2] / "bench/planted/planted.cu"
 PRODUCT = "import torch; a = torch.rand(4096, 4096, device='cuda').bfloat16(); [(a @ a).sum().item() for _ in range(9)]"
 
+SAVING = 'echo run >>log; echo half >checkpoint; "$@" && echo whole >checkpoint'
+
 
 @not_under_sanitizer
 @unittest.skipUnless(shutil.which("nvcc"), "it needs nvcc")
@@ -21,10 +24,24 @@ class Trace(Case):
     @classmethod
     def setUpClass(cls):
         subprocess.run(["nvcc", "-O2", "-arch=native", SOURCE, "-o", "planted"], check=True)
+        subprocess.run(["nvcc", "-O3", "-lineinfo", "-arch=native", SOURCE.with_name("kernels.cu"), "-o", "kernels"],
+                       check=True)
 
-    def traced(self, *arguments, status=0):
-        done = self.roofline("trace", "--json", *arguments, status=status, input="\n", timeout=120)
+    def traced(self, *arguments, **options):
+        done = self.roofline("trace", "--json", *arguments, input="\n", timeout=120, **options)
+        self.told = done.stderr
         return json.loads(done.stdout)["results"]
+
+    def traced_twice(self, flag, *program, **options):
+        """Only the first run's files are left."""
+        Path("log").unlink(missing_ok=True)
+        results = self.traced(flag, "--", "sh", "-c", SAVING, "job", *program, **options)
+        self.assertEqual([Path(name).read_text() for name in ("log", "checkpoint")], ["run\n", "whole\n"])
+        return results
+
+    def assert_inside_names_the_line(self, **options):
+        first = self.traced_twice("--inside", "./kernels", "strided", **options)[0]["findings"][0]
+        self.assertEqual((first["id"], first["where"]["source"].split()[-1]), ("uncoalesced", "uncoalesced"))
 
     def test_output_stays_the_programs_own(self):
         done = self.roofline("trace", "--", "./planted", "launch-bound", input="\n")
@@ -70,17 +87,30 @@ class Trace(Case):
 
     @needs_ncu
     def test_counters_place_the_kernel(self):
-        results = self.traced("--counters", "--", "./planted", "too-few-threads")
+        results = self.traced_twice("--counters", "./planted", "too-few-threads")
         self.assertEqual([result["point"]["roof"] for result in results[1:]], ["fp32"], results[0]["notes"])
 
-    def test_inside_names_the_line_in_the_kernel(self):
-        subprocess.run(["nvcc", "-O3", "-lineinfo", "-arch=native", SOURCE.with_name("kernels.cu"), "-o", "kernels"],
-                       check=True)
-        first = self.traced("--inside", "--", "./kernels", "strided")[0]["findings"][0]
-        self.assertEqual((first["id"], first["where"]["source"].split()[-1]), ("uncoalesced", "uncoalesced"))
+    @needs_ncu
+    def test_inside_by_counters_names_the_line_and_leaves_the_files(self):
+        self.assert_inside_names_the_line()
+        if "to root alone" in self.told or "to read the counters" not in self.told:
+            self.skipTest("counters are not allowed here")
+        self.assertNotIn("to patch", self.told)
+
+    def test_inside_by_patching_names_the_line_and_leaves_the_files(self):
+        Path("without").mkdir()
+        Path("without/ncu").symlink_to(shutil.which("false"))
+        self.assert_inside_names_the_line(env={**os.environ, "PATH": f"{Path('without').resolve()}:{os.getenv('PATH')}"})
+        self.assertIn("to patch", self.told)
+
+    def test_paging_is_seen(self):
+        finding = by("id", self.traced("--", "./planted", "page-migration")[0]["findings"])["page-migration"]
+        self.assertNotEqual(finding["confidence"], "possible")
 
     @unittest.skipUnless(importlib.util.find_spec("torch"), "it needs PyTorch")
     def test_a_matrix_product_is_placed_without_counters(self):
         trace, product = self.traced("--", sys.executable, "-c", PRODUCT)[:2]
         self.assertEqual(trace["profile"]["framework"], "pytorch")
+        self.assertEqual([hook["id"] for hook in trace["profile"]["hooks"] if hook["attached"]],
+                         ["python", "autograd", "operators"])
         self.assertEqual((product["work"]["flops"], product["point"]["roof"]), (2 * 4096**3, "tensor-bf16"))

@@ -30,6 +30,16 @@ def endless():
     print("finished")
 
 
+def resumes():
+    torch, model, batch = network(512)
+    done = torch.load("checkpoint.pt")["steps"] if os.path.exists("checkpoint.pt") else 0
+    for rows in torch.utils.data.DataLoader(batch.cpu(), batch_size=256, num_workers=2, pin_memory=True):
+        model(rows.cuda()).t().contiguous().cumsum(0).sum().item()
+        done += 1
+        torch.save({"steps": done}, "next.pt")
+        os.replace("next.pt", "checkpoint.pt")
+
+
 def profiled():
     torch, model, batch = network()
     for _ in range(10):

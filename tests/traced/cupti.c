@@ -36,11 +36,12 @@ static _Atomic int64_t busy_until_ns;
 static union activity pending[MOST_PENDING];
 static size_t first_pending, next_pending;
 static char names[MOST_NAMES][128];
-static atomic_size_t dropped_records;
+static size_t dropped_records;
 static int signal_to_raise;
 
 static long setting(const char *variable, long otherwise) {
-    return getenv(variable) ? strtol(getenv(variable), NULL, 10) : otherwise;
+    const char *text = getenv(variable);
+    return text ? strtol(text, NULL, 10) : otherwise;
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): CUPTI's headers name them.
@@ -116,7 +117,7 @@ CUptiResult cuptiActivityRegisterTimestampCallback(UNUSED CUpti_TimestampCallbac
 
 CUptiResult cuptiActivityGetNumDroppedRecords(UNUSED CUcontext context, UNUSED uint32_t stream,
                                               size_t *dropped) {
-    *dropped = atomic_exchange(&dropped_records, 0);
+    *dropped = __atomic_exchange_n(&dropped_records, 0, __ATOMIC_RELAXED);
     return CUPTI_SUCCESS;
 }
 
@@ -173,7 +174,7 @@ static void queue_kernel(const char *name, int64_t length_ns, uint32_t id) {
     busy_until_ns = start_ns + length_ns;
     const bool is_dropped = befalls("FAKE_CUPTI_DROPS", id);
     const bool is_timed = !befalls("FAKE_CUPTI_ZEROES", id);
-    dropped_records += is_dropped;
+    __atomic_fetch_add(&dropped_records, is_dropped, __ATOMIC_RELAXED);
     if (recording && !is_dropped && next_pending - first_pending < MOST_PENDING)
         pending[next_pending++ % MOST_PENDING].kernel =
             (CUpti_ActivityKernel5){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,

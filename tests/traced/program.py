@@ -121,13 +121,15 @@ def views():
         (part * 2, gpu.play_launch(b"multiply", 5))[0].sum().backward()
 
 
+def load_libraries(kind):
+    for name in os.listdir(kind):
+        ctypes.CDLL(f"{kind}/{name}")
+
+
 def loads_libraries():
     """The loader adds to its table of thread-local storage once about 64 libraries have some."""
     gpu.play_launch(b"relax_kernel", 500)
-    for name in sorted(os.listdir("libraries")):
-        ctypes.CDLL(f"libraries/{name}")
-        if name.endswith("0.so"):
-            threading.Thread(target=gpu.play_compile, args=(1,)).start()
+    load_libraries("late")
 
 
 def on_cpu():
@@ -204,6 +206,8 @@ def conflicts():
 if sys.argv[1] in ("products", "chain", "triton", "two_models", "views"):
     os.environ["ROOFLINE_TRACE_CPU_TENSORS"] = "1"
     __import__("torch")
+if sys.argv[1] == "loads_libraries":
+    load_libraries("early")
 gpu.play_start()
 globals()[sys.argv[1]]()
 gpu.play_wait()

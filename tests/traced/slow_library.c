@@ -1,4 +1,7 @@
-/* A library with thread-local storage, which the loader takes a while to relocate. */
+/* A library with thread-local storage, which the loader takes TURNS to relocate. */
+#ifndef TURNS
+#define TURNS 0
+#endif
 _Thread_local int own_variable;
 
 static int answer(void) {
@@ -6,7 +9,6 @@ static int answer(void) {
 }
 
 static int (*choose(void))(void) {
-    enum { TURNS = 40000000 };
     for (volatile int turn = 0; turn < TURNS;)
         turn = turn + 1;
     return answer;

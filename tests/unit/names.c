@@ -1,5 +1,6 @@
 #include "tests/unit/support.h"
 
+#include "core/command.h"
 #include "core/kernel_name.h"
 #include "format/redact.h"
 
@@ -43,6 +44,8 @@ TEST(redacting_keeps_code_that_looks_like_a_path) {
         {"sum += a[i]; /*in/out*/", NULL},
         {"rows = load('/home/ann/secret/a.csv') // 8", "rows = load('a.csv') // 8"},
         {"run(); // from /home/ann/secret/b.c", "run(); // from b.c"},
+        {"login('hf_abcDEF123456', \"cuda:0\")", "login('\u2026', \"cuda:0\")"},
+        {"chdir('/data/Client Work/acme')  # it's ~/acme", "chdir('\u2026')  # it's \u2026"},
         {"open(\"//server/secret/c.h5\")", "open(\"c.h5\")"}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         char line[NAME_SIZE];
@@ -50,6 +53,20 @@ TEST(redacting_keeps_code_that_looks_like_a_path) {
         redact_source(line);
         assert_string_equal(line, cases[i][cases[i][1] != NULL]);
     }
+}
+
+TEST(a_shared_command_keeps_only_its_program) {
+    static const char *const cases[][2] = {
+        {"./solver --token=x in.dat", "solver"},
+        {"'/a b/my job' secret.py", "my job"},
+        {"/env/bin/python3.12 -u '/home/ann/a b/train.py' key", "python3.12 train.py"},
+        {"python -c 'print(1)' secret.py", "python"},
+        {"python -m pkg.train key", "python -m pkg.train"},
+        {"env KEY=secret sh run.sh", "sh run.sh"},
+        {"node17_42.1700.pt.trace.json", "a program"}};
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(command_program(cases[i][0]), cases[i][1]);
+    assert_string_equal(command_program(string_of("/%0*d", LONG_NAME_SIZE - 2, 0)), "a program");
 }
 
 TEST(a_shortened_name_keeps_its_length_and_its_characters) {
@@ -71,6 +88,7 @@ int test_names(void) {
     const struct CMUnitTest names[] = {CASE(kernel_names_lose_their_noise),
                                        CASE(redacting_drops_folders_and_never_grows_a_text),
                                        CASE(redacting_keeps_code_that_looks_like_a_path),
+                                       CASE(a_shared_command_keeps_only_its_program),
                                        CASE(a_shortened_name_keeps_its_length_and_its_characters)};
     return cmocka_run_group_tests(names, NULL, NULL);
 }

@@ -69,7 +69,12 @@ TEST(units_may_have_a_row_and_thousands_any_mark) {
     static const char *const tables[] = {
         "name,flops,bytes,time\n,GFLOP,MB,ms\nk,2,1000,4\n",
         "name,flops,bytes,time (ms)\n\nunit,-,[B],[ms]\nk,2e9,1e9,4\n",
-        "name,flops,bytes,time\n,-,-,-\nk,2e9,1e9,0.004\n",
+        "name,flops,bytes,time_s\n,-,-,-\nk,2e9,1e9,0.004\n",
+        "name,flops,bytes,time,unit\nk,2e9,1e9,4,ms\n",
+        "name,flops,bytes,bytes unit,time,time_unit\nk,2e9,1000,MB,4000,us\n",
+        "name,flops,bytes,time,GFLOP/s\nk,2e9,1e9,0.004,500\n",
+        "name,GFLOPS,bytes,time_ms,AI\nk,2,1e9,4,2\n",
+        "name,flops,time_ms,GBps\nk,2e9,4,250\n",
         "name,AI,GFLOPS\n,FLOP/byte,GFLOP/s\nk,2,500\n",
         "name,intensity,performance\n,FLOP/B,GFLOPS\nk,2,500\n",
         "name;flops;bytes;time (us)\nk;2\u00a0000\u00a0000\u00a0000;1 000 000 000;4 000,000\n",
@@ -88,7 +93,19 @@ TEST(units_that_disagree_or_are_misplaced_are_refused) {
     static const char *const cases[][2] = {
         {"name,flops,bytes,time (s)\n,,,ms\nk,2e9,1e9,4\n", "'ms' is not the unit"},
         {"name,flops,bytes,time\n,,,ms\n,,,us\nk,2e9,1e9,4\n", "'us' is not the unit"},
-        {"name,flops,bytes,time\nk,2e9,1e9,4\nunit,,,ms\n", "row 3"},
+        {"name,flops,bytes,time_s\nk,2e9,1e9,4\nunit,,,ms\n", "row 3"},
+        {"name,flops,bytes,time\nk,2e9,1e9,4\n", "no unit"},
+        {"name,flops,bytes,time_s,unit\nk,2e9,1e9,4,ms\n", "not the one that the heading"},
+        {"name,flops,bytes,time_s,unit\nk,2,1e9,4,GFLOP/s\n", "suits no column"},
+        {"name,flops,bytes,time_ms\nk,2e9,1e9,4\nname,flops,bytes,time_us\n", "second header"},
+        {"name,flops,bytes,time_ms\nk,2e9,1e9,4\nname,bytes,flops,time_ms\n", "second header"},
+        {"name,GFLOPS,bytes,time_ms\nk,667,1e9,3\n", "a count or a rate"},
+        {"name,GFLOPs,GB/s,time_ms\nk,667,300,3\n", "a count or a rate"},
+        {"name,flops,bytes,time_ms,GFLOP/s\nk,2,1e9,4,500\n", "times its own rate"},
+        {"name,flops,time_ms,Gbps\nk,2e9,3,800\n", "bits"},
+        {"name,flops,time_ms,gbps\nk,2e9,3,800\n", "bits"},
+        {"name,flops,time_ms,bytes\nk,2e9,3,8 Gb\n", "bits"},
+        {"name,flops,bytes,cpu_time_ms,device\nk,2e9,1e9,3,gpu\n", "the CPU's"},
         {"name,flops,bytes,time\nunit,,ms,MB\nk,2e9,1e9,4\n", "row 2"},
         {"name,flops,bytes,time (jiffies)\nk,2e9,1e9,4\n", "no unit of time"},
         {"name,flops,bytes,time\n,2e9,1e9,4\n", "name is missing"},
@@ -97,6 +114,25 @@ TEST(units_that_disagree_or_are_misplaced_are_refused) {
         struct error error;
         assert_false(read_with(points_read, cases[i][0], &error));
         assert_contains(error.text, cases[i][1]);
+    }
+}
+
+TEST(rows_that_sum_others_are_not_added_to_them) {
+    static const struct {
+        const char *rows;
+        double total_s;
+    } cases[] = {{"Grand Total,5e9,2e9,7\n", 7e-3},
+                 {"Summe,5e9,2e9,7\n", 7e-3},
+                 {"forward total,5e9,2e9,7\nc,1e9,1e9,1\nd,1e9,1e9,1\nsum,2e9,2e9,2\n", 9e-3},
+                 {"Average,2.5e9,1e9,3.5\n", 7e-3},
+                 {"sum,1e9,4e9,2\n", 9e-3}};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        struct error error;
+        assert_true(read_with(
+            points_read,
+            string_of("name,flops,bytes,time_ms\na,2e9,1e9,3\nb,3e9,1e9,4\n%s", cases[i].rows),
+            &error));
+        assert_near(found.results[0].profile.kernel_s, cases[i].total_s, 1e-9);
     }
 }
 
@@ -180,6 +216,7 @@ int test_tables(void) {
     const struct CMUnitTest tables[] = {CASE(a_table_reads_the_same_however_it_was_saved),
                                         CASE(units_may_have_a_row_and_thousands_any_mark),
                                         CASE(units_that_disagree_or_are_misplaced_are_refused),
+                                        CASE(rows_that_sum_others_are_not_added_to_them),
                                         CASE(damaged_points_are_refused_or_finite),
                                         CASE(a_damaged_profile_is_refused_or_finite),
                                         CASE(damaged_timelines_and_listings_are_refused_or_finite)};

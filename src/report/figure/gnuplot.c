@@ -22,9 +22,35 @@ struct slot {
     const char *name;
     double number;
     const char *word, *text;
-    const char *doubled; /* Characters of the text beside the quote. */
+    const char *doubled; /* Characters of the text that are written twice. */
     const enum colour *colour;
 };
+
+/* Within single quotes, gnuplot misreads a quote at the start or beside another. Within double ones
+ * it would run a command in backticks, so such characters are written in octal. Its SVG leaves the
+ * end of a CDATA section as it is, which XML forbids, so that gets a space of no width. */
+static void put_quoted(const struct script *script, const struct slot *slot) {
+    FILE *out = script->out;
+    const bool is_double = strchr(slot->text, '\'');
+    const bool is_file = text_is(slot->name, "file");
+    fputc(is_double ? '"' : '\'', out);
+    for (const char *c = slot->text; *c; c++) {
+        const size_t missing = script->draws_glyphs && !is_file ? glyph_missing(c) : 0;
+        if (missing) {
+            fputs("\u25a1", out);
+            c += missing - 1;
+            continue;
+        }
+        if (!is_file && c - slot->text >= 2 && text_starts(c - 2, "]]>"))
+            fputs("\u200b", out);
+        for (int left = slot->doubled && strchr(slot->doubled, *c) ? 2 : 1; left > 0; left--)
+            if (is_double && strchr("\"'\\`@", *c))
+                fprintf(out, "\\%s%03o", *c < '@' ? "0" : "", (unsigned)*c);
+            else
+                fputc((unsigned char)*c < ' ' ? ' ' : *c, out);
+    }
+    fputc(is_double ? '"' : '\'', out);
+}
 
 static void put_slot(const struct script *script, const struct slot *slot) {
     FILE *out = script->out;
@@ -35,20 +61,7 @@ static void put_slot(const struct script *script, const struct slot *slot) {
     } else if (!slot->text) {
         fprintf(out, "%g", slot->number);
     } else {
-        fputc('\'', out);
-        for (const char *c = slot->text; *c; c++) {
-            const size_t missing =
-                script->draws_glyphs && !text_is(slot->name, "file") ? glyph_missing(c) : 0;
-            if (missing) {
-                fputs("\u25a1", out);
-                c += missing - 1;
-                continue;
-            }
-            fputc((unsigned char)*c < ' ' ? ' ' : *c, out);
-            if (*c == '\'' || (slot->doubled && strchr(slot->doubled, *c)))
-                fputc(*c, out);
-        }
-        fputc('\'', out);
+        put_quoted(script, slot);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/strings.h"
 #include "base/text.h"
+#include "core/command.h"
 #include "source/cupti/insights.h"
 #include "source/native/symbols.h"
 
@@ -140,12 +141,7 @@ static bool append_part(struct joiner *joiner, const char *path, struct error *e
 }
 
 static void put_head(FILE *out, const struct traced_run *run) {
-    char command[LONGEST_RECORD_TEXT] = "";
     struct timespec now;
-    for (char *const *word = run->argv; *word; word++) {
-        const char *quote = **word && !strchr(*word, ' ') ? "" : strchr(*word, '\'') ? "\"" : "'";
-        TEXT_ADD(command, "%s%s%s%s", word > run->argv ? " " : "", quote, *word, quote);
-    }
     clock_gettime(CLOCK_REALTIME, &now);
     const struct record head = {RECORDING_MAGIC,       run->start_ns,        run->end_ns,
                                 (uint32_t)run->status, (uint16_t)run->flags, RECORD_RUN,
@@ -154,7 +150,7 @@ static void put_head(FILE *out, const struct traced_run *run) {
         0, now.tv_sec * 1000000000 + now.tv_nsec - (clock_now_ns() - run->start_ns),
         .kind = RECORD_CLOCK};
     fwrite(&head, sizeof head, 1, out);
-    recording_put_text(out, (struct record){.kind = RECORD_COMMAND}, command);
+    recording_put_text(out, (struct record){.kind = RECORD_COMMAND}, command_text(run->argv));
     fwrite(&clock, sizeof clock, 1, out);
     EACH(energy, run->energies, run->energy_count)
         fwrite(energy, sizeof *energy, 1, out);

@@ -86,7 +86,10 @@ static bool apply(const char *mapping, const struct row *row, struct heading *he
                              item.scale > 0                                            ? item.scale
                              : scale == 0 && bracket && item.quantity == QUANTITY_TIME ? (double)NAN
                                                                                        : scale,
-                             -1, own.is_total, is_same && own.is_ratio};
+                             -1,
+                             own.is_total,
+                             is_same && own.is_ratio,
+                             .of_cpu = own.of_cpu};
     }
     return true;
 }
@@ -100,7 +103,8 @@ static bool any(const struct heading *headings, int count, enum quantity quantit
 
 /* "GFLOPS" is a rate beside a plain count, and where there would be too little for a point
  * otherwise. */
-static void tell_rates_from_counts(struct heading *headings, int count, struct header *header) {
+static void tell_rates_from_counts(const struct row *row, struct heading *headings, int count,
+                                   struct header *header) {
     const bool has_rate = any(headings, count, QUANTITY_RATE);
     const bool has_time = any(headings, count, QUANTITY_TIME);
     const bool has_bytes = any(headings, count, QUANTITY_BYTES);
@@ -113,7 +117,8 @@ static void tell_rates_from_counts(struct heading *headings, int count, struct h
             has_count |= k != i && headings[k].quantity == QUANTITY_FLOPS &&
                          (!(headings[k].scale > 1) || headings[k].rank < 0 ||
                           (heading->is_plural && !headings[k].is_plural) || k < i);
-        if (has_count || (!has_rate && (!has_time || (heading->is_plural && !has_bytes))))
+        if (has_count || (!has_rate && (!has_time || (heading->is_plural && !has_bytes &&
+                                                      !strstr(row->cells[i], "FLOPs")))))
             heading->quantity = QUANTITY_RATE;
         else
             header->guessed_count = heading->is_plural && !has_rate;
@@ -137,6 +142,13 @@ static bool check(struct header *header, const struct row *row, const int *rival
         recipe = header_follows(header, recipes[i]) ? recipes[i] : recipe;
     for (const int *quantity = recipe; quantity && *quantity != FIGURES; quantity++) {
         const char *heading = row->cells[header->columns[*quantity]];
+        if (!known(header->headings[*quantity].scale) && *quantity != QUANTITY_TIME)
+            return refuse(
+                error,
+                "'%.80s' may be in bits or in bytes. If it is bytes, write a capital B, or "
+                "give the unit, as in --columns '%s=%d:%s'. If it is bits, divide it by 8",
+                heading, quantity_ids[*quantity], header->columns[*quantity] + 1,
+                *quantity == QUANTITY_BYTES ? "GB" : "GB/s");
         if (!known(header->headings[*quantity].scale))
             return refuse(error,
                           "'%.80s' has no unit of time that is known%s. Write one such as ms or "
@@ -156,6 +168,18 @@ static bool check(struct header *header, const struct row *row, const int *rival
     return recipe != NULL;
 }
 
+static void find_unit_columns(const struct row *row, struct heading *headings, int count,
+                              struct header *header) {
+    for (int quantity = 0; quantity <= FIGURES; quantity++)
+        header->unit_columns[quantity] = -1;
+    for (int i = 0, quantity = 0; i < count; i++)
+        if (headings[i].rank >= 0 && heading_is_of_units(row->cells[i], &quantity) &&
+            !strpbrk(row->cells[i], "([")) {
+            header->unit_columns[quantity] = i;
+            headings[i].quantity = QUANTITIES;
+        }
+}
+
 bool header_read(const struct row *row, const char *mapping, struct header *header,
                  struct error *error) {
     struct heading headings[MOST_LOOKED_AT];
@@ -165,9 +189,10 @@ bool header_read(const struct row *row, const char *mapping, struct header *head
     for (int i = 0; i < count; i++)
         headings[i] = heading_read(row->cells[i]);
     const bool is_mapped = apply(mapping, row, headings, count);
-    tell_rates_from_counts(headings, count, header);
+    tell_rates_from_counts(row, headings, count, header);
     for (int quantity = 0; quantity < QUANTITIES; quantity++)
         header->columns[quantity] = rivals[quantity] = -1;
+    find_unit_columns(row, headings, count, header);
     for (int i = 0; i < count; i++) {
         const enum quantity quantity = headings[i].quantity;
         header->score += 1 + (quantity == QUANTITIES ? 0 : MOST_LOOKED_AT);

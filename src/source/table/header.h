@@ -7,9 +7,11 @@
 struct header {
     int columns[QUANTITIES], width; /* -1 for none. */
     struct heading headings[QUANTITIES];
-    bool guessed_count; /* A column such as "GFLOPS" was taken for a count. */
-    const char *found;  /* What was made of each column, for a message. */
-    int score;          /* How much the row looks like a header. */
+    bool guessed_count; /* A column such as "GFLOPS" was taken for a count, and may be a rate. */
+    /* The columns whose cells give each figure's unit, and last one that may give any; or -1. */
+    int unit_columns[FIGURES + 1];
+    const char *found; /* What was made of each column, for a message. */
+    int score;         /* How much the row looks like a header. */
 };
 
 /* The figures that suffice for a point. Each ends with FIGURES. */

@@ -170,11 +170,35 @@ static bool suits(struct heading unit, enum quantity quantity) {
            (unit.quantity == QUANTITY_FLOPS && quantity == QUANTITY_RATE);
 }
 
+/* "gbps" is bits by the standards, and bytes in many scripts. */
+static bool may_be_bits(const char *text) {
+    return spells_bits(text) || (strcasestr(text, "bps") && !strstr(text, "Bps"));
+}
+
 double unit_scale(const char *text, enum quantity quantity) {
     char key[LONGEST_HEADING] = "";
     squeeze(key, text, strlen(text));
     const struct heading unit = of_unit(key);
-    return suits(unit, quantity) ? unit.scale : 0;
+    return suits(unit, quantity) && !may_be_bits(text) ? unit.scale : 0;
+}
+
+bool is_unit(const char *text) {
+    char key[LONGEST_HEADING] = "";
+    squeeze(key, text, strlen(text));
+    return of_unit(key).quantity != QUANTITIES;
+}
+
+bool heading_is_of_units(const char *given, int *quantity) {
+    char rest[LONGEST_HEADING];
+    TEXT_SET(rest, "%s", given);
+    char *word = strcasestr(rest, "unit");
+    if (!word ||
+        isalpha((unsigned char)word[strlen("unit") + (tolower((unsigned char)word[4]) == 's')]))
+        return false;
+    *word = '\0';
+    *quantity =
+        heading_read(rest).quantity < (int)FIGURES ? (int)heading_read(rest).quantity : FIGURES;
+    return true;
 }
 
 /* With `has_unit`, whatever follows the word is meant as one. */
@@ -231,6 +255,10 @@ struct heading heading_read(const char *given) {
     struct heading heading = of_key(bare, strpbrk(text, "([") || strchr(bare, '?'));
     heading.rank = heading.rank > rank ? heading.rank : rank;
     heading.is_total = rank == RANK_TOTAL;
+    heading.of_cpu = strcasestr(text, "cpu");
+    if ((heading.quantity == QUANTITY_BYTES || heading.quantity == QUANTITY_BANDWIDTH) &&
+        may_be_bits(text))
+        heading.scale = NAN;
     if (cache != QUANTITIES) {
         heading.is_ratio = heading.quantity == QUANTITY_INTENSITY;
         heading.quantity =

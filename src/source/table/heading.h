@@ -31,12 +31,20 @@ struct heading {
     bool is_total;  /* Over all of the row's launches. */
     bool is_ratio;  /* Of a cache: it is an intensity. */
     bool is_plural; /* "GFLOPS", which may be a count or a rate. */
+    bool of_cpu;    /* As in "cpu_time". */
 };
 
 struct heading heading_read(const char *given);
 
 /* The scale of a unit that stands alone, as in "[ms]"; 0 unless it is a unit of that quantity. */
 double unit_scale(const char *text, enum quantity quantity);
+
+/* Whether the heading is that of a column of units, and of which figure: FIGURES if it says none.
+ */
+bool heading_is_of_units(const char *given, int *quantity);
+
+/* Whether it is a unit of any figure. */
+bool is_unit(const char *text);
 
 /* The id of the ceiling for a precision such as "float32" or "matrix_bf16", or NULL. */
 const char *precision_read(const char *text);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "source/table/row.h"
+#include "source/table/summaries.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -21,6 +22,7 @@ struct sheet {
     long header_row; /* 0 until it is found. With a row of units under it, that row. */
     struct header header, likeliest;
     long likeliest_row;
+    const char *headings[FIGURES]; /* As the header has them. */
     bool has_data;
     struct marks marks;
     struct tag {
@@ -48,6 +50,8 @@ static bool try_header(struct sheet *sheet, const struct row *row, struct error 
         sheet->likeliest_row = row->number;
     }
     sheet->header_row = is_header || error->status ? row->number : 0;
+    for (int quantity = 0; is_header && quantity < FIGURES; quantity++)
+        sheet->headings[quantity] = string_of("%s", row_cell(row, sheet->header.columns[quantity]));
     for (int i = 0; is_header && i < row->count && sheet->tag_count < MOST_TAGS; i++)
         if (!is_read(&sheet->header, i) && row->cells[i][0] &&
             heading_read(row->cells[i]).quantity > QUANTITY_LAUNCHES) {
@@ -131,6 +135,17 @@ static void tell_apart(const struct sheet *sheet) {
     }
 }
 
+static bool has_same_headings(const struct sheet *sheet, const struct row *row) {
+    for (int quantity = 0; quantity < FIGURES; quantity++) {
+        const struct heading first = heading_read(sheet->headings[quantity]);
+        const struct heading again = heading_read(row_cell(row, sheet->header.columns[quantity]));
+        if (first.quantity != again.quantity || first.rank != again.rank ||
+            first.of_cpu != again.of_cpu || known_or(first.scale, -1) != known_or(again.scale, -1))
+            return false;
+    }
+    return true;
+}
+
 static bool take_row(void *context, const struct row *row, struct error *error) {
     struct sheet *sheet = context;
     const struct header *header = &sheet->header;
@@ -157,6 +172,11 @@ static bool take_row(void *context, const struct row *row, struct error *error) 
             (!header_has(header, quantity) ||
              (isalpha((unsigned char)cell[0]) && heading_read(cell).quantity < (int)FIGURES));
     }
+    if (repeats_header && !has_same_headings(sheet, row))
+        return refuse(error,
+                      "row %ld is a second header, with other columns or units than the first. Put "
+                      "each table in a file of its own",
+                      row->number);
     if (empty || repeats_header || !sheet->region)
         return true;
     for (int i = header->width; i < row->count; i++)
@@ -177,8 +197,10 @@ static bool read_points(const char *text, struct sheet *sheet, struct observatio
     const bool ok =
         table_visit(text, sheet->separator, take_row, sheet, error) &&
         (sheet->region->kernel_count > 0 || refuse(error, "there are no points under its header"));
-    if (ok)
+    if (ok) {
+        summaries_mark(sheet->region);
         tell_apart(sheet);
+    }
     free(sheet->tag_cells);
     return ok;
 }
@@ -249,6 +271,8 @@ bool point_parse(const char *text, struct observation *observation, struct error
         header.columns[quantity] =
             quantity > QUANTITY_TIME && quantity < QUANTITY_L1 ? -1 : quantity;
     }
+    for (int quantity = 0; quantity <= FIGURES; quantity++)
+        header.unit_columns[quantity] = -1;
     TEXT_SET(copy, "%s", text);
     char *last = cut_last(copy);
     for (; last && isalpha((unsigned char)last[0]); last = cut_last(copy))

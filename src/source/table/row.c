@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 /* A mean of rates is not the rate of the means, but is closer to it than this. */
 static const double DISAGREES = 1.5;
@@ -15,6 +16,7 @@ struct cells {
     struct marks marks;
     const struct row *row;
     bool time_has_no_unit;
+    bool is_on_cpu; /* A heading says so. */
 };
 
 bool cell_is_blank(const char *text) {
@@ -26,10 +28,31 @@ static const char *cell_of(const struct cells *cells, int quantity) {
     return row_cell(cells->row, cells->header->columns[quantity]);
 }
 
+/* The heading's unit, or the one that the row gives in a column of units. */
+static bool find_scale(const struct cells *cells, int quantity, double *scale,
+                       struct error *error) {
+    const struct header *header = cells->header;
+    const bool has_own = header->unit_columns[quantity] >= 0;
+    const char *unit = row_cell(cells->row, header->unit_columns[has_own ? quantity : FIGURES]);
+    const double given = unit_scale(unit, (enum quantity)quantity);
+    bool suits_any = false;
+    for (int other = 0; other < FIGURES; other++)
+        suits_any |= header_has(header, other) && unit_scale(unit, (enum quantity)other) > 0;
+    *scale = header->headings[quantity].scale;
+    if (given == 0 && !cell_is_blank(unit) && (has_own || (is_unit(unit) && !suits_any)))
+        return refuse(error, "the unit '%.40s' suits no column that is read", unit);
+    if (given > 0 && *scale > (quantity == QUANTITY_TIME ? 0 : 1) && *scale != given)
+        return refuse(error, "the unit '%.40s' is not the one that the heading gives", unit);
+    *scale = given > 0 ? given : *scale;
+    return true;
+}
+
 static bool read_figure(struct cells *cells, int quantity, double *value, struct error *error) {
     const struct settled settled = marks_settle(cells->marks, cell_of(cells, quantity));
     const char *text = settled.text;
-    const double scale = cells->header->headings[quantity].scale;
+    double scale = 0;
+    if (!find_scale(cells, quantity, &scale, error))
+        return false;
     const bool bare = !text[0] || !isalpha((unsigned char)text[strlen(text) - 1]);
     const bool counts = (quantity == QUANTITY_FLOPS && bare && isdigit((unsigned char)text[0])) ||
                         quantity == QUANTITY_BYTES ||
@@ -93,26 +116,68 @@ static double spare(struct cells *cells, const double *figures, int quantity) {
                : (double)NAN;
 }
 
-/* The table's own rates show whether its units were understood. An "MB" may be 2^20 bytes. */
-static bool cross_check(struct cells *cells, double *figures, const char **note,
-                        struct error *error) {
+static const char *word_in(const char *text) {
+    char plain[NAME_SIZE];
+    TEXT_SET(plain, "%s", text);
+    text_make_plain(plain);
+    return cell_is_blank(plain) ? NULL : string_of("%s", plain);
+}
+
+static bool is_named_by_user(const struct cells *cells, int quantity) {
+    return header_has(cells->header, quantity) && cells->header->headings[quantity].rank < 0;
+}
+
+/* The table's own rates show whether its units were understood, and nothing else settles what a
+ * heading leaves open. An "MB" may be 2^20 bytes. */
+static bool cross_check(struct cells *cells, double *figures, struct error *error) {
+    const int *columns = cells->header->columns;
     const double binary =
         pow(KIB / 1000, round(log10(fmax(1, cells->header->headings[QUANTITY_BYTES].scale)) / 3));
     const double of_intensity = figures[QUANTITY_FLOPS] / figures[QUANTITY_BYTES] /
                                 spare(cells, figures, QUANTITY_INTENSITY);
     const double of_rate =
         figures[QUANTITY_FLOPS] / figures[QUANTITY_TIME] / spare(cells, figures, QUANTITY_RATE);
+    const double of_bandwidth = figures[QUANTITY_BYTES] / figures[QUANTITY_TIME] /
+                                spare(cells, figures, QUANTITY_BANDWIDTH);
     if (fabs(of_intensity / binary - 1) < 0.002)
         figures[QUANTITY_BYTES] *= binary;
-    if (cells->time_has_no_unit && fabs(log(of_rate)) > log(100))
-        return refuse(error,
-                      "its time has no unit, and by its rate it is not in seconds. Give the unit, "
-                      "as in --columns 'time=%d:ms'",
-                      cells->header->columns[QUANTITY_TIME] + 1);
-    if (fabs(log(of_rate)) > log(DISAGREES) || fabs(log(of_intensity)) > log(DISAGREES))
-        *note = "The table's rate or intensity disagrees with its FLOPs, bytes and time, which "
-                "were used. Check their units.";
+    if (cells->time_has_no_unit && !(fabs(log(known_or(of_rate, of_bandwidth))) < log(DISAGREES)))
+        return cells->row->number == 0
+                   ? refuse(error, "its time has no unit; write it like 3ms")
+                   : refuse(
+                         error,
+                         "its time has no unit. Head the column as in time_ms, or give the unit, "
+                         "as in --columns 'time=%d:s'",
+                         columns[QUANTITY_TIME] + 1);
+    if (cells->header->guessed_count && !(fabs(log(of_intensity)) < log(DISAGREES)))
+        return refuse(
+            error,
+            "a heading such as GFLOPS may mean a count or a rate. Write GFLOP or GFLOP/s, "
+            "or say which, with --columns 'flops=%d' or --columns 'rate=%d'",
+            columns[QUANTITY_FLOPS] + 1, columns[QUANTITY_FLOPS] + 1);
+    const bool by_rate = fabs(log(of_rate)) > log(DISAGREES);
+    if ((by_rate || fabs(log(of_intensity)) > log(DISAGREES)) &&
+        !is_named_by_user(cells, QUANTITY_FLOPS))
+        return refuse(
+            error,
+            "its FLOPs and its %s give %s times its own %s, so a unit is not what it seems. "
+            "Correct the heading, or have the FLOPs used as they are, with --columns 'flops=%d'",
+            by_rate ? "time" : "bytes", show_number(by_rate ? of_rate : of_intensity).text,
+            by_rate ? "rate" : "intensity", columns[QUANTITY_FLOPS] + 1);
     return true;
+}
+
+/* A time or a rate that is headed as the CPU's is not set against a GPU's roof. */
+static bool read_device(const struct cells *cells, const char **device, struct error *error) {
+    *device = word_in(cell_of(cells, QUANTITY_DEVICE));
+    if (cells->is_on_cpu && !*device)
+        *device = string_of("cpu");
+    return !cells->is_on_cpu || strcasecmp(*device, "cpu") == 0 ||
+           is_named_by_user(cells, QUANTITY_TIME) ||
+           refuse(error,
+                  "a column is headed as the CPU's, but the device is '%.40s'. Name the column of "
+                  "that device's time, as in --columns 'time=%d'",
+                  *device, cells->header->columns[QUANTITY_TIME] + 1);
 }
 
 /* That quote keeps a spreadsheet from running the name. */
@@ -153,31 +218,23 @@ static bool read_cache(struct cells *cells, int quantity, double flops, double l
     return true;
 }
 
-static const char *word_in(const char *text) {
-    char plain[NAME_SIZE];
-    TEXT_SET(plain, "%s", text);
-    text_make_plain(plain);
-    return cell_is_blank(plain) ? NULL : string_of("%s", plain);
-}
-
 bool row_add_point(const struct header *header, struct marks marks, const struct row *row,
                    struct region *region, struct error *error) {
     struct cells cells = {header, marks, row};
     double figures[FIGURES] = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
     double launches = 1;
     const char *name = NULL;
-    const char *note = header->guessed_count ? "A column such as \"GFLOPS\" is taken for a count. "
-                                               "If it is a rate, say so with --columns."
-                                             : NULL;
+    const char *device = NULL;
     if (!read_name(&cells, &name, error) || !read_launches(&cells, &launches, error))
         return false;
     for (const int *quantity = recipe_for(&cells); quantity && *quantity != FIGURES; quantity++) {
         if (!read_figure(&cells, *quantity, &figures[*quantity], error))
             return false;
+        cells.is_on_cpu |= header->headings[*quantity].of_cpu;
         figures[*quantity] /=
             header->headings[*quantity].is_total && *quantity <= QUANTITY_TIME ? launches : 1;
     }
-    if (!cross_check(&cells, figures, &note, error))
+    if (!cross_check(&cells, figures, error) || !read_device(&cells, &device, error))
         return false;
     complete(figures);
     const bool is_timed = known(figures[QUANTITY_TIME]);
@@ -188,13 +245,10 @@ bool row_add_point(const struct header *header, struct marks marks, const struct
     kernel->launches = launches;
     kernel->job.work.source = WORK_TYPED;
     kernel->job.work.unit = precision_read(cell_of(&cells, QUANTITY_PRECISION));
-    kernel->device = word_in(cell_of(&cells, QUANTITY_DEVICE));
+    kernel->device = device;
     kernel->series = word_in(cell_of(&cells, QUANTITY_SERIES));
     kernel->intensity = isfinite(figures[QUANTITY_INTENSITY]) ? figures[QUANTITY_INTENSITY] : 0;
     kernel->rate = known_or(figures[QUANTITY_RATE], 0);
-    kernel->note = note                     ? note
-                   : cells.time_has_no_unit ? "A time with no unit is taken to be in seconds."
-                                            : NULL;
     return read_cache(&cells, QUANTITY_L1, figures[QUANTITY_FLOPS], launches, &kernel->l1_intensity,
                       error) &&
            read_cache(&cells, QUANTITY_L2, figures[QUANTITY_FLOPS], launches, &kernel->l2_intensity,

@@ -212,3 +212,34 @@ void code_write(FILE *out, const char *code, enum code_form form) {
         at = end;
     }
 }
+
+/* An exponent, as in x^2 or x^0.5, or a base, as in 2^k or 10^k. */
+static bool has_power_number(const char *code, const char *caret) {
+    const char *after = caret + 1 + strspn(caret + 1, " (-");
+    const size_t digits = strspn(after, "0123456789");
+    const char *before = caret;
+    while (before > code && before[-1] == ' ')
+        before--;
+    while (before > code && (isalnum((unsigned char)before[-1]) || strchr("._", before[-1])))
+        before--;
+    const size_t base = strspn(before, "0123456789");
+    return (digits > 0 && after[digits] == '.') ||
+           (digits == 1 && after[0] >= '2' && !isalpha((unsigned char)after[1])) ||
+           (strchr(" ^", before[base]) &&
+            ((base == 1 && before[0] == '2') || (base == 2 && text_starts(before, "10"))));
+}
+
+bool code_check_carets(const char *code, struct error *error) {
+    static const char *const bitwise[] = {
+        "<<", ">>", "~", "0x", "^=", "(int", "uint", "unsigned", NULL};
+    bool works_on_bits = text_has_any(code, bitwise);
+    for (const char *c = code; (c = strpbrk(c, "&|")); c += 1 + (c[1] == c[0]))
+        works_on_bits = works_on_bits || c[1] != c[0];
+    for (const char *caret = code; (caret = strchr(caret, '^')); caret++)
+        if (caret[1] != '=' && (!works_on_bits || has_power_number(code, caret)))
+            return refuse(error,
+                          "in C, ^ is not a power but an exclusive or. For a power, write x * x or "
+                          "powf(x, y). For an exclusive or, write ^= or (unsigned)x ^ y, with "
+                          "any number as 0x2");
+    return true;
+}

@@ -16,6 +16,9 @@ bool code_check_pragmas(const char *code, struct error *error);
 /* Refuses a call that no parallel loop can make. */
 bool code_check_calls(const char *code, struct error *error);
 
+/* Refuses a ^ that may be meant as a power. */
+bool code_check_carets(const char *code, struct error *error);
+
 /* C's maths functions that have a float twin, as sqrt has sqrtf. The list ends with a NULL name. */
 extern const struct code_function {
     const char *name;

@@ -362,7 +362,7 @@ bool infer_workload(struct inference *inference, const char *folder, struct erro
     draft.folder = folder;
     if (strlen(inference->body) >= CODE_SIZE)
         return refuse(error, "it is longer than the limit of %d bytes", CODE_SIZE - 1);
-    if (!find_names(&draft, error))
+    if (!code_check_carets(inference->body, error) || !find_names(&draft, error))
         return false;
     find_constants(&draft);
     EACH_NAME(name, &draft)
