@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 /* Old headers lack these. */
-enum { EXIT_KILL = 1 << 20, EVENT_STOP = 128, EXCHANGE = 2 };
+enum { EXIT_KILL = 1 << 20, EVENT_SECCOMP = 7, EVENT_STOP = 128, EXCHANGE = 2 };
 
 /* What a call's rewriting gives, besides a result to answer it with, which is 0 or less. */
 enum { GOES_AHEAD = 1 };
@@ -214,7 +214,7 @@ void redirect_stop(struct redirector *redirector, int thread, int status) {
     const int event = status >> 16;
     const int signal = WSTOPSIG(status);
     const struct rewritten_call ended = take_under_way(redirector, thread);
-    if (event == PTRACE_EVENT_SECCOMP) {
+    if (event == EVENT_SECCOMP) {
         ptrace(start_call(redirector, thread) ? PTRACE_SYSCALL : PTRACE_CONT, thread, NULL, 0L);
     } else if (event == EVENT_STOP && signal != SIGTRAP) {
         ptrace(PTRACE_LISTEN, thread, NULL, 0L);

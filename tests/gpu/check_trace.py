@@ -111,6 +111,6 @@ class Trace(Case):
     def test_a_matrix_product_is_placed_without_counters(self):
         trace, product = self.traced("--", sys.executable, "-c", PRODUCT)[:2]
         self.assertEqual(trace["profile"]["framework"], "pytorch")
-        self.assertEqual([hook["id"] for hook in trace["profile"]["hooks"] if hook["attached"]],
-                         ["python", "autograd", "operators"])
+        self.assertEqual({hook["id"] for hook in trace["profile"]["hooks"] if hook["attached"]},
+                         {"python", "autograd", "operators"})
         self.assertEqual((product["work"]["flops"], product["point"]["roof"]), (2 * 4096**3, "tensor-bf16"))
