@@ -60,6 +60,10 @@ uint32_t *map_at_bytes(struct map *map, const void *bytes, size_t count) {
     return value_of(map, hash_of(bytes, count), count, bytes);
 }
 
+uint32_t map_find_bytes(const struct map *map, const void *bytes, size_t count) {
+    return map->size ? slot_of(map, hash_of(bytes, count), count, bytes)->value : 0;
+}
+
 void map_free(struct map *map) {
     EACH(slot, map->slots, map->size)
         free(slot->bytes);

@@ -39,7 +39,7 @@ bool scratch_make(const char *parent, struct path *scratch, struct error *error)
     /* Root could rename a file over /dev/null. */
     if (text_is(parent, "/dev"))
         return refuse(error, "cannot write in /dev: output goes in ordinary files");
-    *scratch = path_join(parent, ".roofline-XXXXXX");
+    *scratch = path_join(parent, SCRATCH_PREFIX "XXXXXX");
     if (mkdtemp(scratch->text)) {
         replace_live("", scratch->text);
         return true;

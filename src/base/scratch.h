@@ -4,6 +4,8 @@
 
 #include "base/files.h"
 
+#define SCRATCH_PREFIX ".roofline-"
+
 /* With NULL, it is inside the system's temporary folder. Removing a zeroed path does nothing. */
 bool scratch_make(const char *parent, struct path *scratch, struct error *error);
 void scratch_remove(struct path *scratch);

@@ -1,6 +1,7 @@
 #include "runner/keeper.h"
 
 #include "base/clock.h"
+#include "base/scratch.h"
 #include "base/text.h"
 #include "runner/landlock.h"
 #include "runner/redirect.h"
@@ -163,6 +164,8 @@ static void keep(void *context, const sigset_t *mask) {
     keeping->ending.reached_service = redirector.reached_service;
     keeping->has_ended = true;
     shadow_remove(&keeping->shadow);
+    if (getppid() != keeping->owner)
+        scratch_remove(&keeping->shadow.own[ON_DISK]);
 }
 
 static bool watch(void *context) {
@@ -184,7 +187,7 @@ bool keeper_run(const struct kept_run *run, struct kept_ending *ending, struct e
     const struct watcher watcher = {watch, keeping, run->watcher ? run->watcher->nap_s : NULL};
     keeping->run = run;
     keeping->owner = getpid();
-    keeping->shadow.first_start = run->first_start;
+    keeping->shadow.inventory = &run->inventory;
     bool ok = shadow_make(&keeping->shadow, run->folder, error) &&
               launch_forked(keep, keeping, &watcher, &keeping->keeper, error) &&
               (keeping->has_ended || fail(error, "the second run was killed"));

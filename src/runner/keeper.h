@@ -2,9 +2,8 @@
  * ends all of its processes at the time limit, when we ask, or when we die. */
 #pragma once
 
+#include "runner/inventory.h"
 #include "runner/launch.h"
-
-#include <time.h>
 
 enum isolation {
     ISOLATION_NONE,
@@ -14,8 +13,8 @@ enum isolation {
 
 struct kept_run {
     enum isolation isolation;
-    const char *folder;          /* Ours, which the run may really write. */
-    struct timespec first_start; /* Of the program's first run, by the calendar. */
+    const char *folder; /* Ours, which the run may really write. */
+    struct inventory inventory;
     bool watches_input;
     double limit_s;
     const struct watcher *watcher; /* The run is stopped once this is false. It may be NULL. */

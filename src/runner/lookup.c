@@ -52,7 +52,9 @@ static int classify(const struct shadow *shadow, struct node *node) {
         node->is_diverted |= node->kind == NODE_COPY;
         return 0;
     }
-    const bool is_gone = node->is_hidden && !has_shadow && !direct;
+    const bool is_gone = !has_shadow && !direct &&
+                         (node->is_hidden || inventory_of(shadow->inventory, path) == PAST_ABSENT);
+    node->is_diverted |= is_gone;
     const int failure = is_gone ? ENOENT : lstat(path, &node->status) == 0 ? 0 : errno;
     node->kind = direct ? NODE_DIRECT : failure ? NODE_ABSENT : NODE_REAL;
     if (failure)

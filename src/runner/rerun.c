@@ -26,7 +26,8 @@ void rerun_prepare(struct rerun *rerun, char *const *argv, const char *folder, b
         return;
     }
     run_inputs_watch(&rerun->inputs, argv, folder);
-    clock_gettime(CLOCK_REALTIME_COARSE, &rerun->first_start);
+    if (rerun->isolation == ISOLATION_REDIRECTED)
+        inventory_take(&rerun->inventory);
 }
 
 const char *rerun_settle(struct rerun *rerun, const struct ending *first) {
@@ -77,7 +78,7 @@ bool rerun_run(const struct rerun *rerun, const struct rerun_request *request,
     *APPEND(start.words, count) = NULL;
     const struct kept_run run = {.isolation = rerun->isolation,
                                  .folder = rerun->folder,
-                                 .first_start = rerun->first_start,
+                                 .inventory = rerun->inventory,
                                  .watches_input = run_inputs_lack_standard(&rerun->inputs),
                                  .limit_s = request->limit_s,
                                  .watcher = request->watcher,
@@ -89,16 +90,18 @@ bool rerun_run(const struct rerun *rerun, const struct rerun_request *request,
     return ok;
 }
 
+/* A backtrace may follow the line that says what went wrong. */
 static void show_last_error(const struct rerun *rerun) {
-    char tail[400] = "";
+    char tail[BUFSIZ] = "";
     const int file = open(path_join(rerun->folder, ERRORS_FILE).text, O_RDONLY | O_CLOEXEC);
     const off_t start = lseek(file, 0, SEEK_END) - (off_t)sizeof tail + 1;
-    ssize_t length = pread(file, tail, sizeof tail - 1, start > 0 ? start : 0);
-    while (length > 0 && tail[length - 1] == '\n')
-        tail[--length] = '\0';
-    if (length > 0)
-        notice("the second run's last message: %s",
-               strrchr(tail, '\n') ? strrchr(tail, '\n') + 1 : tail);
+    const char *last = "";
+    char *rest = NULL;
+    if (pread(file, tail, sizeof tail - 1, start > 0 ? start : 0) > 0)
+        for (char *line = strtok_r(tail, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+            last = strcasestr(line, "error:") || !strcasestr(last, "error:") ? line : last;
+    if (last[0])
+        notice("the second run's last message: %.400s", last);
     if (file >= 0)
         close(file);
 }
@@ -141,4 +144,5 @@ const char *show_isolation(enum isolation isolation) {
 
 void rerun_free(struct rerun *rerun) {
     run_inputs_free(&rerun->inputs);
+    inventory_free(&rerun->inventory);
 }

@@ -10,7 +10,7 @@ struct rerun {
     enum isolation isolation; /* That later runs get. */
     const char *obstacle;     /* Why there can be none, as a clause; or NULL. */
     struct run_inputs inputs;
-    struct timespec first_start;
+    struct inventory inventory;
 };
 
 /* Call it just before the first run. With `may_write`, the user has asked for no isolation. */

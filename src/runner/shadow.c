@@ -12,6 +12,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#define SHADOW_NAME "shadow"
+
 /* Functions here that give an int give 0, or an errno. */
 static int outcome(bool ok) {
     return ok ? 0 : errno;
@@ -35,7 +37,8 @@ static int add_placeholder(const struct shadow *shadow, const char *path) {
     const struct path copy = shadow_path(shadow, path);
     struct path target = {""};
     struct stat real;
-    if (lstat(copy.text, &real) == 0 || lstat(path, &real) != 0)
+    if (lstat(copy.text, &real) == 0 || inventory_of(shadow->inventory, path) == PAST_ABSENT ||
+        lstat(path, &real) != 0)
         return 0;
     if (S_ISDIR(real.st_mode))
         return make_merged(shadow, path);
@@ -118,10 +121,14 @@ static int copy_up(const struct shadow *shadow, const char *path) {
     return S_ISREG(status.st_mode) ? copy_file(shadow, path, &status, true) : EXDEV;
 }
 
-/* What the first run could not write, this one cannot either. */
+/* What the first run could not write, this one cannot either. Its user's own folder, it may have
+ * made writable. */
 static int prepare_folder(const struct shadow *shadow, const struct node *node) {
     const struct path folder = path_folder(node->path.text);
-    if (access(folder.text, W_OK) != 0 && (errno == EACCES || errno == EROFS))
+    struct stat real;
+    const bool is_own =
+        node->is_hidden && stat(folder.text, &real) == 0 && real.st_uid == geteuid();
+    if (access(folder.text, W_OK) != 0 && ((errno == EACCES && !is_own) || errno == EROFS))
         return errno;
     return make_merged(shadow, folder.text);
 }
@@ -185,10 +192,14 @@ static int prepare(const struct shadow *shadow, const struct access *access,
 
 /* Whether the call cannot change anything if it is made on the real path. A device's driver is not
  * a file of the user's. */
-static bool may_use_real(const struct access *access, const struct node *node) {
+static bool may_use_real(const struct shadow *shadow, const struct access *access,
+                         const struct node *node) {
     if (access->effect == EFFECT_ENTERS)
         return node->kind != NODE_COPY || path_is_folder(node->path.text);
-    if (node->kind == NODE_COPY || node->kind == NODE_MERGED)
+    const bool may_list_new = access->effect == EFFECT_OPENS && S_ISDIR(node->status.st_mode) &&
+                              inventory_of(shadow->inventory, node->path.text) == PAST_PRESENT &&
+                              inventory_predates(shadow->inventory, &node->status);
+    if (node->kind == NODE_COPY || may_list_new)
         return false;
     return access->effect == EFFECT_LOOKS ||
            (access->effect == EFFECT_OPENS && node->kind == NODE_REAL &&
@@ -198,13 +209,6 @@ static bool may_use_real(const struct access *access, const struct node *node) {
 static bool makes_file(const struct access *access) {
     return access->effect == EFFECT_CREATES || access->effect == EFFECT_REPLACES ||
            (access->effect == EFFECT_OPENS && access->open_flags & O_CREAT);
-}
-
-/* Some file systems keep whole seconds. */
-static bool changed_since(const struct stat *status, struct timespec since) {
-    const struct timespec at = status->st_ctim;
-    return at.tv_sec != since.tv_sec ? at.tv_sec > since.tv_sec
-                                     : at.tv_nsec == 0 || at.tv_nsec >= since.tv_nsec;
 }
 
 /* A file that is missing from a folder that has changed may be one that the first run removed.
@@ -221,11 +225,15 @@ static bool reads_change(const struct shadow *shadow, const struct access *acces
         path_is_within(path, "/proc") || path_is_within(path, "/sys") || node->kind == NODE_COPY ||
         node->kind == NODE_DIRECT)
         return false;
+    const enum past past = inventory_of(shadow->inventory, path);
+    if (node->kind == NODE_ABSENT && past != PAST_UNKNOWN)
+        return past == PAST_PRESENT && lstat(path, &real) != 0;
     if (node->kind == NODE_ABSENT)
         return !makes_file(access) && stat(path_folder(path).text, &real) == 0 &&
-               !(real.st_mode & S_ISVTX) && changed_since(&real, shadow->first_start);
-    return stat(path, &real) == 0 && changed_since(&real, shadow->first_start) &&
-           (S_ISREG(real.st_mode) || (S_ISDIR(real.st_mode) && access->effect != EFFECT_LOOKS));
+               !(real.st_mode & S_ISVTX) && inventory_predates(shadow->inventory, &real);
+    return stat(path, &real) == 0 && inventory_predates(shadow->inventory, &real) &&
+           (S_ISREG(real.st_mode) || (S_ISDIR(real.st_mode) && access->effect != EFFECT_LOOKS &&
+                                      !inventory_is_whole(shadow->inventory, path)));
 }
 
 /* The errno of a call that cannot succeed, whatever the shadow holds; or 0. */
@@ -260,7 +268,7 @@ void shadow_route(struct shadow *shadow, const struct access *access, struct rou
     route->kind = ROUTE_ANSWERED;
     if (route->failure || (is_special && access->effect == EFFECT_CHANGES))
         return;
-    if (node.kind == NODE_DIRECT || may_use_real(access, &node)) {
+    if (node.kind == NODE_DIRECT || may_use_real(shadow, access, &node)) {
         route->kind = node.is_diverted ? ROUTE_ELSEWHERE : ROUTE_AS_ASKED;
         route->path = node.path;
         route->is_private = node.kind == NODE_DIRECT;
@@ -269,6 +277,12 @@ void shadow_route(struct shadow *shadow, const struct access *access, struct rou
         route->path = shadow_path(shadow, node.path.text);
         route->is_private = true;
     }
+}
+
+const char *shadow_unveil(const char *path) {
+    const char *folder = strstr(path, "/" SCRATCH_PREFIX);
+    const char *root = folder ? strstr(folder, "/" SHADOW_NAME "/") : NULL;
+    return root ? root + strlen("/" SHADOW_NAME) : path;
 }
 
 bool shadow_owns(const struct shadow *shadow, int thread, int descriptor) {
@@ -289,7 +303,7 @@ bool shadow_make(struct shadow *shadow, const char *folder, struct error *error)
         return false;
     for (int i = 0; i < SHADOW_ROOTS; i++) {
         if (realpath(i == ON_DISK ? folder : memory.text, shadow->own[i].text))
-            shadow->roots[i] = path_join(shadow->own[i].text, "shadow");
+            shadow->roots[i] = path_join(shadow->own[i].text, SHADOW_NAME);
         if (mkdir(shadow->roots[i].text, S_IRWXU | S_ISVTX) != 0)
             return fail(error, "cannot write in the temporary folder: %s", strerror(errno));
     }

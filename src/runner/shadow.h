@@ -8,19 +8,21 @@
 #pragma once
 
 #include "base/files.h"
-
-#include <time.h>
+#include "runner/inventory.h"
 
 /* /dev/shm has its shadow in memory, since programs count on the speed of what is there. */
 enum { ON_DISK, IN_MEMORY, SHADOW_ROOTS };
 
 struct shadow {
-    struct path own[SHADOW_ROOTS];   /* Folders that the program may really write. */
-    struct path roots[SHADOW_ROOTS]; /* Inside those. */
-    struct timespec first_start;     /* Of the program's first run, by the calendar. */
-    bool read_changes; /* It has looked at something that has changed since that time. */
-    bool opened_pipe;  /* It was kept from a named pipe, whose other end is not its own. */
+    struct path own[SHADOW_ROOTS];     /* Folders that the program may really write. */
+    struct path roots[SHADOW_ROOTS];   /* Inside those. */
+    const struct inventory *inventory; /* The real files that it lacked are not shown. */
+    bool read_changes;                 /* It has looked at something that has changed since then. */
+    bool opened_pipe; /* It was kept from a named pipe, whose other end is not its own. */
 };
+
+/* The real path that a path in any shadow stands for. Any other is given back as it is. */
+const char *shadow_unveil(const char *path);
 
 /* What a system call does to the file at a path. */
 enum effect {

@@ -65,6 +65,8 @@ static int watches(const char *clock) {
     const clockid_t id = strcmp(clock, "cpu") == 0 ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_MONOTONIC;
     for (const double start_s = now_s(id); now_s(id) < start_s + 0.5;)
         work(10);
+    if (strcmp(clock, "at-first") == 0)
+        work(60000);
     return 0;
 }
 

@@ -64,6 +64,12 @@ END
     [ "$(xargs <results)" = '42 42' ]
 }
 
+@test "a program is counted where its script has copied it" {
+    mkdir in && touch in/data
+    profiles sh -ec "rm -rf out; cp -rp in out; cp $JOB out/solver; test ! -k out; exec out/solver plain"
+    result 'all(.notes[].text; contains("far less") or contains("second run") | not)'
+}
+
 @test "without ptrace writes are denied, and without Landlock too there is no second run unless it is asked for" {
     not_sanitized
     UNDER="$FORBID both" profiles "$JOB" appends results
@@ -89,7 +95,7 @@ END
         kill -$signal -- -$leader
         leaves_no_process
         [ "$(cat checkpoint)" = 4 ]
-        [ -z "$(find tmp -name shadow)" ]
+        [ -z "$(ls -A tmp)" ]
     done
 }
 
@@ -118,11 +124,14 @@ while True: s.accept(); print("asked", flush=True)' >asked 3>&- &
     [ "$(cat sum)" = 55 ]
 }
 
-@test "counts of a run that did other work are withheld" {
+@test "a second run starts without the first one's new files, or its counts are withheld if it did other work" {
     not_sanitized
     profiles "$JOB" resumes state
+    holds '.results[0].work.flops | near(100000 * 8192; 0.02)'
+    mkdir .cache
+    profiles "$JOB" resumes .cache/state
     withholds 'a later run of the program computes for'
-    for clock in wall cpu; do
+    for clock in wall cpu at-first; do
         profiles "$JOB" watches $clock
         withholds 'does less work when it is slowed'
     done

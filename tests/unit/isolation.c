@@ -20,14 +20,18 @@ struct play {
 };
 
 /* Few names, so that the calls meet each other's files. */
-static struct path random_path(struct dice *dice, const struct play *play) {
+static const char *random_name(struct dice *dice) {
     static const char *const names[] = {"a", "b", "c", "d"};
+    return names[roll(dice, COUNT_OF(names))];
+}
+
+static struct path random_path(struct dice *dice, const struct play *play) {
     struct path path = {""};
     if (roll(dice, 3) == 0)
         TEXT_SET(path.text, "%s/", play->tree.text);
     for (int depth = roll(dice, 3); depth > 0; depth--)
-        TEXT_ADD(path.text, "%s/", roll(dice, 8) ? names[roll(dice, COUNT_OF(names))] : ".");
-    TEXT_ADD(path.text, "%s", names[roll(dice, COUNT_OF(names))]);
+        TEXT_ADD(path.text, "%s/", roll(dice, 8) ? random_name(dice) : ".");
+    TEXT_ADD(path.text, "%s", random_name(dice));
     return path;
 }
 
@@ -90,8 +94,7 @@ static void describe(FILE *out, const char *path, const struct play *play) {
     if (file >= 0 && read(file, content.text, NAME_MAX) >= 0)
         close(file);
     const bool is_absolute = readlink(path, content.text, PATH_MAX - 1) > 0 && *content.text == '/';
-    fprintf(out, "%s %o %s\n", path == play->tree.text ? "" : path_name(path),
-            status.st_mode & ~(unsigned)S_ISVTX,
+    fprintf(out, "%s %o %s\n", path == play->tree.text ? "" : path_name(path), status.st_mode,
             content.text + (is_absolute ? strlen(play->tree.text) : 0));
     const int count = S_ISDIR(status.st_mode) ? scandir(path, &entries, NULL, alphasort) : 0;
     for (int i = 0; i < count; i++) {
@@ -117,6 +120,8 @@ static bool act(const void *context) {
     return out && fclose(out) == 0;
 }
 
+static struct inventory inventory;
+
 /* What it did, and the tree as it then saw it. */
 static char *played(enum isolation isolation, const char *folder, const char *tree, uint64_t seed,
                     int steps) {
@@ -124,6 +129,7 @@ static char *played(enum isolation isolation, const char *folder, const char *tr
     const struct play play = {path_join(folder, tree), path_join(own.text, "log"), seed, steps};
     const struct kept_run run = {.isolation = isolation,
                                  .folder = own.text,
+                                 .inventory = inventory,
                                  .limit_s = 60,
                                  .prepare = enter_tree,
                                  .act = act,
@@ -164,8 +170,51 @@ TEST(a_run_sees_its_own_changes_and_the_real_files_keep_none) {
     }
 }
 
+static void add_files(const char *tree, uint64_t seed) {
+    struct dice dice = {seed};
+    for (int step = 0; step < STEPS; step++) {
+        const struct path path = path_join(tree, roll(&dice, 2) ? "." : random_name(&dice));
+        const struct path added = path_join(path.text, random_name(&dice));
+        struct stat status;
+        if (lstat(path.text, &status) != 0 || !S_ISDIR(status.st_mode))
+            continue;
+        if (roll(&dice, 2))
+            mkdir(added.text, 0755);
+        else
+            mknod(added.text, S_IFREG | 0644, 0);
+    }
+}
+
+TEST(a_run_does_not_see_the_files_that_the_first_run_made) {
+    if (isolation_best() != ISOLATION_REDIRECTED)
+        skip();
+    struct path home;
+    assert_non_null(getcwd(home.text, sizeof home.text));
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        const uint64_t first = seed << 32;
+        const uint64_t second = first + (1U << 24);
+        struct path scratch;
+        struct error error;
+        assert_true(scratch_make(NULL, &scratch, &error));
+        const char *folder = scratch.text;
+        assert_same(played(ISOLATION_NONE, folder, "real", first, STEPS / 4),
+                    played(ISOLATION_NONE, folder, "twin", first, STEPS / 4));
+        assert_int_equal(chdir(path_join(folder, "real").text), 0);
+        inventory_take(&inventory);
+        assert_int_equal(chdir(home.text), 0);
+        add_files(path_join(folder, "real").text, seed);
+        char *before = played(ISOLATION_NONE, folder, "real", 0, 0);
+        assert_same(played(ISOLATION_REDIRECTED, folder, "real", second, STEPS),
+                    played(ISOLATION_NONE, folder, "twin", second, STEPS));
+        assert_same(before, played(ISOLATION_NONE, folder, "real", 0, 0));
+        inventory_free(&inventory);
+        scratch_remove(&scratch);
+    }
+}
+
 int test_isolation(void) {
     const struct CMUnitTest isolation[] = {
-        CASE(a_run_sees_its_own_changes_and_the_real_files_keep_none)};
+        CASE(a_run_sees_its_own_changes_and_the_real_files_keep_none),
+        CASE(a_run_does_not_see_the_files_that_the_first_run_made)};
     return cmocka_run_group_tests(isolation, NULL, NULL);
 }

@@ -12,8 +12,9 @@
  * that waits for DRAM takes a hundred. */
 static const double SUSPECT_INSTRUCTION_S = 1.5e-9, SLOWEST_INSTRUCTION_S = 100e-9;
 static const double LEAST_SUSPECT_SHARE = 0.05;
-/* The CPU times of two runs of the same work differ by less than this, on a shared host too. */
-static const double SAME_WORK_FACTOR = 1.5, TIMER_SLACK_S = 0.02;
+/* The CPU times of two runs of the same work differ by less than the first of these, on a shared
+ * host too. A run that is known to have started otherwise has to meet the second. */
+static const double SAME_WORK_FACTOR = 1.5, CLOSE_FACTOR = 1.15, TIMER_SLACK_S = 0.01;
 
 static const char WATCHES_CLOCK[] =
     "the program does less work when it is slowed, as one that runs "
@@ -74,7 +75,7 @@ static const char *check_other_speed(struct two_runs *runs, double share) {
     static const double LEAST_RISE = 0.02;
     struct counting_run faster = *runs->counted;
     struct error error;
-    faster.limit_s = check_limit_s(runs);
+    faster.limit_s = share > 0 ? check_limit_s(runs) : faster.limit_s;
     notice("running it once more, faster, to see whether its work depends on its speed");
     const double blocks = valgrind_count_blocks(runs->valgrind, &faster, &error)
                               ? windows_blocks(faster.rerun->folder, BLOCKS_FILE)
@@ -85,31 +86,44 @@ static const char *check_other_speed(struct two_runs *runs, double share) {
                : NULL;
 }
 
+/* A timer around the whole program looks twice. The check, which runs it about ten times slower,
+ * has to fit well within the limit. */
+static bool may_watch_clock(const struct two_runs *runs) {
+    static const double FEWEST_LOOKS = 3, SLOWER_FACTOR = 30;
+    return runs->functions->clock_looks >= FEWEST_LOOKS &&
+           SLOWER_FACTOR * runs->counted->cpu_s < runs->counted->limit_s;
+}
+
+static const char *remedy_for(const struct kept_ending *later) {
+    return later->opened_pipe ? "It may not open a named pipe, so give it an ordinary file"
+           : later->read_input
+               ? "It reads the terminal, so redirect its input from a file"
+               : "If it only filled a cache, or the host was busy, profile it again. "
+                 "If it goes on from its own results, have it start afresh each time";
+}
+
 /* A run at full speed starts from the same files as the counted one, and can be set against the
- * first. Noise only adds time, so one that is too slow gets a second chance. */
+ * first. Noise only adds time, so one that is too slow gets more chances. */
 static const char *check_same_start(struct two_runs *runs) {
     const struct rerun *rerun = runs->counted->rerun;
     const struct rerun_request request = {.limit_s = check_limit_s(runs)};
     const double first_s = runs->timed->cpu_s - runs->timed->system_s;
+    const double factor = rerun->isolation == ISOLATION_DENIED ? SAME_WORK_FACTOR : CLOSE_FACTOR;
     struct kept_ending later = {.user_s = INFINITY};
     struct error error;
     notice("running it once more, at full speed, to see whether a later run does the same work");
-    for (int left = 2; left > 0 && later.user_s > SAME_WORK_FACTOR * first_s + TIMER_SLACK_S;
-         left--) {
+    for (int left = 3; left > 0 && later.user_s > factor * first_s + TIMER_SLACK_S; left--) {
         if (!rerun_run(rerun, &request, &later, &error))
             return string_of("%s", error.text);
         runs->interrupted = later.interrupted;
         if (later.stop || later.status != 0)
             return "a later run of the program does not end as the first did";
     }
-    if (fmax(later.user_s, first_s) <=
-        SAME_WORK_FACTOR * fmin(later.user_s, first_s) + TIMER_SLACK_S)
+    runs->started_otherwise = rerun->isolation != ISOLATION_DENIED;
+    if (fmax(later.user_s, first_s) <= factor * fmin(later.user_s, first_s) + TIMER_SLACK_S)
         return NULL;
     return string_of("a later run of the program computes for %s, and the first did for %s. %s",
-                     show_time(later.user_s).text, show_time(first_s).text,
-                     later.read_input ? "It reads the terminal, so redirect its input from a file"
-                                      : "If it only filled a cache, profile it again. If it goes "
-                                        "on from its own results, have it start afresh each time");
+                     show_time(later.user_s).text, show_time(first_s).text, remedy_for(&later));
 }
 
 const char *runs_differ(struct two_runs *runs) {
@@ -124,6 +138,8 @@ const char *runs_differ(struct two_runs *runs) {
                          ? check_other_speed(runs, share)
                          : "the second run did little for the time that the first took, and "
                            "checking why needs isolation";
+    else if (!difference && rerun->isolation != ISOLATION_NONE && may_watch_clock(runs))
+        difference = check_other_speed(runs, 0);
     if (runs->interrupted)
         return "checking the counts was interrupted";
     return difference || !did_far_less(runs->functions)

@@ -9,7 +9,8 @@ struct two_runs {
     const struct valgrind *valgrind;
     const struct counting_run *counted;
     const struct functions *functions;
-    bool interrupted; /* Set if a check was. */
+    bool interrupted;       /* Set if a check was. */
+    bool started_otherwise; /* Set if they did, so that only their times could be compared. */
 };
 
 /* How they differ, as a clause with the remedy; or NULL. Where there is a sign that they may, this

@@ -3,6 +3,7 @@
 #include "base/input.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "runner/shadow.h"
 #include "source/cpu_program/locks.h"
 #include "source/cpu_program/regions.h"
 
@@ -45,6 +46,7 @@ struct reader {
     bool is_opening;
     int columns[MOST_COLUMNS], column_count;
     struct object *object, *callee_object;
+    bool calls_clock;
     bool starts_regions; /* The function is OpenMP's, and is called once for a parallel region. */
     struct cost call, *costs;
     int cost_count;
@@ -208,14 +210,18 @@ static void read_line(struct reader *reader, char *line) {
         read_cost(reader, line);
     } else if (text_starts(line, "ob=")) {
         end_function(reader);
-        reader->object = objects_find(&reader->functions->objects, value);
+        reader->object = objects_find(&reader->functions->objects, shadow_unveil(value));
     } else if (text_starts(line, "fn=")) {
         end_function(reader);
         reader->starts_regions = text_starts(value, "GOMP_parallel");
     } else if (text_starts(line, "cob=")) {
-        reader->callee_object = objects_find(&reader->functions->objects, value);
+        reader->callee_object = objects_find(&reader->functions->objects, shadow_unveil(value));
+    } else if (text_starts(line, "cfn=")) {
+        reader->calls_clock = strstr(value, "clock_gettime") || strstr(value, "gettimeofday") ||
+                              text_is(value, "time") || text_ends(value, "time_syscall");
     } else if (text_starts(line, "calls=")) {
         reader->call.calls = (double)strtoll(value, &value, 10);
+        reader->functions->clock_looks += reader->calls_clock ? reader->call.calls : 0;
         reader->call.callee = strtoull(value, NULL, 16);
         reader->call.callee_object = reader->callee_object ? reader->callee_object : reader->object;
         reader->callee_object = NULL;

@@ -102,6 +102,10 @@ static const char *count(struct study *study) {
     study->sampled_share = windows.blocks > 0 ? windows.counted_blocks / windows.blocks : 1;
     if (!fault)
         note_coverage(study);
+    if (!fault && runs.started_otherwise)
+        observation_note(study->observation,
+                         "The counted run did not start from quite the same files or input as the "
+                         "first. A later run takes about as long, so its counts are used.");
     return fault;
 }
 

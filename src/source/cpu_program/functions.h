@@ -52,6 +52,7 @@ struct functions {
     struct entry *entries;
     int count;
     struct map by_address, by_name;
+    double clock_looks; /* The calls that asked for the time. */
 };
 
 /* The index of the function that holds `address`. Adding one may move the others. The parts and the
