@@ -24,6 +24,11 @@ void marks_look_at(struct marks *marks, const char *number) {
                      (could_group(number, ',') && strchr(number, ',') != strrchr(number, ','));
 }
 
+char marks_in_doubt(struct marks marks, const char *number) {
+    const char *mark = strpbrk(number, marks.doubts_points ? ",." : ",");
+    return (char)(mark && !marks.commas && !marks.points && could_group(number, *mark) ? *mark : 0);
+}
+
 struct settled marks_settle(struct marks marks, const char *number) {
     const bool commas = marks.commas && !marks.points;
     const char between = commas ? '.' : ',';

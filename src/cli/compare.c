@@ -7,6 +7,7 @@
 #include "cli/compare_results.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
+#include "cli/ownership.h"
 #include "cli/view.h"
 #include "diagnose/acceptance.h"
 #include "format/catalogue.h"
@@ -167,6 +168,7 @@ static bool check_judged(const struct comparison *comparison, const struct fleet
 static bool overlay(const struct options *options, const struct fleet *fleet, bool is_pair,
                     struct error *error) {
     const char *asked = options->values[FLAG_OUTPUT];
+    const char *path = asked ? asked : DEFAULT_FOLDER "/compare.svg";
     const bool quietly = content_form(options) != FORM_TEXT;
     if (!asked && (quietly || !is_pair))
         return true;
@@ -176,9 +178,8 @@ static bool overlay(const struct options *options, const struct fleet *fleet, bo
     for (const struct entry *entry = fleet->entries;
          ok && entry < fleet->entries + fleet->entry_count; entry++)
         ok = !entry->read || inputs_add_path(&inputs, entry->path.text, error);
-    ok = ok && inputs_choose_scene(&inputs, error) &&
-         output_open_path(&output, asked ? asked : DEFAULT_FOLDER "/compare.svg", AS_PICTURE,
-                          error) &&
+    ok = ok && inputs_choose_scene(&inputs, error) && (asked || may_replace_unasked(path, error)) &&
+         output_open_path(&output, path, AS_PICTURE, error) &&
          output_publish(&output, &inputs.content, error);
     if (ok)
         output_tell(&output, quietly);
@@ -209,7 +210,7 @@ static bool compare(const struct options *options, struct fleet *fleet, double t
     if (ok && options->values[FLAG_JSON])
         document_print(comparison_to_json(&comparison), stdout);
     else if (ok && options->values[FLAG_CSV])
-        comparison_export(stdout, &comparison);
+        comparison_export(stdout, &comparison, options->values[FLAG_KEEP_PATHS]);
     else if (ok)
         print_comparison(&comparison);
     comparison_free(&comparison);
@@ -260,6 +261,6 @@ const struct command command_compare = {
     "machine is a file or a bundled name. --devices also chooses what is compared: with gpu, the "
     "CPU and the link are left out.",
     TAKES(OUTPUT) | TAKES(TOLERANCE) | (TAKES_VIEW & ~(TAKES(ARROWS) | TAKES(BY_TIME))) |
-        TAKES_PAPER | TAKES_DOCUMENTS,
+        TAKES_PAPER | TAKES_DOCUMENTS | TAKES(KEEP_PATHS),
     MOST_FILES,
     run};

@@ -62,10 +62,11 @@ bool compare_results(const struct options *options, double tolerance, struct err
     ok = ok && inputs_add_path(&inputs, paths[1], error) &&
          (inputs.content.machine_count == 0 ||
           refuse(error, "a machine cannot be compared with results; give two of one kind"));
-    if (ok && options->values[FLAG_CSV])
+    const bool is_shared = options->values[FLAG_CSV] && !options->values[FLAG_KEEP_PATHS];
+    if (ok && is_shared)
         redact_results(&inputs.setup->results, &shared);
     if (ok) {
-        const struct results *both = options->values[FLAG_CSV] ? &shared : &inputs.setup->results;
+        const struct results *both = is_shared ? &shared : &inputs.setup->results;
         const struct results after = {both->count - count,
                                       both->results ? both->results + count : NULL};
         ok = (changes_find(&(struct results){count, both->results}, &after, tolerance, &changes,

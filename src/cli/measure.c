@@ -17,7 +17,8 @@ static void draw_soak(const struct options *options, const struct content *conte
         path ? string_of("%.*s-soak.svg", stem, path) : DEFAULT_FOLDER "/soak.svg";
     struct output output = {0};
     struct error error;
-    if (svg_is_ours(picture, &error) && output_open_file(&output, picture, FORM_SOAK, &error) &&
+    if (may_replace_unasked(picture, &error) &&
+        output_open_file(&output, picture, FORM_SOAK, &error) &&
         output_publish(&output, content, &error))
         output_tell(&output, content_form(options) != FORM_TEXT);
     else

@@ -21,11 +21,6 @@ static bool has_mark(const char *path, const char *mark) {
     return strstr(head.text, mark);
 }
 
-bool svg_is_ours(const char *path, struct error *error) {
-    return !path_is_file(path) || has_mark(path, SVG_MARK) ||
-           refuse(error, "%s is not roofline's to replace", path);
-}
-
 static const char *const documents[][2] = {
     {"machine.json", "\"roofline-machine\""},
     {"results.json", "\"roofline-result\""},
@@ -51,8 +46,9 @@ bool documents_are_ours(const char *folder, struct error *error) {
 
 /* The files of one picture, with its script first. */
 static const char *const endings[] = {"gp", "dat", "svg", "png", "pdf"};
+static const char SCRIPT_MARK[] = "# Drawn by roofline.";
 static const char SEAL[] = "# Checksums, by which roofline tells that nothing was edited:";
-enum { LARGEST_SCRIPT_BYTES = 1 << 30 };
+enum { MEMBER_SVG = 2, LARGEST_SCRIPT_BYTES = 1 << 30 };
 
 static struct path member_of(const char *folder, const char *script, const char *ending) {
     struct path path = path_join(folder, script);
@@ -106,6 +102,24 @@ static void add_seal(const char *scratch, const char *script, const char *old_se
     }
 }
 
+/* Those that gnuplot drew have no mark of ours, but their scripts do. */
+static bool svg_is_ours(const char *path) {
+    const struct path folder = path_folder(path);
+    const char *name = path_name(path);
+    const char *script = string_of("%.*s.gp", (int)(strlen(name) - strlen(".svg")), name);
+    const char *seal = seal_in(folder.text, script);
+    return seal && strstr(seal, " svg=")
+               ? strstr(seal, checksum_of(folder.text, script, MEMBER_SVG, SIZE_MAX)) != NULL
+               : has_mark(path, SVG_MARK) ||
+                     (!seal && has_mark(path_join(folder.text, script).text, SCRIPT_MARK));
+}
+
+bool may_replace_unasked(const char *path, struct error *error) {
+    return document_is_ours(path_folder(path).text, path_name(path)) ||
+           (text_ends(path, ".svg") && svg_is_ours(path)) ||
+           refuse(error, "%s is not roofline's to replace; move it, or use -o", path);
+}
+
 static bool move_aside(const char *folder, const char *script) {
     const char *stem = string_of("%.*s", (int)(strlen(script) - strlen(".gp")), script);
     struct path kept;
@@ -126,7 +140,7 @@ static bool move_aside(const char *folder, const char *script) {
 /* A picture's script vouches for the files that share its name. */
 static void give_way(const char *scratch, const char *folder, const char *script,
                      const char *named) {
-    const bool ours = has_mark(path_join(folder, script).text, "# Drawn by roofline.");
+    const bool ours = has_mark(path_join(folder, script).text, SCRIPT_MARK);
     const char *seal = ours ? seal_in(folder, script) : NULL;
     struct path obstacle = {""};
     struct path edited = {""};

@@ -15,5 +15,5 @@ bool documents_are_ours(const char *folder, struct error *error);
  * all of the folder's pictures must be new, so edited ones are moved to a folder inside it. */
 void pictures_give_way(const char *scratch, const char *folder, const char *named);
 
-/* Whether a picture that has no script may be written there. */
-bool svg_is_ours(const char *path, struct error *error);
+/* Refuses a page or an SVG under its default name if another's file, or an edited one, is there. */
+bool may_replace_unasked(const char *path, struct error *error);

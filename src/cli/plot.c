@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
+#include "cli/ownership.h"
 #include "cli/view.h"
 
 #include <stdlib.h>
@@ -29,6 +30,7 @@ static bool run(const struct options *options, struct error *error) {
     struct output output = {0};
     const bool ok =
         inputs_start(&inputs, options, FORM_SVG, error) && inputs_add_operands(&inputs, error) &&
+        (!path || options->values[FLAG_OUTPUT] || may_replace_unasked(path, error)) &&
         (!path || output_open_path(&output, path, AS_PICTURE | IN_FORM(PICTURES), error)) &&
         inputs_add_default(&inputs, error) && inputs_choose_scene(&inputs, error) &&
         (!terminal || draw_in_terminal(&inputs.content.scene, error)) &&

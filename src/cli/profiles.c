@@ -21,17 +21,16 @@
 static const char ANY_GPU[] = "GeForce RTX 3060";
 
 /* Times mean something only against the GPU that they were taken on. So where that is known, no
- * other takes its place, but for figures that the user has typed for it. */
+ * other takes its place. */
 static const struct device *given_for(struct inputs *inputs, struct wanted wanted,
                                       struct device *room) {
     const struct device *given = lookup_given(inputs, wanted, true);
-    const bool is_other = given && wanted.name[0] && !text_is(given->origin, "typed") &&
-                          !lookup_is_named(given, wanted.name);
+    const bool is_other = given && wanted.name[0] && !lookup_is_named(given, wanted.name);
     if (!is_other || !lookup_known(inputs->setup, wanted, room) ||
         !lookup_is_named(room, wanted.name))
         return given;
-    notice("this was recorded on the %s, so it is judged against that GPU and not the %s",
-           wanted.name, given->name);
+    notice("this was recorded on the %s, so it is judged against that GPU and not %s%s",
+           wanted.name, text_is(given->origin, "typed") ? "" : "the ", given->name);
     return NULL;
 }
 

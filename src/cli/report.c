@@ -1,6 +1,7 @@
 #include "base/progress.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
+#include "cli/ownership.h"
 #include "cli/view.h"
 
 /* With nothing named, what the main job left is what people mean. */
@@ -25,6 +26,7 @@ static bool run(const struct options *options, struct error *error) {
     struct output output = {0};
     const bool ok =
         inputs_start(&inputs, options, form, error) && inputs_add_all(&inputs, options, error) &&
+        (!path || options->values[FLAG_OUTPUT] || may_replace_unasked(path, error)) &&
         (!path || (form == FORM_HTML
                        ? output_open_path(&output, path,
                                           IN_FORM(HTML) | IN_FORM(MARKDOWN) | IN_FORM(CSV), error)

@@ -66,6 +66,7 @@ static const struct row {
      .lines = {BIT(FOR_STARTUP), BIT(ACTIVITY_COMPILING) | BIT(ACTIVITY_IMPORTING)}},
     {"throttled", rule_throttled, FACT_KERNEL},
     {"cache-resident", rule_cache_resident, FACT_KERNEL},
+    {"timing-too-fast", rule_past_roof, FACT_KERNEL},
     {"at-roof", rule_at_roof, FACT_KERNEL},
     {"at-roof", rule_near_dram_peak, FACT_PEAKS},
     {"far-below-roof", rule_near_no_peak, FACT_PEAKS},

@@ -18,15 +18,16 @@ rule rule_work_on_cpu, rule_jit_compilation, rule_communication_bound, rule_prog
     rule_does_not_fit, rule_too_small, rule_startup, rule_small_copies, rule_transfer_bound,
     rule_pageable_memory, rule_slow_link, rule_page_migration, rule_launch_bound, rule_sync_in_loop,
     rule_alloc_in_loop, rule_host_bound, rule_too_few_threads, rule_fp64_limited, rule_too_short,
-    rule_far_below_roof, rule_unfused, rule_throttled, rule_at_roof, rule_cache_resident,
-    rule_double_precision, rule_not_vectorised, rule_register_spills, rule_register_limited,
-    rule_near_dram_peak, rule_near_no_peak, rule_debug_build, rule_spills_inside, rule_uncoalesced,
-    rule_bank_conflicts, rule_atomic_contention, rule_divergence, rule_no_reuse, rule_double_code,
-    rule_tensor_cores_unused, rule_misaligned_shapes, rule_layout_conversion, rule_double_operators,
-    rule_unfused_operators, rule_kernels_at_roof, rule_program_crashed, rule_wasted_lines,
-    rule_scalar_function, rule_one_thread, rule_imbalance, rule_fork_join, rule_locked_updates,
-    rule_function_at_roof, rule_unoptimised, rule_page_faults, rule_lock_contention,
-    rule_false_sharing, rule_latency_bound, rule_library_calls, rule_interpreter_bound;
+    rule_far_below_roof, rule_unfused, rule_throttled, rule_past_roof, rule_at_roof,
+    rule_cache_resident, rule_double_precision, rule_not_vectorised, rule_register_spills,
+    rule_register_limited, rule_near_dram_peak, rule_near_no_peak, rule_debug_build,
+    rule_spills_inside, rule_uncoalesced, rule_bank_conflicts, rule_atomic_contention,
+    rule_divergence, rule_no_reuse, rule_double_code, rule_tensor_cores_unused,
+    rule_misaligned_shapes, rule_layout_conversion, rule_double_operators, rule_unfused_operators,
+    rule_kernels_at_roof, rule_program_crashed, rule_wasted_lines, rule_scalar_function,
+    rule_one_thread, rule_imbalance, rule_fork_join, rule_locked_updates, rule_function_at_roof,
+    rule_unoptimised, rule_page_faults, rule_lock_contention, rule_false_sharing,
+    rule_latency_bound, rule_library_calls, rule_interpreter_bound;
 
 /* Adds the findings of every rule whose facts the breakdown has. */
 void rules_apply(const struct breakdown *breakdown, struct result *result);

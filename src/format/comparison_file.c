@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "format/export.h"
+#include "format/machine_json.h"
 
 /* jansson gives NULL for a number that is not finite, which "o?" writes as null. */
 static json_t *difference_to_json(const struct difference *difference) {
@@ -75,14 +76,16 @@ json_t *comparison_to_json(const struct comparison *comparison) {
     return document;
 }
 
-void comparison_export(FILE *out, const struct comparison *comparison) {
+void comparison_export(FILE *out, const struct comparison *comparison, bool keep_paths) {
     fputs("machine,hardware,source,device,id,unit,value,reference,ratio,margin,shift\n", out);
     EACH(group, comparison->sheet ? &comparison->by_sheet : comparison->groups,
          comparison->sheet ? 1 : comparison->group_count)
         for (size_t i = 0; i < group->difference_count; i++) {
             const struct difference *difference = &group->differences[i];
             const struct gauge *gauge = &difference->gauge;
-            const char *const texts[] = {difference->member->name,
+            char brief[NAME_SIZE];
+            machine_name_after(difference->member->name, brief, sizeof brief);
+            const char *const texts[] = {keep_paths ? difference->member->name : brief,
                                          difference->member->hardware,
                                          source_ids[difference->member->source],
                                          gauge->device,

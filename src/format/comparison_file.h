@@ -4,4 +4,5 @@
 #include "format/document.h"
 
 json_t *comparison_to_json(const struct comparison *comparison);
-void comparison_export(FILE *out, const struct comparison *comparison); /* As CSV. */
+void comparison_export(FILE *out, const struct comparison *comparison,
+                       bool keep_paths); /* As CSV. */

@@ -1,5 +1,6 @@
 #include "format/datasheet.h"
 
+#include "base/strings.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "core/chips.h"
@@ -155,7 +156,13 @@ static bool add_figure(const regex_t *pattern, const char **text, char entry[SEN
         return refuse(error, "'%s' is not a figure", *text + strspn(*text, " ,;"));
     const char *unit = at[UNIT].rm_so < 0 ? "" : *text + at[UNIT].rm_so;
     const bool in_bytes = unit[0] == 'b' || unit[0] == 'B';
+    const char *figure =
+        string_of("%.*s", at[0].rm_eo - at[AMOUNT].rm_so, *text + at[AMOUNT].rm_so);
     char key[ID_SIZE];
+    if (spells_bits(figure))
+        return refuse(error, "'%s' may be bits or bytes", figure);
+    if (in_bytes && unit[1] != '/' && at[KEY].rm_so < 0)
+        return refuse(error, "'%s' may be the memory's size or its bandwidth", figure);
     TEXT_SET(key, "%s", in_bytes || (!unit[0] && strstr(entry, "fp32=")) ? "dram" : "fp32");
     if (at[KEY].rm_so >= 0)
         TEXT_SET(key, "%.*s", at[KEY].rm_eo - at[KEY].rm_so, *text + at[KEY].rm_so);

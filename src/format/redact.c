@@ -7,6 +7,7 @@
 #include <ctype.h>
 #include <limits.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 static const char ELLIPSIS[] = "\u2026";
@@ -90,59 +91,60 @@ static const char *short_host_name(void) {
     return string_of("%.*s", (int)strcspn(host_name(), "."), host_name());
 }
 
+static void turn_windows_paths(char *text) {
+    for (char *c = strstr(text, ":\\"); c && (c = strchr(c, '\\'));)
+        *c = '/';
+}
+
 void redact_text(char *text) {
+    turn_windows_paths(text);
     for (char *c = text; *c;)
         c = starts_path(text, c) ? drop_folders(c) : c + 1;
     drop_word(text, host_name());
     drop_word(text, short_host_name());
 }
 
-/* Short words, such as "cuda:0" or "reduce-overhead", with no run of letters and digits that could
- * be a key. */
-static bool is_plain_literal(const char *text, const char *end) {
-    enum { LONGEST = 24, LONGEST_WITH_DIGITS = 8 };
-    bool has_digit = false;
-    if (end - text > LONGEST)
-        return false;
-    for (const char *c = text, *word = text; c < end; c++) {
-        if (!isalnum((unsigned char)*c) && !strchr(" _-.,:>", *c))
-            return false;
-        word = isalnum((unsigned char)*c) ? word : c + 1;
-        has_digit = word <= c && (has_digit || isdigit((unsigned char)*c));
-        if (has_digit && c + 1 - word > LONGEST_WITH_DIGITS)
-            return false;
-    }
-    return true;
+/* Any other string could be a password or a path. These are choices that bear on speed. */
+static bool is_safe_literal(const char *text) {
+    static const char *const choices[] = {
+        "cpu",          "cuda",    "gpu",  "mean",   "sum",     "none",    "reduce-overhead",
+        "max-autotune", "highest", "high", "medium", "float16", "float32", "float64",
+        "bfloat16",     NULL};
+    return strlen(text) <= 2 || text_index(choices, text) >= 0 ||
+           (text_starts(text, "cuda:") && strlen(text) <= strlen("cuda:00")) ||
+           (strstr(text, "->") && !text[strspn(text, "abcdefghijklmnopqrstuvwxyz,.-> ")]);
 }
 
-/* Keeps a plain string, or the plain name of a file, and gives what follows its closing quote. */
+/* Gives what follows the string's closing quote. */
 static char *redact_literal(char *quote) {
     char *text = quote + 1;
     char *end = text;
     while (*end && *end != *quote)
         end += 1 + (end[0] == '\\' && end[1]);
-    const char *slash = memrchr(text, '/', (size_t)(end - text));
-    if (slash && has_extension(slash + 1, end) && is_plain_literal(slash + 1, end)) {
-        cut(text, slash + 1);
-        end -= slash + 1 - text;
-    } else if (!is_plain_literal(text, end)) {
+    if (!is_safe_literal(string_of("%.*s", (int)(end - text), text)))
         end = elide(text, end);
-    }
     return end + (*end != '\0');
 }
 
-void redact_source(char *line) {
+/* In Python, two slashes divide. In Fortran, they join strings. */
+static bool starts_comment(const char *c, const char *file) {
+    static const char *const like_c[] = {"c",   "h",  "cc",  "cpp", "cxx", "hpp", "hxx",
+                                         "inl", "cu", "cuh", "cl",  "rs",  NULL};
+    const char *ending = strrchr(file, '.') ? strrchr(file, '.') + 1 : "";
+    if (tolower((unsigned char)ending[0]) == 'f' || strcasecmp(ending, "cuf") == 0)
+        return *c == '!';
+    if (text_index(like_c, ending) >= 0)
+        return text_starts(c, "//") || text_starts(c, "/*");
+    return *c == '#' || (!text_is(ending, "py") && (text_starts(c, "//") || text_starts(c, "/*")));
+}
+
+void redact_source(char *line, const char *file) {
     char *c = line;
-    char *comment = NULL;
-    while (*c) {
-        if (!comment && (strchr("#!", *c) || text_starts(c, "//") || text_starts(c, "/*")))
-            comment = c;
-        const bool is_apostrophe = comment && *c == '\'' && !strchr(c + 1, '\'');
-        c = strchr("'\"", *c) && !is_apostrophe ? redact_literal(c) : c + 1;
-    }
-    if (comment)
-        redact_text(comment);
-    drop_word(line, host_name());
+    while (*c && !starts_comment(c, file))
+        c = strchr("'\"", *c) ? redact_literal(c) : c + 1;
+    while (c > line && c[-1] == ' ')
+        c--;
+    *c = '\0';
 }
 
 /* A point's name may have slashes, as a layer's does in ONNX. */
@@ -151,9 +153,10 @@ static bool is_label(const char *name) {
            !strstr(name, short_host_name());
 }
 
-/* A program's whole command, and what stands for it. Both are NULL in any other document. */
 struct names {
+    /* A program's whole command, and what stands for it. Both are NULL in any other document. */
     const char *command, *program;
+    const char *file; /* Of the place in the code that is being redacted. */
 };
 
 static void redact_string(json_t *value, const char *key, struct names names) {
@@ -167,16 +170,23 @@ static void redact_string(json_t *value, const char *key, struct names names) {
     char text[LONGEST_STRING];
     if (text_index(ours, key) >= 0)
         return;
-    TEXT_SET(text, "%s", text_is(key, "file") ? path_name(whole) : whole);
+    if (text_is(key, "file"))
+        whole = path_name(strrchr(whole, '\\') ? strrchr(whole, '\\') + 1 : whole);
+    TEXT_SET(text, "%s", whole);
     if (command && text_is(key, "text"))
         TEXT_SET(text, "%.*s%s %s", (int)(command - whole), whole, names.program, ELLIPSIS);
-    (text_is(key, "code") ? redact_source : redact_text)(text);
+    if (text_is(key, "code"))
+        redact_source(text, names.file ? names.file : "");
+    else
+        redact_text(text);
     json_string_set(value, text);
 }
 
 static void redact_document(json_t *value, const char *key, struct names names) {
     const char *name = NULL;
     json_t *member = NULL;
+    if (json_is_string(json_object_get(value, "file")))
+        names.file = string_of("%s", json_string_value(json_object_get(value, "file")));
     json_object_foreach(value, name, member)
         if (!(text_is(name, "name") && json_object_get(value, "point") &&
               is_label(json_string_value(member))))

@@ -8,8 +8,8 @@
 /* A path keeps only a file's name. The text never grows. */
 void redact_text(char *text);
 
-/* The same for a line of a program, whose code stays as it is. */
-void redact_source(char *line);
+/* A line of that file keeps its code, and loses its comment and most strings. */
+void redact_source(char *line, const char *file);
 
 void redact_machine(const struct machine *from, struct machine *to);
 void redact_results(const struct results *from, struct results *to);

@@ -123,7 +123,7 @@ h100() {
 }
 
 @test "a GPU that is not in the catalogue is given by two figures" {
-    for typed in '20 TFLOP/s, 500 GB/s' '500GB/s 20TFLOPS' 'fp32=20T,dram=500GB' '20T,500GB' '20 tflops and 0.5 TB/s'; do
+    for typed in '20 TFLOP/s, 500 GB/s' '500GB/s 20TFLOPS' 'fp32=20T,dram=500GB' '20T,500G' '20 tflops and 0.5 TB/s'; do
         h100 --gpu-model "$typed" --op map -n 1e8 --resident --gpu-time 2ms
         result '.gpu.name == "a GPU of 20 TFLOP/s and 500 GB/s" and (.standing.roof_s | near(1.6e-3; 1e-6))'
     done
@@ -133,6 +133,8 @@ h100() {
     result '.cpu.name == "a CPU of 1.15 TFLOP/s and 50 GB/s"'
     local work=(explain --machine h100 --op map -n 1e6)
     refuses 'it needs `dram`' "${work[@]}" --gpu-model '20 TFLOP/s'
+    refuses 'bits or bytes' "${work[@]}" --gpu-model '20 TFLOP/s, 500 Gb/s'
+    refuses 'size or its bandwidth' "${work[@]}" --gpu-model '20 TFLOP/s, 24 GB'
     refuses 'gives fp32 twice' "${work[@]}" --gpu-model '20 TFLOP/s, 30 TFLOP/s'
     refuses "'fast' is not a figure" "${work[@]}" --gpu-model '20 TFLOP/s, fast'
     refuses "as in '20 TFLOP/s, 500 GB/s'" "${work[@]}" --gpu-model 'Voodoo 5'

@@ -149,6 +149,9 @@ is not UTF-8|name,flops,bytes,time (\xB5s)\na,1,1,1\n
 its time has no unit|name,flops,bytes,time,GFLOP/s\na,2e9,1,4,500\n
 'name' as name, 'flops' as flops, 'when'. --columns|name,flops,when\na,1,1\n
 END
+    printf 'name,GMACs,size (words),time_s\na,1,1,1\n' >bad.csv
+    refuses 'no unit of flops' import bad.csv --columns flops=2,bytes=3:B
+    refuses 'no unit of bytes' import bad.csv --columns flops=2:GFLOP,bytes=3
     { echo name,flops,bytes,time_s; yes k,1,1,1 | head -1000001; } >long.csv
     refuses 'limit of 1,000,000' import long.csv
 }

@@ -42,6 +42,26 @@ load traced
     [ "$(cat run.json)" = mine ]
 }
 
+@test "a default name never replaces a file of the user's" {
+    mkdir roofline-out
+    echo mine | tee report.html roofline.svg >roofline-out/compare.svg
+    refuses "not roofline's to replace" report h100
+    refuses "not roofline's to replace" plot h100
+    ends 0 "not roofline's to replace" compare h100 h200
+    [ "$(cat report.html roofline.svg roofline-out/compare.svg | xargs)" = 'mine mine mine' ]
+    roofline plot h100 -o roofline.svg
+    roofline plot h200
+    echo '<!-- mine -->' >>roofline.svg
+    refuses "not roofline's to replace" plot h100
+}
+
+@test "a comparison's CSV names machines without their folders" {
+    mkdir SECRET
+    roofline import h100 -o SECRET/a.json
+    [[ $(roofline compare h100 "$PWD/SECRET/a.json" --csv) == *'"a",'* ]]
+    has "$(roofline compare h100 SECRET/a.json --csv --keep-paths)" SECRET/a.json
+}
+
 @test "edits to a picture's files are kept, and an unedited picture is drawn again" {
     roofline plot h100 -o figure.svg
     ends 0 '' plot h200 -o figure.png

@@ -172,7 +172,12 @@ program() {
 }
 
 @test "kernels that beat their roof are not said to be at it" {
-    xzcat "$FIXTURES/inside/pointwise-fixed.xz" >recording
+    xzcat "$FIXTURES/inside/pointwise-fixed.xz" >known
+    answers import known --gpu-model '60 TFLOP/s, 1000 GB/s'
+    result 'finds("at-roof") and (finds("timing-too-fast") | not)'
+    LC_ALL=C sed 's/NVIDIA H200/UNKNOWN GPU/' known >recording
     answers import recording --gpu-model '60 TFLOP/s, 1000 GB/s'
     result '.findings[0].id == "timing-too-fast" and (finds("at-roof") | not) and .profile.kernels[0].share > 2'
+    answers explain --machine h100 --flops 1e9 --bytes 1GB --resident --gpu-time 0.25ms
+    result 'finding("timing-too-fast").confidence == "possible" and (finds("at-roof") | not)'
 }

@@ -100,7 +100,8 @@ class Trace(Case):
     def test_inside_by_patching_names_the_line_and_leaves_the_files(self):
         Path("without").mkdir()
         Path("without/ncu").symlink_to(shutil.which("false"))
-        self.assert_inside_names_the_line(env={**os.environ, "PATH": f"{Path('without').resolve()}:{os.getenv('PATH')}"})
+        path = f"{Path('without').resolve()}:{os.environ['PATH']}"
+        self.assert_inside_names_the_line(env={**os.environ, "PATH": path})
         self.assertIn("to patch", self.told)
 
     def test_paging_is_seen(self):

@@ -47,7 +47,8 @@ class Writer:
             kind = self.dice.randrange(12) if depth < 4 else -1
             name = self.dice.choice(["f", "größe", "関数"])
             heads = {0: ["for _ in range(2):"], 1: ["if libraries:"], 2: ["with threading.Lock():"], 3: ["try:"],
-                     4: [f"def {name}():"], 5: [f"def {name}():", "    yield 1"], 6: ["class C:"], 7: [f"def {name}():"]}
+                     4: [f"def {name}():"], 5: [f"def {name}():", "    yield 1"], 6: ["class C:"],
+                     7: [f"def {name}():"]}
             if kind not in heads:
                 self.statement(depth)
                 continue
@@ -68,7 +69,8 @@ def in_thread(function):
 def run(seed):
     """Each program is freed before the next is compiled, so their objects share addresses."""
     dice, pauses, gpu = random.Random(seed), [], ctypes.CDLL(os.environ["FAKE_CUPTI"])
-    libraries = [eval(compile("lambda name: gpu.play_launch(name, 1)", file, "eval"), {"gpu": gpu}) for file in LIBRARIES]
+    libraries = [eval(compile("lambda name: gpu.play_launch(name, 1)", file, "eval"), {"gpu": gpu})
+                 for file in LIBRARIES]
     helpers = dict(gpu=gpu, libraries=libraries, threading=threading, in_thread=in_thread,
                    here=lambda: caller().encode(), mark=time.monotonic_ns,
                    paused=lambda start: pauses.append((start, threading.current_thread() is main, caller())))

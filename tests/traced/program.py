@@ -82,7 +82,8 @@ def library_function(kernel):
     """An operator of PyTorch's own, whose gradient launches a kernel."""
     import torch
     scope = {"gpu": gpu, "kernel": kernel}
-    exec(compile("def run(_, x): return (gpu.play_launch(kernel, 500), x)[1]", "/site-packages/torch/a.py", "exec"), scope)
+    source = "def run(_, x): return (gpu.play_launch(kernel, 500), x)[1]"
+    exec(compile(source, "/site-packages/torch/a.py", "exec"), scope)
     return type("F", (torch.autograd.Function,),
                 dict(forward=staticmethod(lambda _, x: x.sin()), backward=staticmethod(scope["run"]))).apply
 

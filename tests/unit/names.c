@@ -27,6 +27,9 @@ TEST(redacting_drops_folders_and_never_grows_a_text) {
     assert_null(strstr(text, "secret"));
     assert_contains(text, "train.py");
     assert_contains(text, "3 GB/s");
+    TEXT_SET(text, "%s", "in C:\\Users\\ann\\My work\\train.py, line 3");
+    redact_text(text);
+    assert_string_equal(text, "in C:train.py, line 3");
     for (int round = 0; round < 3000; round++) {
         TEXT_SET(text, "%s", sound);
         damage(&dice, text, sizeof text);
@@ -36,22 +39,19 @@ TEST(redacting_drops_folders_and_never_grows_a_text) {
     }
 }
 
-TEST(redacting_keeps_code_that_looks_like_a_path) {
-    static const char *const cases[][2] = {
-        {"half = n // 2  # floor", NULL},
-        {"n //= 2", NULL},
-        {"x = a /b/c + (~mask/2); //why not", NULL},
-        {"sum += a[i]; /*in/out*/", NULL},
-        {"rows = load('/home/ann/secret/a.csv') // 8", "rows = load('a.csv') // 8"},
-        {"run(); // from /home/ann/secret/b.c", "run(); // from b.c"},
-        {"login('hf_abcDEF123456', \"cuda:0\")", "login('\u2026', \"cuda:0\")"},
-        {"chdir('/data/Client Work/acme')  # it's ~/acme", "chdir('\u2026')  # it's \u2026"},
-        {"open(\"//server/secret/c.h5\")", "open(\"c.h5\")"}};
+TEST(a_shared_line_keeps_its_code_alone) {
+    static const char *const cases[][3] = {
+        {"a.py", "half = n // 2  # see postgres://ann:secret@db", "half = n // 2"},
+        {"a.cu", "x = a /b/c + (~mask/2) + !y; //why not", "x = a /b/c + (~mask/2) + !y;"},
+        {"a.c", "#pragma omp for /* ann's */", "#pragma omp for"},
+        {"a.F90", "call step('in#1' // b) ! C:\\ann", "call step('\u2026' // b)"},
+        {"a.py", "login('hunter2', \"cuda:0\", '#')", "login('\u2026', \"cuda:0\", '#')"},
+        {"a.py", "einsum('bij,bjk->bik', load('/ann/a.csv", "einsum('bij,bjk->bik', load('\u2026"}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         char line[NAME_SIZE];
-        TEXT_SET(line, "%s", cases[i][0]);
-        redact_source(line);
-        assert_string_equal(line, cases[i][cases[i][1] != NULL]);
+        TEXT_SET(line, "%s", cases[i][1]);
+        redact_source(line, cases[i][0]);
+        assert_string_equal(line, cases[i][2]);
     }
 }
 
@@ -85,10 +85,9 @@ TEST(a_shortened_name_keeps_its_length_and_its_characters) {
 }
 
 int test_names(void) {
-    const struct CMUnitTest names[] = {CASE(kernel_names_lose_their_noise),
-                                       CASE(redacting_drops_folders_and_never_grows_a_text),
-                                       CASE(redacting_keeps_code_that_looks_like_a_path),
-                                       CASE(a_shared_command_keeps_only_its_program),
-                                       CASE(a_shortened_name_keeps_its_length_and_its_characters)};
+    const struct CMUnitTest names[] = {
+        CASE(kernel_names_lose_their_noise), CASE(redacting_drops_folders_and_never_grows_a_text),
+        CASE(a_shared_line_keeps_its_code_alone), CASE(a_shared_command_keeps_only_its_program),
+        CASE(a_shortened_name_keeps_its_length_and_its_characters)};
     return cmocka_run_group_tests(names, NULL, NULL);
 }

@@ -111,11 +111,35 @@ bool rule_cache_resident(const struct breakdown *breakdown, UNUSED const struct 
 }
 
 /* A roof that is only a typical value cannot show that there is nothing to gain. */
+/* Short of what is impossible, a time may still be too good to call the kernel tuned. A data
+ * sheet's arithmetic is at a clock that cards pass, and a product may have used a faster unit. */
+bool rule_past_roof(const struct breakdown *breakdown, const struct result *result,
+                    struct finding *finding) {
+    static const double PAST_ROOF = 1.1;
+    const struct roof *roof = &breakdown->roof;
+    const bool has_higher_roof =
+        roof_compute_highest(breakdown->gpu, &breakdown->job.work)->value > roof->ceiling->value;
+    if (!breakdown->on_gpu.is_taken || breakdown->region->source == SOURCE_MEASURED ||
+        !(roof->time_s > PAST_ROOF * breakdown->kernel_s) ||
+        roof->ceiling->source == SOURCE_TYPICAL ||
+        (!roof->mix && (roof->ceiling->source == SOURCE_DATASHEET || has_higher_roof)) ||
+        result_finding(result, "timing-too-fast"))
+        return false;
+    finding->confidence = POSSIBLE;
+    EVIDENCE("The time puts the kernel at %s of the %s roof. Either a cache or a higher clock "
+             "helps it, or the time is too short for the work that was given.",
+             show_percent(roof->time_s / breakdown->kernel_s).text,
+             roof_label(roof->ceiling->id).text);
+    FIX("Check the work's size and the GPU's name, and synchronize before stopping the timer.");
+    return true;
+}
+
 bool rule_at_roof(const struct breakdown *breakdown, const struct result *result,
                   struct finding *finding) {
     const struct roof *roof = &breakdown->roof;
     if (!breakdown->on_gpu.is_taken || breakdown->kernel_s > NEAR_ROOF * roof->time_s ||
-        roof->ceiling->source == SOURCE_TYPICAL || has_cause(breakdown, result))
+        roof->ceiling->source == SOURCE_TYPICAL || has_cause(breakdown, result) ||
+        result_finding(result, "timing-too-fast"))
         return false;
     weigh_standing(breakdown, finding);
     finding->evidence =

@@ -81,15 +81,18 @@ static bool apply(const char *mapping, const struct row *row, struct heading *he
         const double scale = is_same  ? own.scale
                              : ending ? unit_scale(ending, (enum quantity)item.quantity)
                                       : 0;
-        headings[at] =
-            (struct heading){(enum quantity)item.quantity,
-                             item.scale > 0                                            ? item.scale
-                             : scale == 0 && bracket && item.quantity == QUANTITY_TIME ? (double)NAN
-                                                                                       : scale,
-                             -1,
-                             own.is_total,
-                             is_same && own.is_ratio,
-                             .of_cpu = own.of_cpu};
+        /* A multiply-accumulate is two FLOPs to some, and one to others. */
+        const bool has_other_unit =
+            !is_same && scale == 0 && item.quantity < FIGURES &&
+            (bracket || (item.quantity == QUANTITY_FLOPS && strcasestr(row->cells[at], "mac")));
+        headings[at] = (struct heading){(enum quantity)item.quantity,
+                                        item.scale > 0   ? item.scale
+                                        : has_other_unit ? (double)NAN
+                                                         : scale,
+                                        -1,
+                                        own.is_total,
+                                        is_same && own.is_ratio,
+                                        .of_cpu = own.of_cpu};
     }
     return true;
 }
@@ -125,6 +128,27 @@ static void tell_rates_from_counts(const struct row *row, struct heading *headin
     }
 }
 
+/* Beside "time (max)", "time (min)" is not in minutes. Among headings in small letters, "FLOPS" is
+ * how many people write a rate. */
+static void read_in_context(const struct row *row, struct heading *headings, int count,
+                            struct header *header) {
+    bool has_statistics = false;
+    bool has_small_letters = false;
+    for (int i = 0; i < count; i++) {
+        has_statistics |= strcasestr(row->cells[i], "(max)") ||
+                          strcasestr(row->cells[i], "(avg)") || strcasestr(row->cells[i], "(mean)");
+        has_small_letters |= headings[i].quantity == QUANTITY_TIME &&
+                             strcasestr(row->cells[i], "ime") && !strstr(row->cells[i], "IME");
+    }
+    for (int i = 0; i < count; i++) {
+        if (has_statistics && headings[i].rank == 0 && strcasestr(row->cells[i], "(min)"))
+            headings[i].quantity = QUANTITIES;
+        header->guessed_count |= has_small_letters && headings[i].rank == 0 &&
+                                 text_is(row->cells[i], "FLOPS") &&
+                                 !any(headings, count, QUANTITY_RATE);
+    }
+}
+
 static const char *describe(const struct row *row, const struct heading *headings, int count) {
     const char *text = "";
     for (int i = 0; i < count && i < MOST_LISTED; i++)
@@ -132,6 +156,45 @@ static const char *describe(const struct row *row, const struct heading *heading
                    headings[i].quantity == QUANTITIES ? "" : " as ",
                    headings[i].quantity == QUANTITIES ? "" : quantity_ids[headings[i].quantity]);
     return count > MOST_LISTED ? string_of("%s and %d more", text, row->count - MOST_LISTED) : text;
+}
+
+static bool refuse_unit(const char *heading, int quantity, int column, struct error *error) {
+    static const char *const examples[FIGURES] = {"GFLOP",   "MB",   "ms", "FLOP/B",
+                                                  "GFLOP/s", "GB/s", "MB", "MB"};
+    if (quantity != QUANTITY_TIME && may_be_bits(heading))
+        return refuse(error,
+                      "'%.80s' may be in bits or in bytes. If it is bytes, write a capital B. If "
+                      "it is bits, divide the column by 8",
+                      heading);
+    return refuse(error,
+                  "'%.80s' has no unit of %s that is known%s. Write its unit there, or after a "
+                  "colon in --columns; for %s, that is --columns '%s=%d:%s'",
+                  heading, quantity_ids[quantity],
+                  text_is_utf8(heading) ? "" : ", and is not UTF-8", examples[quantity],
+                  quantity_ids[quantity], column, examples[quantity]);
+}
+
+/* If only some figures are headed as totals, it matters whether a column counts the launches. */
+static bool check_totals(const struct header *header, const struct row *row, const int *recipe,
+                         struct error *error) {
+    int total = -1;
+    bool has_single = false;
+    for (; *recipe != FIGURES; recipe++) {
+        total = header->headings[*recipe].is_total ? *recipe : total;
+        has_single |= *recipe <= QUANTITY_TIME && !header->headings[*recipe].is_total;
+    }
+    if (total < 0 || !has_single || header_has(header, QUANTITY_LAUNCHES) ||
+        header->headings[total].rank < 0)
+        return true;
+    for (int i = 0; i < row->count; i++)
+        if (heading_may_count_launches(row->cells[i]))
+            return refuse(error,
+                          "'%.80s' may be a total over the row's '%.40s'. If so, add --columns "
+                          "'launches=%d'. If all of the figures are of the same work, add "
+                          "--columns '%s=%d'",
+                          row->cells[header->columns[total]], row->cells[i], i + 1,
+                          quantity_ids[total], header->columns[total] + 1);
+    return true;
 }
 
 /* Two columns for a figure that is not needed are both left out. */
@@ -142,19 +205,8 @@ static bool check(struct header *header, const struct row *row, const int *rival
         recipe = header_follows(header, recipes[i]) ? recipes[i] : recipe;
     for (const int *quantity = recipe; quantity && *quantity != FIGURES; quantity++) {
         const char *heading = row->cells[header->columns[*quantity]];
-        if (!known(header->headings[*quantity].scale) && *quantity != QUANTITY_TIME)
-            return refuse(
-                error,
-                "'%.80s' may be in bits or in bytes. If it is bytes, write a capital B, or "
-                "give the unit, as in --columns '%s=%d:%s'. If it is bits, divide it by 8",
-                heading, quantity_ids[*quantity], header->columns[*quantity] + 1,
-                *quantity == QUANTITY_BYTES ? "GB" : "GB/s");
         if (!known(header->headings[*quantity].scale))
-            return refuse(error,
-                          "'%.80s' has no unit of time that is known%s. Write one such as ms or "
-                          "us, or give it, as in --columns 'time=%d:ms'",
-                          heading, text_is_utf8(heading) ? "" : ", and is not UTF-8",
-                          header->columns[*quantity] + 1);
+            return refuse_unit(heading, *quantity, header->columns[*quantity] + 1, error);
         if (rivals[*quantity] >= 0)
             return refuse(
                 error,
@@ -165,7 +217,7 @@ static bool check(struct header *header, const struct row *row, const int *rival
     for (int quantity = 0; recipe && quantity < FIGURES; quantity++)
         if (rivals[quantity] >= 0 || !known(header->headings[quantity].scale))
             header->columns[quantity] = -1;
-    return recipe != NULL;
+    return recipe && check_totals(header, row, recipe, error);
 }
 
 static void find_unit_columns(const struct row *row, struct heading *headings, int count,
@@ -190,6 +242,7 @@ bool header_read(const struct row *row, const char *mapping, struct header *head
         headings[i] = heading_read(row->cells[i]);
     const bool is_mapped = apply(mapping, row, headings, count);
     tell_rates_from_counts(row, headings, count, header);
+    read_in_context(row, headings, count, header);
     for (int quantity = 0; quantity < QUANTITIES; quantity++)
         header->columns[quantity] = rivals[quantity] = -1;
     find_unit_columns(row, headings, count, header);

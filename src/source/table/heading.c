@@ -1,5 +1,6 @@
 #include "source/table/heading.h"
 
+#include "base/strings.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "core/machine.h"
@@ -111,7 +112,7 @@ static int squeeze_bare(char key[LONGEST_HEADING], const char *text) {
     int rank = 0;
     for (const char *c = text; *c && c < text + LONGEST_HEADING;) {
         const size_t length = is_in_word(c) ? word_length(c) : 1;
-        const bool is_unit = c > text && strchr("([", c[-1]) && length == strlen("min");
+        const bool is_unit = c > text && strchr("([", c[-1]) && strncasecmp(c, "min", length) == 0;
         int own = 0;
         for (int i = 0; i < COUNT_OF(qualifiers) && !is_unit; i++)
             if (strlen(qualifiers[i].word) == length &&
@@ -170,22 +171,42 @@ static bool suits(struct heading unit, enum quantity quantity) {
            (unit.quantity == QUANTITY_FLOPS && quantity == QUANTITY_RATE);
 }
 
-/* "gbps" is bits by the standards, and bytes in many scripts. */
-static bool may_be_bits(const char *text) {
+/* A count may also be in plain thousands or millions. 0 if the unit does not suit the quantity. */
+static double scale_of(const char *key, enum quantity quantity) {
+    static const char *const multiples[][5] = {{"k", "thousands", "1e3", "x1e3"},
+                                               {"m", "millions", "1e6", "x1e6"},
+                                               {"g", "billions", "1e9", "x1e9"},
+                                               {"t", "trillions", "1e12", "x1e12"}};
+    const struct heading unit = of_unit(key);
+    for (int i = 0; i < COUNT_OF(multiples) && quantity <= QUANTITY_BYTES; i++)
+        if (text_index(multiples[i], key) >= 0)
+            return pow(1000, i + 1);
+    return suits(unit, quantity) ? unit.scale : 0;
+}
+
+bool may_be_bits(const char *text) {
     return spells_bits(text) || (strcasestr(text, "bps") && !strstr(text, "Bps"));
 }
 
 double unit_scale(const char *text, enum quantity quantity) {
     char key[LONGEST_HEADING] = "";
     squeeze(key, text, strlen(text));
-    const struct heading unit = of_unit(key);
-    return suits(unit, quantity) && !may_be_bits(text) ? unit.scale : 0;
+    return may_be_bits(text) ? 0 : scale_of(key, quantity);
 }
 
 bool is_unit(const char *text) {
     char key[LONGEST_HEADING] = "";
     squeeze(key, text, strlen(text));
     return of_unit(key).quantity != QUANTITIES;
+}
+
+bool heading_may_count_launches(const char *text) {
+    static const char *const counts[] = {"iterations", "iters",       "niter", "reps",
+                                         "repeats",    "repetitions", "runs",  "steps",
+                                         "count",      "trials",      NULL};
+    char key[LONGEST_HEADING] = "";
+    squeeze_bare(key, text);
+    return text_index(counts, key) >= 0 || (key[0] == 'n' && text_index(counts, key + 1) >= 0);
 }
 
 bool heading_is_of_units(const char *given, int *quantity) {
@@ -208,9 +229,10 @@ static struct heading of_key(const char *key, bool has_unit) {
         if (!text_starts(key, words[i].word))
             continue;
         const char *rest = key + strlen(words[i].word);
-        const struct heading unit = of_unit(rest);
-        if (!*rest || suits(unit, words[i].quantity))
-            return (struct heading){words[i].quantity, *rest ? unit.scale : 0};
+        const double scale = *rest ? scale_of(rest, words[i].quantity) : 0;
+        /* In "flops_m", the letter may be a matrix's side. */
+        if (!*rest || (scale > 0 && (has_unit || suits(of_unit(rest), words[i].quantity))))
+            return (struct heading){words[i].quantity, scale};
         if (has_unit && words[i].quantity == QUANTITY_TIME)
             unknown = (struct heading){QUANTITY_TIME, NAN, INT_MAX};
     }
@@ -224,6 +246,18 @@ static void blank_out(char *text) {
     for (int i = 0; i < COUNT_OF(blanks); i++)
         for (char *at = text; (at = strstr(at, blanks[i]));)
             memset(at, ' ', strlen(blanks[i]));
+}
+
+/* Every figure is taken to be for one launch, unless it is headed as a total. */
+static void drop_per_launch(char *text) {
+    static const char *const launches[] = {"call", "launch", "iteration", "iter", "run", NULL};
+    char *per = strcasestr(text, "per");
+    char *word = per ? per + strlen("per") + strspn(per + strlen("per"), " _") : NULL;
+    size_t length = 0;
+    while (word && isalpha((unsigned char)word[length]))
+        length++;
+    if (word && text_index(launches, string_of("%.*s", (int)length, word)) >= 0)
+        memset(per, ' ', (size_t)(word + length - per));
 }
 
 /* Blanks the name of a cache, as in "L2 bytes" or "ai_l1", and gives its quantity; or else
@@ -243,6 +277,7 @@ struct heading heading_read(const char *given) {
     char text[2 * LONGEST_HEADING];
     TEXT_SET(text, "%s", given);
     blank_out(text);
+    drop_per_launch(text);
     char whole[LONGEST_HEADING] = "";
     char bare[LONGEST_HEADING] = "";
     squeeze(whole, text, strlen(text));

@@ -43,6 +43,12 @@ double unit_scale(const char *text, enum quantity quantity);
  */
 bool heading_is_of_units(const char *given, int *quantity);
 
+/* A heading such as "iterations", which may also be a setting of the work itself. */
+bool heading_may_count_launches(const char *text);
+
+/* "gbps" is bits by the standards, and bytes in many scripts. */
+bool may_be_bits(const char *text);
+
 /* Whether it is a unit of any figure. */
 bool is_unit(const char *text);
 

@@ -192,7 +192,7 @@ static bool take_row(void *context, const struct row *row, struct error *error) 
 
 static bool read_points(const char *text, struct sheet *sheet, struct observation *observation,
                         struct error *error) {
-    sheet->marks.points |= sheet->separator == ',' && !sheet->marks.commas;
+    sheet->marks.doubts_points = sheet->separator == ';';
     sheet->region = observation_add_region(observation, DETAIL_KERNELS, SOURCE_IMPORTED);
     const bool ok =
         table_visit(text, sheet->separator, take_row, sheet, error) &&

@@ -47,9 +47,21 @@ static bool find_scale(const struct cells *cells, int quantity, double *scale,
     return true;
 }
 
+/* Where no other number shows what the mark in 1,500 is, a whole count still does. */
+static bool settle(const struct cells *cells, const char *number, bool is_whole,
+                   struct settled *settled, struct error *error) {
+    const char mark = marks_in_doubt(cells->marks, number);
+    *settled = marks_settle(mark ? (struct marks){mark == '.', mark == ','} : cells->marks, number);
+    return !mark || is_whole ||
+           refuse(error,
+                  "the mark in '%.40s' may be a decimal one, or stand between thousands. Leave it "
+                  "out, or write a fourth decimal",
+                  number);
+}
+
 static bool read_figure(struct cells *cells, int quantity, double *value, struct error *error) {
-    const struct settled settled = marks_settle(cells->marks, cell_of(cells, quantity));
-    const char *text = settled.text;
+    const char *text = cell_of(cells, quantity);
+    struct settled settled;
     double scale = 0;
     if (!find_scale(cells, quantity, &scale, error))
         return false;
@@ -57,6 +69,12 @@ static bool read_figure(struct cells *cells, int quantity, double *value, struct
     const bool counts = (quantity == QUANTITY_FLOPS && bare && isdigit((unsigned char)text[0])) ||
                         quantity == QUANTITY_BYTES ||
                         (quantity >= QUANTITY_L1 && !cells->header->headings[quantity].is_ratio);
+    if (!settle(cells, text, counts && bare && scale <= 1, &settled, error))
+        return within(error, "%s", quantity_ids[quantity]);
+    text = settled.text;
+    if (!bare && scale > 1 && quantity != QUANTITY_TIME && strchr("kKMGT", text[strlen(text) - 1]))
+        return refuse(error, "%s: '%.40s' has a prefix, and so has its heading; keep one of them",
+                      quantity_ids[quantity], text);
     if (quantity == QUANTITY_INTENSITY &&
         text_index((const char *[]){"inf", "infinity", "#DIV/0!", NULL}, text) >= 0) {
         *value = INFINITY;
@@ -67,9 +85,10 @@ static bool read_figure(struct cells *cells, int quantity, double *value, struct
         return refuse(error, "the heading of column %d needs a unit, such as %s",
                       cells->header->columns[quantity] + 1,
                       quantity == QUANTITY_RATE ? "GFLOP/s" : "GB/s");
-    const bool ok = quantity == QUANTITY_TIME && !bare ? parse_time(text, value, error)
-                    : counts && (!bare || scale <= 1)  ? parse_bytes(text, value, error)
-                                                       : parse_amount(text, value, error);
+    const bool ok = quantity == QUANTITY_TIME && (!bare || strchr(text, ':'))
+                        ? parse_time(text, value, error)
+                    : counts && (!bare || scale <= 1) ? parse_bytes(text, value, error)
+                                                      : parse_amount(text, value, error);
     if (ok && bare && scale > 0)
         *value *= scale;
     return (ok &&
@@ -152,7 +171,7 @@ static bool cross_check(struct cells *cells, double *figures, struct error *erro
     if (cells->header->guessed_count && !(fabs(log(of_intensity)) < log(DISAGREES)))
         return refuse(
             error,
-            "a heading such as GFLOPS may mean a count or a rate. Write GFLOP or GFLOP/s, "
+            "a heading such as FLOPS or GFLOPS may mean a count or a rate. Write GFLOP or GFLOP/s, "
             "or say which, with --columns 'flops=%d' or --columns 'rate=%d'",
             columns[QUANTITY_FLOPS] + 1, columns[QUANTITY_FLOPS] + 1);
     const bool by_rate = fabs(log(of_rate)) > log(DISAGREES);
@@ -164,7 +183,13 @@ static bool cross_check(struct cells *cells, double *figures, struct error *erro
             "Correct the heading, or have the FLOPs used as they are, with --columns 'flops=%d'",
             by_rate ? "time" : "bytes", show_number(by_rate ? of_rate : of_intensity).text,
             by_rate ? "rate" : "intensity", columns[QUANTITY_FLOPS] + 1);
-    return true;
+    return !(fabs(log(of_bandwidth)) > log(DISAGREES)) || is_named_by_user(cells, QUANTITY_BYTES) ||
+           is_named_by_user(cells, QUANTITY_FLOPS) ||
+           refuse(error,
+                  "its bytes and its time give %s times its own bandwidth, so a unit is not what "
+                  "it seems. Correct the heading, or have the bytes used as they are, with "
+                  "--columns 'bytes=%d'",
+                  show_number(of_bandwidth).text, columns[QUANTITY_BYTES] + 1);
 }
 
 /* A time or a rate that is headed as the CPU's is not set against a GPU's roof. */
@@ -198,9 +223,10 @@ static bool read_name(const struct cells *cells, const char **name, struct error
 
 static bool read_launches(const struct cells *cells, double *launches, struct error *error) {
     const char *text = cell_of(cells, QUANTITY_LAUNCHES);
+    struct settled settled;
     return cell_is_blank(text) ||
-           (parse_count(marks_settle(cells->marks, text).text, launches, error) && *launches >= 1 &&
-            *launches < 1e9) ||
+           (settle(cells, text, true, &settled, error) &&
+            parse_count(settled.text, launches, error) && *launches >= 1 && *launches < 1e9) ||
            refuse(error, "'%.40s' is not a count of launches", text);
 }
 
