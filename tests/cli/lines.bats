@@ -117,14 +117,14 @@ backward_kernels_have_their_lines() {
 @test "every form of report quotes the line, as text and without its folders" {
     needs_tracer
     mkdir 'my folder'
-    sed 's|# <- prepare|# <b> \& \x1b[31m red|' "$TRACED/program.py" >'my folder/train.py'
+    sed 's|  # <- prepare|; 1 <2> 1 \& 1 # \x1b[31m red|' "$TRACED/program.py" >'my folder/train.py'
     run roofline trace --machine h100 --record kept python3 'my folder/train.py' host_bound
-    has "$output" 'at train.py:14 in __getitem__ gpu.play_compute(4000) # <b> & [31m red'
+    has "$output" 'at train.py:14 in __getitem__ gpu.play_compute(4000); 1 <2> 1 & 1 # [31m red'
     rm -r 'my folder'
     roofline import kept --machine h100 -o out
-    has "$(cat out/report.html)" '<code>gpu.play_compute(4000) # &lt;b&gt; &amp; [31m red</code>'
+    has "$(cat out/report.html)" '<code>gpu.play_compute(4000); 1 &lt;2&gt; 1 &amp; 1</code>'
     [[ $(cat out/report.html) != *"$PWD"* ]]
-    has "$(roofline report out/results.json --markdown)" 'At train.py:14 in \_\_getitem\_\_: gpu.play\_compute(4000) \# \<b\>'
+    has "$(roofline report out/results.json --markdown)" 'At train.py:14 in \_\_getitem\_\_: gpu.play\_compute(4000); 1 \<2\>'
 }
 
 shapes_are_carried_over() {

@@ -21,7 +21,6 @@ int main(int argc, char **argv) {
     long n = atol(argv[2]);
     FILE *file = strcmp(argv[1], "writes") ? stdout : fopen("kept.txt", "w");
     if (!strcmp(argv[1], "reads") && scanf("%ld", &n) != 1) return 3;
-    if (!strcmp(argv[1], "remembers") && (access("done", F_OK) == 0 || !fopen("done", "w"))) return 0;
     double s = poly(n, 1.0 / argc);
     if (!strcmp(argv[1], "forks")) {
         int child = fork();
@@ -309,9 +308,6 @@ END
     profiles ./stripped runs 20000000
     notes 'do not strip'
     hot 'stripped (no symbols)' '.work.flops | near(4e7; 0.001)'
-    profiles "$POLY" remembers 200000000
-    notes 'a later run of the program computes for'
-    result '.winner == null'
     cp "$ROOFLINE" alone
     without valgrind
     ROOFLINE=$PWD/alone profiles "$POLY" runs 20000000

@@ -73,7 +73,7 @@ builds() {
 
 @test "pip installs it from a git URL" {
     mkdir checkout
-    (cd "$SOURCE" && tar -c Makefile README.md pyproject.toml configs cpu docs examples kernels mk packaging plots scripts src) | tar -x -C checkout
+    (cd "$SOURCE" && tar -c Makefile README.md CHANGELOG.md pyproject.toml configs cpu docs examples kernels mk packaging plots scripts src) | tar -x -C checkout
     git -C checkout init --quiet
     git -C checkout add .
     git -C checkout -c user.name=test -c user.email=test@localhost commit --quiet -m Test
