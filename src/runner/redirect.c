@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 /* Old headers lack these. */
-enum { EXIT_KILL = 1 << 20, EVENT_SECCOMP = 7, EVENT_STOP = 128, EXCHANGE = 2 };
+enum { EXIT_KILL = 1 << 20, EVENT_SECCOMP = 7, EXCHANGE = 2 };
 
 /* What a call's rewriting gives, besides a result to answer it with, which is 0 or less. */
 enum { GOES_AHEAD = 1 };
@@ -210,7 +210,6 @@ static bool start_call(struct redirector *redirector, int thread) {
 }
 
 void redirect_stop(struct redirector *redirector, int thread, int status) {
-    enum { AFTER_CALL = SIGTRAP | 0x80 };
     const int event = status >> 16;
     const int signal = WSTOPSIG(status);
     const struct rewritten_call ended = take_under_way(redirector, thread);

@@ -1,12 +1,16 @@
 /* The registers and the memory of a thread that ptrace has stopped in a system call. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/user.h>
 
 enum { CALL_ARGUMENTS = 6 };
+
+/* How ptrace marks a stop at a system call, and an event that old headers lack. */
+enum { AFTER_CALL = SIGTRAP | 0x80, EVENT_STOP = 128 };
 
 struct tracee {
     int thread;

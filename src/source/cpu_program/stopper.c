@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/system_files.h"
 #include "base/text.h"
+#include "runner/tracee.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -17,7 +18,7 @@
 #include <sys/wait.h>
 
 /* The kernel's own result for a call that is to be made again unless a handler runs. */
-enum { RESTART_UNLESS_HANDLED = -514, AFTER_CALL = SIGTRAP | 0x80, EVENT_STOP = 128 };
+enum { RESTART_UNLESS_HANDLED = -514 };
 
 struct transfer {
     int thread;
