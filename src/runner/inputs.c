@@ -169,6 +169,15 @@ bool run_inputs_lack_standard(const struct run_inputs *inputs) {
     return !inputs->inputs->path;
 }
 
+bool run_inputs_changed(const struct run_inputs *inputs, const struct inventory *inventory) {
+    struct stat status;
+    EACH(input, inputs->inputs, inputs->count)
+        if (input->path && fstat(input->descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+            inventory_predates(inventory, &status))
+            return true;
+    return false;
+}
+
 bool run_inputs_give(const struct run_inputs *inputs) {
     EACH(input, inputs->inputs, inputs->count) {
         const int copy = input->path ? open(input->path, O_RDONLY) : open("/dev/null", O_RDWR);

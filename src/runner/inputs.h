@@ -1,6 +1,7 @@
 /* Gives a later run what the first one read from the descriptors that it inherited. */
 #pragma once
-#include <stdbool.h>
+
+#include "runner/inventory.h"
 
 struct run_inputs {
     struct run_input *inputs;
@@ -16,6 +17,9 @@ bool run_inputs_settle(struct run_inputs *inputs);
 
 /* Whether a later run gets nothing in place of standard input, as it does for a terminal. */
 bool run_inputs_lack_standard(const struct run_inputs *inputs);
+
+/* Whether one of them is a file that has been changed since the inventory was taken. */
+bool run_inputs_changed(const struct run_inputs *inputs, const struct inventory *inventory);
 
 /* In the process of a later run: replaces each inherited descriptor with a copy that has a
  * position of its own and cannot be written, or else with /dev/null. */

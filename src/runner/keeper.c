@@ -159,6 +159,7 @@ static void keep(void *context, const sigset_t *mask) {
         follow(keeping, first, &redirector);
     kill_all();
     keeping->ending.read_changes = keeping->shadow.read_changes;
+    keeping->ending.read_new_data = keeping->shadow.read_new_data;
     keeping->ending.opened_pipe = keeping->shadow.opened_pipe;
     keeping->ending.read_input = redirector.read_input;
     keeping->ending.reached_service = redirector.reached_service;

@@ -34,6 +34,7 @@ struct kept_ending {
     double wall_s, user_s;
     /* These are seen only where writes are redirected. */
     bool read_changes;    /* It looked at a file that has changed since the first run began. */
+    bool read_new_data;   /* It opened such a file to read it. */
     bool read_input;      /* It read standard input, if that was watched. */
     bool opened_pipe;     /* It was kept from a named pipe. */
     bool reached_service; /* It was kept from another host's shell, or from a local service. */

@@ -86,6 +86,8 @@ bool rerun_run(const struct rerun *rerun, const struct rerun_request *request,
                                  .act = execute,
                                  .context = &start};
     const bool ok = keeper_run(&run, ending, error);
+    ending->read_new_data |= rerun->isolation == ISOLATION_REDIRECTED &&
+                             run_inputs_changed(&rerun->inputs, &rerun->inventory);
     free(start.words);
     return ok;
 }
@@ -118,17 +120,22 @@ const char *rerun_fault(const struct rerun *rerun, const struct kept_ending *end
     if (ending->status == 0)
         return NULL;
     show_last_error(rerun);
-    return string_of(
-        "the second run %s%s", show_ending(ending->status),
-        ending->opened_pipe ? ". It may not open a named pipe, so give it an ordinary file"
-        : ending->reached_service
-            ? ". It may not use SSH or a local service, which would write files for it, so put "
-              "roofline inside the launcher. " ASK_FOR_WRITES
-        : ending->read_input ? ". It reads the terminal, so redirect its input from a file"
-        : rerun->isolation == ISOLATION_DENIED
-            ? ". This system forbids ptrace, so that run could not write files. " ASK_FOR_WRITES
-        : ending->read_changes ? ". It found the files that the first run had left"
-                               : "");
+    const char *remedy = rerun_remedy(ending);
+    if (!remedy && rerun->isolation == ISOLATION_DENIED)
+        remedy = "This system forbids ptrace, so that run could not write files. " ASK_FOR_WRITES;
+    else if (!remedy && ending->read_changes)
+        remedy = "It found the files that the first run had left";
+    return string_of("the second run %s%s%s", show_ending(ending->status), remedy ? ". " : "",
+                     remedy ? remedy : "");
+}
+
+const char *rerun_remedy(const struct kept_ending *ending) {
+    if (ending->opened_pipe)
+        return "It may not open a named pipe, so give it an ordinary file";
+    if (ending->reached_service)
+        return "It may not use SSH or a local service, which would write files for it, so put "
+               "roofline inside the launcher. " ASK_FOR_WRITES;
+    return ending->read_input ? "It reads the terminal, so redirect its input from a file" : NULL;
 }
 
 bool rerun_may_differ(const struct rerun *rerun, const struct kept_ending *ending) {

@@ -35,6 +35,9 @@ bool rerun_run(const struct rerun *rerun, const struct rerun_request *request,
  * its last line of errors is shown in a notice, since that may not be fit to share. */
 const char *rerun_fault(const struct rerun *rerun, const struct kept_ending *ending);
 
+/* What isolation kept from the run, and what to do about that, as sentences; or NULL. */
+const char *rerun_remedy(const struct kept_ending *ending);
+
 /* Whether an isolated run may have met other data than the first did. */
 bool rerun_may_differ(const struct rerun *rerun, const struct kept_ending *ending);
 

@@ -260,7 +260,10 @@ void shadow_route(struct shadow *shadow, const struct access *access, struct rou
         route->kind = only_reads && !node.is_diverted ? ROUTE_AS_ASKED : ROUTE_ANSWERED;
         return;
     }
-    shadow->read_changes = shadow->read_changes || reads_change(shadow, access, &node);
+    if (reads_change(shadow, access, &node)) {
+        shadow->read_changes = true;
+        shadow->read_new_data |= access->effect == EFFECT_OPENS && S_ISREG(node.status.st_mode);
+    }
     route->failure = node.kind == NODE_DIRECT ? 0 : refusal_of(access, &node);
     shadow->opened_pipe |= route->failure == ENXIO;
     const bool is_special = node.kind == NODE_REAL && !S_ISREG(node.status.st_mode) &&

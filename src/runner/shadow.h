@@ -18,6 +18,7 @@ struct shadow {
     struct path roots[SHADOW_ROOTS];   /* Inside those. */
     const struct inventory *inventory; /* The real files that it lacked are not shown. */
     bool read_changes;                 /* It has looked at something that has changed since then. */
+    bool read_new_data;                /* It has opened such a file to read it. */
     bool opened_pipe; /* It was kept from a named pipe, whose other end is not its own. */
 };
 

@@ -137,6 +137,17 @@ while True: s.accept(); print("asked", flush=True)' >asked 3>&- &
     done
 }
 
+@test "counts are withheld if the second run reads what the first changed, however alike their times" {
+    echo 1 >state
+    profiles sh -c "cat state; echo 2 >state; exec $JOB plain"
+    withholds 'read a file that the first had changed'
+    profiles sh -c "cat; echo 3 >state; exec $JOB plain" <state
+    withholds 'read a file that the first had changed'
+    mv state old-state
+    profiles sh -c "cat state; echo 2 >state; exec $JOB plain"
+    counts 5000
+}
+
 @test "sampling cuts no system call short" {
     run -7 --separate-stderr roofline profile --machine h100 "$JOB" trusts_calls
     [ "$output" = '0 faults' ]

@@ -95,11 +95,10 @@ static bool may_watch_clock(const struct two_runs *runs) {
 }
 
 static const char *remedy_for(const struct kept_ending *later) {
-    return later->opened_pipe ? "It may not open a named pipe, so give it an ordinary file"
-           : later->read_input
-               ? "It reads the terminal, so redirect its input from a file"
-               : "If it only filled a cache, or the host was busy, profile it again. "
-                 "If it goes on from its own results, have it start afresh each time";
+    const char *remedy = rerun_remedy(later);
+    return remedy ? remedy
+                  : "If it only filled a cache, or the host was busy, profile it again. If it goes "
+                    "on from its own results, have it start afresh each time";
 }
 
 /* A run at full speed starts from the same files as the counted one, and can be set against the
@@ -128,6 +127,10 @@ static const char *check_same_start(struct two_runs *runs) {
 
 const char *runs_differ(struct two_runs *runs) {
     const struct rerun *rerun = runs->counted->rerun;
+    if (runs->counted->ending.read_new_data)
+        return "the second run read a file that the first had changed, so it may have done other "
+               "work. If that is a cache, profile it again. If it is a checkpoint or a result, "
+               "move it away first, or have the program start afresh";
     const double share = suspect_share(runs);
     const char *difference =
         rerun_may_differ(rerun, &runs->counted->ending) ? check_same_start(runs) : NULL;
