@@ -166,6 +166,8 @@ kernel,min_ms,mean_ms,stddev_ms,achieved_gflops,flops,theoretical_bytes\nk,3,4,1
 Time (%),Total Time (ns),Calls,name,flops,bytes\n62.5,8000000,2,k,2e9,1048576000
 op,GFLOPS_first,Data Moved (MB)_first,FLOPS/Byte_first,TFLOPS/s_mean,Kernel Time (µs)_mean\nk,2,1000,1.907349,0.5,4000
 name,time_ms,GFLOPS,GB/s\nk,4,500,262.144
+name,FLOPS,bytes,time_ms\nk,5e11,1048576000,4|rate=2
+name,FLOP/s,bytes,time_ms\nk,5e11,1048576000,4
 a,b,c,d\nk,4,2,1048576000|name=a,time=B:ms,flops=3:GFLOP,bytes=d
 END
     printf 'name,size,flops,bytes,time_s,AI\nk,1,0,8,1,0\nk,2,4,0,1,inf\nj,2,0,0,1,nan\n' >odd.csv

@@ -78,9 +78,12 @@ static bool apply(const char *mapping, const struct row *row, struct heading *he
                              (own.quantity == QUANTITY_FLOPS && item.quantity == QUANTITY_RATE);
         const char *bracket = strpbrk(row->cells[at], "([");
         const char *ending = bracket ? bracket : strrchr(row->cells[at], '_');
-        const double scale = is_same  ? own.scale
-                             : ending ? unit_scale(ending, (enum quantity)item.quantity)
-                                      : 0;
+        const bool is_plain_rate =
+            own.quantity == QUANTITY_FLOPS && item.quantity == QUANTITY_RATE && own.scale == 0;
+        const double scale = is_plain_rate ? 1
+                             : is_same     ? own.scale
+                             : ending      ? unit_scale(ending, (enum quantity)item.quantity)
+                                           : 0;
         /* A multiply-accumulate is two FLOPs to some, and one to others. */
         const bool has_other_unit =
             !is_same && scale == 0 && item.quantity < FIGURES &&

@@ -169,11 +169,11 @@ static bool cross_check(struct cells *cells, double *figures, struct error *erro
                          "as in --columns 'time=%d:s'",
                          columns[QUANTITY_TIME] + 1);
     if (cells->header->guessed_count && !(fabs(log(of_intensity)) < log(DISAGREES)))
-        return refuse(
-            error,
-            "a heading such as FLOPS or GFLOPS may mean a count or a rate. Write GFLOP or GFLOP/s, "
-            "or say which, with --columns 'flops=%d' or --columns 'rate=%d'",
-            columns[QUANTITY_FLOPS] + 1, columns[QUANTITY_FLOPS] + 1);
+        return refuse(error,
+                      "a heading such as FLOPS or GFLOPS may mean a count or a rate. End it in "
+                      "FLOP or FLOP/s, "
+                      "or say which, with --columns 'flops=%d' or --columns 'rate=%d'",
+                      columns[QUANTITY_FLOPS] + 1, columns[QUANTITY_FLOPS] + 1);
     const bool by_rate = fabs(log(of_rate)) > log(DISAGREES);
     if ((by_rate || fabs(log(of_intensity)) > log(DISAGREES)) &&
         !is_named_by_user(cells, QUANTITY_FLOPS))
