@@ -54,6 +54,18 @@ hook() {
     result '.profile.totals.kernel_launches == 1 and (.profile.partial | not)'
 }
 
+@test "a launch has its line though the sampler, which saw that line first, is held up" {
+    not_sanitized
+    cc -shared -fPIC -D_GNU_SOURCE "$TRACED/slow_lock.c" -o slow_lock.so
+    {
+        echo 'import ctypes, os; gpu = ctypes.CDLL(os.environ["FAKE_CUPTI"]); gpu.play_start()'
+        for line in {2..61}; do echo "gpu.play_compute(2500); gpu.play_launch(b'line_$line', 1)"; done
+        echo 'gpu.play_wait()'
+    } >lines.py
+    traces env LD_PRELOAD="$PWD/slow_lock.so" python3 lines.py
+    result '.profile.kernels | length == 60 and all(.name == "line_\(.where.line)")'
+}
+
 @test "work whose times are lost is not idle time, and the report is partial" {
     builds cc -g
     for loss in FAKE_CUPTI_ZEROES=1 FAKE_CUPTI_ZEROES=20 FAKE_CUPTI_DROPS=20; do

@@ -122,11 +122,11 @@ static uint32_t place_with(uint32_t place, const char *text, bool *is_new) {
     static struct cache operators;
     char key[sizeof place + 2 * (size_t)VALUES_TEXT_SIZE];
     const char *end = stpcpy(mempcpy(key, &place, sizeof place), text);
-    const uint32_t joined = place_for(&operators, key, (size_t)(end - key), is_new);
-    if (*is_new)
-        sink_put_text(
-            (struct record){.start_ns = place, .correlation = joined, .kind = RECORD_OPERATOR},
-            text);
+    struct place_record definition = {.record = {.start_ns = place, .kind = RECORD_OPERATOR},
+                                      .content = text,
+                                      .bytes = (size_t)(end - key) - sizeof place};
+    const uint32_t joined = place_for(&operators, key, (size_t)(end - key), &definition);
+    *is_new = definition.is_written;
     return joined;
 }
 

@@ -54,13 +54,12 @@ static struct cache_entry *step_after(const struct cache_entry *step, uintptr_t 
 __attribute__((noinline)) static uint32_t unwind(const uintptr_t *base, struct cache_entry *step) {
     static struct cache stacks;
     struct unwinding unwinding = {.base = base, .below = (uintptr_t)base, .repeatable = true};
-    bool is_new = false;
     _Unwind_Backtrace(take_frame, &unwinding);
     TEXT_SET(unwinding.stack.ranges, "%s", ranges_text());
-    const uint32_t place = place_for(&stacks, &unwinding.stack, sizeof unwinding.stack, &is_new);
-    if (is_new)
-        sink_put_bytes((struct record){.correlation = place, .kind = RECORD_STACK},
-                       &unwinding.stack, sizeof unwinding.stack);
+    const uint32_t place = place_for(&stacks, &unwinding.stack, sizeof unwinding.stack,
+                                     &(struct place_record){.record.kind = RECORD_STACK,
+                                                            .content = &unwinding.stack,
+                                                            .bytes = sizeof unwinding.stack});
     for (int i = 0; unwinding.repeatable && step && i <= unwinding.count; i++) {
         step->value = i < unwinding.count ? unwinding.positions[i] : place | IS_PLACE;
         step = i < unwinding.count ? step_after(step, unwinding.stack.returns[i], true) : NULL;

@@ -21,12 +21,18 @@ uint32_t place_new(void) {
     return place < MOST_RECORDED_PLACES ? place : 0;
 }
 
-uint32_t place_for(struct cache *cache, const void *key, size_t bytes, bool *is_new) {
+/* Another thread may use the place as soon as it is in the cache, so it is recorded first. */
+uint32_t place_for(struct cache *cache, const void *key, size_t bytes,
+                   struct place_record *definition) {
     struct cache_entry *entry = cache_add(cache, key, bytes);
     const uint32_t known = entry ? entry->value : 0;
     const uint32_t place = known ? known : place_new();
-    *is_new = place != known;
-    if (entry && *is_new)
+    definition->is_written = place != known;
+    if (!definition->is_written)
+        return place;
+    definition->record.correlation = place;
+    sink_put_bytes(definition->record, definition->content, definition->bytes);
+    if (entry)
         entry->value = place;
     return place;
 }
@@ -84,18 +90,14 @@ static uint32_t record_site(const struct call_site *site) {
                             (uint64_t)line,        site->activity,
                             site->forward};
     char text[LONGEST_RECORD_TEXT / 2];
-    bool is_new = false;
-    const uint32_t place = place_for(&lines, key, sizeof key, &is_new);
-    if (is_new) {
-        TEXT_SET(text, "%s\n%s\n%s\n%s\n", file, site->function, site->node, site->ranges);
-        sink_put_text((struct record){.start_ns = line,
-                                      .end_ns = site->forward,
-                                      .correlation = place,
-                                      .kind = RECORD_PLACE,
-                                      .detail = (uint8_t)site->activity},
-                      text);
-    }
-    return place;
+    TEXT_SET(text, "%s\n%s\n%s\n%s\n", file, site->function, site->node, site->ranges);
+    const struct record record = {.start_ns = line,
+                                  .end_ns = site->forward,
+                                  .kind = RECORD_PLACE,
+                                  .detail = (uint8_t)site->activity};
+    return place_for(
+        &lines, key, sizeof key,
+        &(struct place_record){.record = record, .content = text, .bytes = strlen(text)});
 }
 
 /* A new stack under a known line may run new operators. Its digest only decides when those are

@@ -16,9 +16,17 @@ uint32_t place_of_python_thread(const void *state);
 /* 0 once there are too many. */
 uint32_t place_new(void);
 
-/* The place that `cache` has for the key. If there is none, it gets a new one and `*is_new` is set,
- * for the caller to record it. */
-uint32_t place_for(struct cache *cache, const void *key, size_t bytes, bool *is_new);
+/* The record that defines a place, but for its number. */
+struct place_record {
+    struct record record;
+    const void *content;
+    size_t bytes;
+    bool is_written; /* place_for() sets this. */
+};
+
+/* The place that `cache` has for the key. If there is none, a new one is recorded. */
+uint32_t place_for(struct cache *cache, const void *key, size_t bytes,
+                   struct place_record *definition);
 
 /* Whether any thread has been seen in Python. */
 bool places_are_pythons(void);
