@@ -46,6 +46,7 @@ class Waiting:
 
     def __init__(self, command: list[str]) -> None:
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.steps = 0  # Of its last turn.
 
     def get_ready(self) -> None:
         assert self.process.stdout
@@ -54,10 +55,12 @@ class Waiting:
     def take_turn(self) -> float:
         assert self.process.stdin and self.process.stdout
         print(file=self.process.stdin, flush=True)
-        return float(self.process.stdout.readline())
+        seconds, _, steps = self.process.stdout.readline().partition(" ")
+        self.steps = int(steps or 0)
+        return float(seconds)
 
     def times(self) -> list[float]:
-        return [float(line) for line in self.process.communicate("\n")[0].split()]
+        return [float(line.split()[0]) for line in self.process.communicate("\n")[0].splitlines()]
 
 
 @dataclass

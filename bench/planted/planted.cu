@@ -246,8 +246,10 @@ int main(int argc, char **argv) {
             getchar();
         for (const auto &planted : cases)
             for (const bool fixed : {false, true})
-                if (argv[i] == planted.name + std::string(fixed ? ":fixed" : ""))
-                    printf("%.9f\n", time_s(planted.make(fixed)));
+                if (argv[i] == planted.name + std::string(fixed ? ":fixed" : "")) {
+                    const Loop loop = planted.make(fixed);
+                    printf("%.9f %d\n", time_s(loop), loop.steps);
+                }
         fflush(stdout);
     }
 }

@@ -1,6 +1,6 @@
 """What the programs with planted causes share.
 
-Usage: PROGRAM CASE[:fixed]...   prints the seconds that each case's loop took, one to a line.
+Usage: PROGRAM CASE[:fixed]...   prints a line for each case, with the seconds that its loop took and its steps.
 Away from a terminal, it says "ready" and waits for a line before each case, so that many can start and take turns.
 A line that a right answer may point at ends with an arrow and the names of its cases.
 """
@@ -34,4 +34,4 @@ def main(cases: list[Callable[[bool], Loop]], wait: Callable[[], object]) -> Non
         for _ in range(steps):
             step()
         wait()
-        print(time.perf_counter() - start, flush=True)
+        print(time.perf_counter() - start, steps, flush=True)

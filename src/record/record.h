@@ -6,6 +6,8 @@
  * no places. */
 #pragma once
 
+#include "record/marks.h"
+
 #include <stdint.h>
 
 #define RECORDING_MAGIC 0x454E494C464F4F52U /* "ROOFLINE" */
@@ -46,6 +48,10 @@ enum record_kind {
     RECORD_ENERGY = 15, /* Of the run. value: millijoules. correlation: the GPU's id. */
 
     RECORD_BLIND_SPOT = 16, /* detail: a blind_spot. */
+    RECORD_ORDERING = 17,   /* detail: an ordering_kind. value: the CUDA event. lane: the stream.
+                               start_ns: that of the call. */
+    RECORD_MARK = 18,       /* A range opened. detail: a mark_kind. correlation: its place. */
+
     /* From here on, `value` bytes of text follow, padded with zeros to a whole record. */
     RECORD_COMMAND = 32,
     RECORD_SITE = 33,    /* A kernel's name. start_ns: its blocks. end_ns: the threads of each. */
@@ -113,6 +119,14 @@ enum call_kind {
     CALL_TEARDOWN = 8,
     CALL_COLLECTIVE = 9, /* One that the host carries out, from its request to its end. */
     CALL_KINDS
+};
+
+enum ordering_kind {
+    ORDERING_EVENT_RECORDED = 0,
+    ORDERING_STREAM_AWAITS_EVENT = 1,
+    ORDERING_HOST_AWAITS_EVENT = 2,
+    ORDERING_HOST_AWAITS_STREAM = 3,
+    ORDERING_KINDS
 };
 
 enum copy_kind {

@@ -131,6 +131,11 @@ CUptiResult cuptiGetGraphNodeId(UNUSED CUgraphNode node, uint64_t *id) {
     return CUPTI_ERROR_NOT_SUPPORTED;
 }
 
+CUptiResult cuptiGetStreamIdEx(UNUSED CUcontext context, UNUSED CUstream stream,
+                               UNUSED uint8_t is_per_thread, UNUSED uint32_t *id) {
+    return CUPTI_ERROR_NOT_SUPPORTED;
+}
+
 CUptiResult cuptiGetVersion(uint32_t *version) {
     *version = (uint32_t)setting("FAKE_CUPTI_VERSION", 130001);
     return CUPTI_SUCCESS;

@@ -49,15 +49,19 @@ static const struct {
 
 static CUpti_SubscriberHandle subscriber;
 static uint8_t driver_kinds[MOST_CALLBACKS];
+static const struct ordering_call *orderings[MOST_CALLBACKS];
 static int64_t attached_ns;
 static atomic_uint runtime_launches;
 static _Thread_local uint32_t last_failure;
 static _Thread_local bool captured; /* The call that it is in has added a node to a graph. */
 
-static enum call_kind kind_of(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+static const char *name_of(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     const char *name = NULL;
-    if (cupti.GetCallbackName(domain, id, &name) != CUPTI_SUCCESS || !name)
-        return CALL_NONE;
+    return cupti.GetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name ? name : "cu";
+}
+
+static enum call_kind kind_of(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    const char *name = name_of(domain, id);
     name += text_starts(name, "cuda") ? strlen("cuda") : strlen("cu");
     for (int i = 0; i < COUNT_OF(patterns); i++)
         if (text_starts(name, patterns[i].start))
@@ -103,6 +107,16 @@ static void leave_driver(enum call_kind kind, const CUpti_CallbackData *call) {
         products_note_launch(call->correlationId);
     else if (kind == CALL_ALLOCATION || kind == CALL_LOADING)
         libraries_look();
+}
+
+static void take_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {
+    const enum call_kind kind = driver_kinds[id];
+    const bool enters = call->callbackSite == CUPTI_API_ENTER;
+    if (!enters && orderings[id] && result_of(call) == 0)
+        ordering_record(orderings[id], call,
+                        kind == CALL_NONE ? clock_now_ns() : (int64_t)*call->correlationData);
+    if (kind != CALL_NONE)
+        (enters ? enter_driver : leave_driver)(kind, call);
 }
 
 static void leave_runtime(const CUpti_CallbackData *call) {
@@ -161,8 +175,7 @@ static void CUPTIAPI on_callback(UNUSED void *unused, CUpti_CallbackDomain domai
     if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         take_resource(id, data);
     else if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
-        (call->callbackSite == CUPTI_API_ENTER ? enter_driver : leave_driver)(driver_kinds[id],
-                                                                              call);
+        take_driver_call(id, call);
     else if (call->callbackSite == CUPTI_API_EXIT)
         leave_runtime(call);
     errno = errno_before;
@@ -192,7 +205,7 @@ static void watch_resources(bool watching) {
 
 void calls_watch(bool watching) {
     for (CUpti_CallbackId id = 1; id < MOST_CALLBACKS; id++)
-        if (driver_kinds[id] != CALL_NONE)
+        if (driver_kinds[id] != CALL_NONE || orderings[id])
             cupti.EnableCallback(watching, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     watch_runtime(watching);
     watch_resources(watching);
@@ -202,8 +215,10 @@ void calls_watch(bool watching) {
 bool calls_attach(void) {
     if (!cupti_check(cupti.Subscribe(&subscriber, on_callback, NULL)))
         return false;
-    for (CUpti_CallbackId id = 1; id < MOST_CALLBACKS; id++)
+    for (CUpti_CallbackId id = 1; id < MOST_CALLBACKS; id++) {
         driver_kinds[id] = (uint8_t)kind_of(CUPTI_CB_DOMAIN_DRIVER_API, id);
+        orderings[id] = ordering_call_named(name_of(CUPTI_CB_DOMAIN_DRIVER_API, id));
+    }
     /* cuInit began before we were here, so only its end can be seen. */
     attached_ns = clock_now_ns();
     watch_resources(true);

@@ -11,6 +11,7 @@
     X(GetCallbackName)                                                                             \
     X(GetGraphNodeId)                                                                              \
     X(GetResultString)                                                                             \
+    X(GetStreamIdEx)                                                                               \
     X(GetVersion)                                                                                  \
     X(ActivityRegisterTimestampCallback)                                                           \
     X(ActivityRegisterCallbacks)                                                                   \
@@ -34,6 +35,13 @@ enum { CUPTI_12_8 = 26, CUPTI_13_0_UPDATE_1 = 130001 };
 bool cupti_check(CUptiResult result);
 
 void activity_watch_managed_memory(void);
+
+/* NULL for a function of the driver's that orders nothing. */
+const struct ordering_call *ordering_call_named(const char *name);
+
+/* Once such a call has succeeded. */
+void ordering_record(const struct ordering_call *known, const CUpti_CallbackData *call,
+                     int64_t start_ns);
 
 /* The place from which a graph's node was captured, or 0. */
 uint32_t place_of_graph_node(uint64_t id);

@@ -125,6 +125,8 @@ static void *start_range(void **context, const void *function) {
     const char *name = pytorch.name(function);
     if (text_starts(name, "gloo:") && tracer_phase == TRACER_ON)
         start_collective(function);
+    else if (mark_kind_of(name) != MARK_RANGE)
+        mark_record(mark_kind_of(name));
     else if (!is_pytorchs_own(name))
         range_open(function, name);
     *context = NULL;

@@ -100,6 +100,15 @@ static uint32_t record_site(const struct call_site *site) {
         &(struct place_record){.record = record, .content = text, .bytes = strlen(text)});
 }
 
+static uint32_t known_place(const struct call_site *site) {
+    static struct cache sites;
+    struct cache_entry *entry = cache_add(&sites, site, sizeof *site);
+    const uint32_t place = entry && entry->value ? entry->value : record_site(site);
+    if (entry && !entry->value)
+        entry->value = place;
+    return place;
+}
+
 /* A new stack under a known line may run new operators. Its digest only decides when those are
  * looked at, and never what is recorded. */
 static void note_stack(uint64_t digest, uint32_t place) {
@@ -111,7 +120,6 @@ static void note_stack(uint64_t digest, uint32_t place) {
 
 /* A stack that breaks off may lack the user's own frame, so it has no place. */
 static uint32_t place_of(struct python_walk walk, const struct backward *backward) {
-    static struct cache sites;
     struct call_site site = {.function = "",
                              .node = backward ? backward->name : "",
                              .ranges = walk.tenure == PEEK_HELD ? ranges_text() : "",
@@ -119,10 +127,7 @@ static uint32_t place_of(struct python_walk walk, const struct backward *backwar
     const uint64_t digest = choose_frame(&walk, backward, &site);
     if (walk.is_broken)
         return 0;
-    struct cache_entry *entry = cache_add(&sites, &site, sizeof site);
-    const uint32_t place = entry && entry->value ? entry->value : record_site(&site);
-    if (entry && !entry->value)
-        entry->value = place;
+    const uint32_t place = known_place(&site);
     if (walk.tenure == PEEK_HELD)
         note_stack(digest, place);
     return place;
@@ -135,6 +140,20 @@ static bool has_frames(struct python_walk walk) {
 uint32_t place_in_python(void) {
     const struct python_walk walk = python_walk_of(python_state(), PEEK_HELD);
     return has_frames(walk) ? place_of(walk, NULL) : 0;
+}
+
+/* A range of the program's own is known by its name, and PyTorch's by the line that opened it. */
+void mark_record(enum mark_kind kind) {
+    if (tracer_phase != TRACER_ON)
+        return;
+    const struct call_site named = {.function = "", .node = "", .ranges = ranges_text()};
+    const int64_t now_ns = clock_now_ns();
+    sink_put(
+        (struct record){.start_ns = now_ns,
+                        .end_ns = now_ns,
+                        .correlation = kind == MARK_RANGE ? known_place(&named) : place_in_python(),
+                        .kind = RECORD_MARK,
+                        .detail = (uint8_t)kind});
 }
 
 /* PyTorch's backward threads and JAX's work for a Python thread, and have no frames of their own.

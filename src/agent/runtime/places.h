@@ -38,6 +38,9 @@ uint32_t native_place(void);
 void range_open(const void *key, const char *name);
 void range_close(const void *key);
 
+/* Records that the calling thread has just opened a range of this kind. */
+void mark_record(enum mark_kind kind);
+
 /* As a place has them, from cache_text(). */
 const char *ranges_text(void);
 

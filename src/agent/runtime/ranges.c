@@ -1,6 +1,6 @@
 /* The named ranges that a thread is in, and NVTX as a source of them. NVTX loads this library by
  * itself, perhaps before CUDA starts and in processes that never use it, so nothing is recorded
- * here. */
+ * until tracing is on. */
 #include "agent/runtime/places.h"
 
 #include <ctype.h>
@@ -46,6 +46,7 @@ void range_open(const void *key, const char *name) {
     copy_without_counters(range->name, name ? name : "");
     range->key = key;
     own->text = NULL;
+    mark_record(MARK_RANGE);
 }
 
 void range_close(const void *key) {
