@@ -7,18 +7,22 @@ cd "${1:-.}"
 # Each line is a folder, and what it may include besides itself. Sources, workloads, probes, formats
 # and reports are one layer, in which only the uses that are named here are allowed.
 allowed() {
-    below='diagnose timeline predict core base'
+    below='accept compare diagnose wording timeline predict core knowledge base'
     cat <<END
 src/base
-src/core base
-src/predict core base
-src/timeline predict core base
-src/diagnose predict core base
+src/knowledge base
+src/core knowledge base
+src/predict core knowledge base
+src/timeline record predict core knowledge base
+src/wording predict core knowledge base
+src/diagnose wording predict core knowledge base
+src/accept compare predict core base
+src/compare wording predict core base
 src/format $below
 src/report $below
 src/runner base
-src/record kernels
-src/agent record core base
+src/record kernels base
+src/agent record knowledge base
 src/source runner record kernels $below
 src/workload backend cpu format $below
 src/probe backend cpu kernels format source record runner $below

@@ -5,6 +5,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum {
+    ID_SIZE = 40,
+    NAME_SIZE = 128,
+    LONG_NAME_SIZE = 512, /* Of a kernel or a command. */
+    SENTENCE_SIZE = 400,
+};
+
 /* For a parameter that a function has only because a table's type has it. */
 #define UNUSED __attribute__((unused))
 

@@ -1,3 +1,4 @@
+#include "accept/acceptance.h"
 #include "base/assets.h"
 #include "base/child.h"
 #include "base/memory.h"
@@ -9,7 +10,6 @@
 #include "cli/output.h"
 #include "cli/ownership.h"
 #include "cli/view.h"
-#include "diagnose/acceptance.h"
 #include "format/catalogue.h"
 #include "format/comparison_file.h"
 #include "format/machine_json.h"

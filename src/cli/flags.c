@@ -85,6 +85,8 @@ const struct flag_spec flag_specs[FLAG_COUNT] = {
     [FLAG_SKIP] = {"skip", 0, "T", "start tracing after this time, as in 30s"},
     [FLAG_FOR] = {"for", 0, "T",
                   "trace for this long from the next launch, report, and let the program go on"},
+    [FLAG_STEP] = {"step", 0, "WHAT",
+                   "what comes once in each step: a range's name, a kernel's name, or FILE:LINE"},
     [FLAG_TIME_LIMIT] = {"time-limit", 0, "T",
                          "the longest that the program's second run may take"},
     [FLAG_NO_ISOLATION] = {"no-isolation", 0, NULL,

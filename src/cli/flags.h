@@ -55,6 +55,7 @@ enum flag {
     FLAG_RECORD,
     FLAG_SKIP,
     FLAG_FOR,
+    FLAG_STEP,
     FLAG_TIME_LIMIT,
     FLAG_NO_ISOLATION,
     FLAG_NO_HOOKS,

@@ -51,6 +51,6 @@ const struct command command_import = {
     "results are shown. Any file may be compressed with gzip. PATH is a folder, or a file that "
     "ends in .json, .csv, .html, .md, .txt, .svg, .png or .pdf.",
     TAKES(OUTPUT) | TAKES(GPU) | TAKES(MACHINE) | TAKES(GPU_MODEL) | TAKES(KEEP_PATHS) |
-        TAKES(TIMELINE) | TAKES(COLUMNS) | TAKES(VERBOSE) | TAKES_DOCUMENTS,
+        TAKES(TIMELINE) | TAKES(COLUMNS) | TAKES(STEP) | TAKES(VERBOSE) | TAKES_DOCUMENTS,
     ANY_NUMBER,
     run};

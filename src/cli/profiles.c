@@ -21,21 +21,25 @@
 static const char ANY_GPU[] = "GeForce RTX 3060";
 
 /* Times mean something only against the GPU that they were taken on. So where that is known, no
- * other takes its place. */
+ * other takes its place. One that was asked for is left in `*other`. */
 static const struct device *given_for(struct inputs *inputs, struct wanted wanted,
-                                      struct device *room) {
+                                      struct device *room, const struct device **other) {
     const struct device *given = lookup_given(inputs, wanted, true);
+    const struct device *first = lookup_given(inputs, (struct wanted){true, ""}, false);
     const bool is_other = given && wanted.name[0] && !lookup_is_named(given, wanted.name);
+    if (given && !is_other && wanted.name[0] && inputs->sheet_count > 0 &&
+        !lookup_is_named(first, wanted.name))
+        *other = first;
     if (!is_other || !lookup_known(inputs->setup, wanted, room) ||
         !lookup_is_named(room, wanted.name))
         return given;
-    notice("this was recorded on the %s, so it is judged against that GPU and not %s%s",
-           wanted.name, text_is(given->origin, "typed") ? "" : "the ", given->name);
+    *other = given;
     return NULL;
 }
 
-static bool find_gpu(struct inputs *inputs, struct wanted wanted, struct device *gpu) {
-    const struct device *given = given_for(inputs, wanted, gpu);
+static bool find_gpu(struct inputs *inputs, struct wanted wanted, struct device *gpu,
+                     const struct device **other) {
+    const struct device *given = given_for(inputs, wanted, gpu, other);
     struct error incomplete;
     if (given)
         *gpu = *given;
@@ -89,13 +93,31 @@ static void take_live(struct inputs *inputs, const struct live_run *live,
         observation->cpu.threads = inputs->setup->topology.team.threads;
 }
 
+/* The recorded GPU's roofs are measured ones as a rule, so another's are too where they are known.
+ */
+static bool take_other_gpu(struct inputs *inputs, const struct device *asked, struct device *other,
+                           struct error *error) {
+    if (asked->source != SOURCE_DATASHEET ||
+        !lookup_known(inputs->setup, (struct wanted){true, asked->name, ""}, other) ||
+        !lookup_is_named(other, asked->name))
+        *other = *asked;
+    return hardware_complete(other, error) || within(error, "%s", asked->name);
+}
+
 static bool judge_recording(struct inputs *inputs, struct observation *observation,
                             struct error *error) {
     struct results *results = &inputs->setup->results;
     struct hardware *hardware = &inputs->setup->hardware;
     struct device *gpu = &hardware->gpu;
-    const bool found = observation->profile.streams > 0 &&
-                       find_gpu(inputs, (struct wanted){true, observation->gpu_name, ""}, gpu);
+    const struct device *other = NULL;
+    const bool found =
+        observation->profile.streams > 0 &&
+        find_gpu(inputs, (struct wanted){true, observation->gpu_name, ""}, gpu, &other);
+    hardware->other_gpu.name[0] = '\0';
+    if (other && found && observation->profile.region_count == 0)
+        notice("no loop was found, so there is no step to predict on the %s", other->name);
+    else if (other && found && !take_other_gpu(inputs, other, &hardware->other_gpu, error))
+        return false;
     if (!found && !(catalogue_find("gpu", ANY_GPU, gpu, error) && hardware_complete(gpu, error)))
         return false;
     hardware->gpu_is_guess = !found || warn_of_mismatch(inputs, gpu, observation);
@@ -109,7 +131,7 @@ static bool judge_recording(struct inputs *inputs, struct observation *observati
                     "--gpu-model gives the right one.",
                     ANY_GPU);
     else if (result->profile.kernel_count > 0)
-        result_note(result, "Savings use the costs of %s (%s).", gpu->name,
+        result_note(result, "Predictions use the costs of %s (%s).", gpu->name,
                     source_label(gpu->source));
     diagnose_kernels(observation, found ? hardware : NULL, results);
     return true;
@@ -124,6 +146,21 @@ static bool write_timeline(struct output *output, const struct events *events,
     return file && file_close(file, path.text, error) && output_commit(output, error);
 }
 
+/* A program that has just been run still gets its report. */
+static bool check_step(const char *step, bool is_live, struct observation *observation,
+                       struct error *error) {
+    EACH(region, observation->profile.regions, observation->profile.region_count)
+        if (region->step_source == STEP_FLAG)
+            return true;
+    const char *fault = string_of(
+        "--step: no range, kernel or line that is called '%.100s' comes three times or more. "
+        "-v lists the kernels and their lines",
+        step);
+    if (is_live)
+        notice("%s. The steps are chosen without it", fault);
+    return is_live || refuse(error, "%s", fault);
+}
+
 /* Releases the events, which may be large, before it judges. */
 static bool add_timeline(struct inputs *inputs, struct events *events,
                          struct observation *observation, const struct live_run *live,
@@ -131,8 +168,11 @@ static bool add_timeline(struct inputs *inputs, struct events *events,
     if (inputs->timeline.scratch.text[0] &&
         write_timeline(&inputs->timeline, events, &observation->profile, &inputs->timeline_error))
         inputs->timeline_error.status = STATUS_DONE;
+    const char *step = events->step;
     events_free(events);
     *events = (struct events){0};
+    if (step && !check_step(step, live, observation, error))
+        return false;
     if (live)
         take_live(inputs, live, observation);
     return judge_recording(inputs, observation, error);
@@ -141,7 +181,7 @@ static bool add_timeline(struct inputs *inputs, struct events *events,
 bool profiles_add_timeline(struct inputs *inputs, timeline_reader *read, const char *const *paths,
                            int count, const struct live_run *live, struct error *error) {
     struct observation observation = observation_of("");
-    struct events events = {0};
+    struct events events = {.step = inputs->setup->options->values[FLAG_STEP]};
     const bool ok = read(paths, count, &events, &observation, error) &&
                     add_timeline(inputs, &events, &observation, live, error);
     events_free(&events);
@@ -169,7 +209,11 @@ static void judge_counters(struct inputs *inputs, struct observation *observatio
     const char *architecture = observation->gpu_architecture;
     const struct wanted wanted = {true, observation->gpu_name, architecture};
     const struct device *gpu = &hardware->gpu;
-    const bool found = find_gpu(inputs, wanted, &hardware->gpu);
+    const struct device *other = NULL;
+    const bool found = find_gpu(inputs, wanted, &hardware->gpu, &other);
+    if (other)
+        notice("this was recorded on the %s, so it is judged against that GPU and not %s%s",
+               wanted.name, text_is(other->origin, "typed") ? "" : "the ", other->name);
     const bool guessed = found && !wanted.name[0] && !lookup_given(inputs, wanted, true);
     const bool mismatched = found && warn_of_mismatch(inputs, gpu, observation);
     const bool differs = found && !mismatched && architecture[0] && gpu->architecture[0] &&
@@ -206,7 +250,7 @@ bool profiles_add_counters(struct inputs *inputs, const char *text, struct error
 bool profiles_add_stats(struct inputs *inputs, const char *name, const char *text,
                         struct error *error) {
     struct observation observation = observation_of(text_is_utf8(name) ? name : "a profile");
-    struct events events = {0};
+    struct events events = {.step = inputs->setup->options->values[FLAG_STEP]};
     bool ok = nsys_stats_read(text, &events, &observation, error);
     if (ok && observation.regions->detail == DETAIL_TIMELINE)
         ok = add_timeline(inputs, &events, &observation, NULL, error);

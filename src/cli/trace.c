@@ -283,7 +283,7 @@ const struct command command_trace = {
     "--csv, the program's own output goes to standard error.",
     TAKES(OUTPUT) | TAKES(GPU) | TAKES(MACHINE) | TAKES(GPU_MODEL) | TAKES(CPU) | TAKES(COUNTERS) |
         TAKES(INSIDE) | TAKES(TIME_LIMIT) | TAKES(NO_ISOLATION) | TAKES(NO_HOOKS) | TAKES(SKIP) |
-        TAKES(FOR) | TAKES(TIMELINE) | TAKES(RECORD) | TAKES(KEEP_PATHS) | TAKES(VERBOSE) |
-        TAKES_DOCUMENTS,
+        TAKES(FOR) | TAKES(STEP) | TAKES(TIMELINE) | TAKES(RECORD) | TAKES(KEEP_PATHS) |
+        TAKES(VERBOSE) | TAKES_DOCUMENTS,
     A_PROGRAM,
     run};

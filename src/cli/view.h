@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "diagnose/comparison.h"
+#include "compare/comparison.h"
 #include "report/figure/pictures.h"
 
 #define TAKES_VIEW                                                                                 \

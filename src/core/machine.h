@@ -2,6 +2,7 @@
  * count 0. */
 #pragma once
 
+#include "base/text.h"
 #include "core/node_record.h"
 #include "core/precision.h"
 #include "core/provenance.h"
@@ -9,10 +10,6 @@
 #include <stdbool.h>
 
 enum {
-    ID_SIZE = 40,
-    NAME_SIZE = 128,
-    LONG_NAME_SIZE = 512, /* Of a kernel or a command. */
-    SENTENCE_SIZE = 400,
     MAX_DEVICES = 17,
     MAX_CEILINGS = 400,
     MAX_CURVES = 24,

@@ -14,6 +14,8 @@ void observation_free(struct observation *observation) {
         free(region->kernels);
         free(region->charges);
         free(region->uses);
+        free(region->schedule.edges);
+        free(region->schedule.intervals);
     }
     free(observation->regions);
     free(observation->notes);

@@ -2,11 +2,12 @@
  * source. It holds no judgement. A time that is not known is NAN, and a text that is not, NULL. */
 #pragma once
 
-#include "core/frames.h"
 #include "core/function.h"
 #include "core/insight.h"
-#include "core/operation.h"
 #include "core/result.h"
+#include "core/schedule.h"
+#include "knowledge/frames.h"
+#include "knowledge/operation.h"
 
 /* Facts about a kernel's code. All zero if none is known. */
 struct traits {
@@ -25,9 +26,7 @@ struct kernel {
     struct where where;
     enum source source;           /* Of its time. */
     double launches, time_s;      /* The second is over all of the first. */
-    double alone_s;               /* The part of that in long launches with nothing else running. */
     double blocks, block_threads; /* 0 if they are not known. */
-    bool communicates;            /* With other GPUs. */
     bool is_summary;              /* A row of a table that totals others. */
     bool has_work;
     struct job job;                    /* Its work, if that is known. */
@@ -59,19 +58,22 @@ struct use {
     enum use_role role;
     double flops, bytes; /* Of all of its launches. With no bytes, its work is not known. */
     const char *unit;
-    bool unit_is_seen; /* It is not just the one that its type suggests. */
+    bool unit_is_seen;    /* It is not just the one that its type suggests. */
+    int precedes;         /* The use that was launched just after it, or -1. */
+    uint32_t site, place; /* As its events have them. */
+    double alone_s;       /* Its time in long launches with nothing else running. */
+    bool communicates;    /* With other GPUs. */
 
     /* The diagnosis adds these. */
     const struct ceiling *memory, *compute; /* The second may be NULL. */
     const struct ceiling *roof;             /* The one that limits it; NULL if it is not placed. */
-    double roof_s;
+    double work_s;                          /* What its work takes at that roof. */
+    double roof_s;  /* The same, or 0 if its time is shorter, which leaves it unjudged. */
     double least_s; /* If its time is impossibly short, what its work takes at least; else 0. */
 };
 
 struct cost {
     double count, time_s, bytes;
-    double
-        recorded; /* What the tracer recorded in that time, in launches that would cost as much. */
 };
 
 /* What the GPU was waiting for while it was idle. */
@@ -88,14 +90,6 @@ struct charge {
     struct where where;
     double time_s,
         count; /* With FOR_SAMPLES, the second is of visits with a launch between them. */
-};
-
-/* How the host waited for the GPU. */
-struct waits {
-    double blocked_s; /* In calls that wait. */
-    double behind_s;  /* From the last launch to the end of each read-back. */
-    double waking_s;  /* Between kernels and their read-back, where that is short. */
-    double host_before_s, host_after_s; /* The parts of GAP_HOST that adjoin a wait. */
 };
 
 /* How much a source knows of a region's time. */
@@ -122,9 +116,9 @@ struct region {
     bool once;                  /* A longer run would not repeat it. */
     struct cost copies[STAGES]; /* The large ones, and the time of theirs that nothing hides. */
     struct cost gaps[GAPS];
-    struct waits waits;
-    double issuing_s; /* What the host takes to issue its launches, when nothing holds it back. */
-
+    double host_after_wait_s; /* The part of GAP_HOST that follows a wait. */
+    struct schedule schedule;
+    double step_bytes; /* That its kernels move before they come back to the same data. */
     struct collectives collectives;
     double replayed; /* Launches that were part of a graph. */
     struct charge *charges;

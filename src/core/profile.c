@@ -1,9 +1,6 @@
 #include "core/profile.h"
 
 #include "base/memory.h"
-#include "base/strings.h"
-#include "base/text.h"
-#include "base/units.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -44,6 +41,22 @@ const char *const stage_labels[STAGES] = {[STAGE_BEFORE] = "before the first CUD
                                           [STAGE_TRACING] = "starting the tracer",
                                           [STAGE_UNRECORDED] = "not recorded"};
 
+const char *const step_source_ids[STEP_SOURCES + 1] = {[STEP_UNSTATED] = "",
+                                                       [STEP_FLAG] = "flag",
+                                                       [STEP_MARKED] = "marked",
+                                                       [STEP_GRAPH] = "graph",
+                                                       [STEP_INFERRED] = "inferred"};
+
+const char *const limit_ids[LIMITS + 1] = {[LIMIT_NONE] = "",
+                                           [LIMIT_MEMORY] = "memory",
+                                           [LIMIT_COMPUTE] = "compute",
+                                           [LIMIT_KERNELS] = "kernels",
+                                           [LIMIT_HOST] = "host",
+                                           [LIMIT_COPIES] = "copies",
+                                           [LIMIT_EXCHANGES] = "exchanges"};
+
+const char *const fit_ids[FITS + 1] = {[FIT_UNKNOWN] = "", [FIT_YES] = "yes", [FIT_NO] = "no"};
+
 double stages_total_s(const struct stages *stages) {
     double total_s = 0;
     for (int stage = 0; stage < STAGES; stage++)
@@ -52,6 +65,8 @@ double stages_total_s(const struct stages *stages) {
 }
 
 void profile_free(struct profile *profile) {
+    EACH(region, profile->regions, profile->region_count)
+        free(region->plan);
     free(profile->regions);
     free(profile->kernels);
     free(profile->slices);
@@ -112,54 +127,4 @@ double profile_one_time_s(const struct profile *profile, int stage) {
         rest_s -= profile->regions[i].stages.s[stage];
     /* Less than a nanosecond is what rounding leaves. */
     return rest_s < 1e-9 ? 0 : rest_s;
-}
-
-const char *show_resources(const struct profile *profile) {
-    const char *text = "";
-    if (profile->peak_memory_bytes > 0)
-        text = string_of("The program allocated at most %s on a GPU (measured).",
-                         show_bytes(profile->peak_memory_bytes).text);
-    if (profile->energy_j > 0 && profile->energy_s > 0)
-        STRING_ADD(
-            text,
-            "%sIts GPUs used %s in %s, or %s, with anything else that ran on them (measured).",
-            text[0] ? " " : "", show_si(profile->energy_j, "J").text,
-            show_time(profile->energy_s).text,
-            show_si(profile->energy_j / profile->energy_s, "W").text);
-    return text;
-}
-
-const char *show_bounds(const struct region_total *region) {
-    const struct bounds *bounds = &region->bounds;
-    const double kernel_s = region->stages.s[STAGE_KERNEL];
-    const double placed_s = bounds->compute_s + bounds->memory_s + bounds->neither_s;
-    const double whole_s = fmax(kernel_s, placed_s);
-    if (!(placed_s > whole_s / 10))
-        return "";
-    const struct {
-        double time_s;
-        const char *words;
-    } parts[] = {{bounds->compute_s, "is compute-bound"},
-                 {bounds->memory_s, "is memory-bound"},
-                 {bounds->neither_s, "is far below both roofs"}};
-    const char *text = string_of("In %s", region->name);
-    int shown = 0;
-    EACH(part, parts + 0, COUNT_OF(parts))
-        if (part->time_s > whole_s / 1000)
-            STRING_ADD(text, shown++ ? "; %s %s" : ", %s of the kernels' time %s",
-                       show_percent(part->time_s / whole_s).text, part->words);
-    if (placed_s < 0.99 * whole_s)
-        STRING_ADD(text, "; %s is not placed", show_percent(1 - placed_s / whole_s).text);
-    const double gain_s = (placed_s - bounds->at_roof_s) * kernel_s / whole_s;
-    STRING_ADD(text, ". With every placed kernel at its roof, a step would take %s (predicted).",
-               show_time(fmax(0, region->time_s - gain_s) / region->steps).text);
-    if (bounds->flop_utilisation > 0)
-        STRING_ADD(text, " Model FLOP utilisation is %s (measured).",
-                   show_percent(bounds->flop_utilisation).text);
-    return text;
-}
-
-const char *show_steps(const struct region_total *region) {
-    return string_of("%s step%s of %s", show_count(region->steps).text,
-                     region->steps == 1 ? "" : "s", show_time(region->step_s).text);
 }

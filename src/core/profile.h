@@ -101,7 +101,42 @@ struct bounds {
     double flop_utilisation; /* The products' time at their peak, over all of the time. */
 };
 
-/* A stretch of a program that repeats one kind of step. It may recur, with others between. */
+/* The evidence that a region's step was chosen by. */
+enum step_source { STEP_UNSTATED, STEP_FLAG, STEP_MARKED, STEP_GRAPH, STEP_INFERRED, STEP_SOURCES };
+extern const char *const step_source_ids[STEP_SOURCES + 1];
+
+struct planned_fix {
+    const char *fix_id, *title;
+    double step_s; /* With this fix and those before it. */
+};
+
+/* What a step would gain the most from having faster. */
+enum limit {
+    LIMIT_NONE,
+    LIMIT_MEMORY,
+    LIMIT_COMPUTE,
+    LIMIT_KERNELS, /* Those that are near no known roof. */
+    LIMIT_HOST,
+    LIMIT_COPIES,
+    LIMIT_EXCHANGES,
+    LIMITS
+};
+extern const char *const limit_ids[LIMITS + 1];
+
+enum fit { FIT_UNKNOWN, FIT_YES, FIT_NO, FITS };
+extern const char *const fit_ids[FITS + 1];
+
+/* A region's step on another GPU. It has no name if none was asked about. */
+struct elsewhere {
+    const char *name;
+    bool is_from_data_sheet;
+    double step_s, least_s, most_s;
+    enum limit limit;
+    enum fit fit;
+    double memory_bytes;
+};
+
+/* A part of a program that repeats one kind of step. It may recur, with others between. */
 struct region_total {
     const char *name;
     double steps, warm_up_steps; /* The second are slow ones at its start, which are not in it. */
@@ -112,6 +147,13 @@ struct region_total {
     struct collectives collectives;
     double overhead_s; /* The part of the profile's that is in it. */
     struct bounds bounds;
+    bool trains; /* It has a backward pass or an optimizer. This is not saved. */
+    enum step_source step_source;
+    double untraced_step_s;
+    double replay_error; /* Of a replay that changes nothing, as a share of the recorded time. */
+    struct planned_fix *plan;
+    int plan_count;
+    struct elsewhere elsewhere;
 };
 
 /* With ranks, its stages and regions are the slowest one's, and its kernels are those of all. */
@@ -159,15 +201,6 @@ struct line_total {
 /* Gives each line to `take`, the longest first, until that is false. */
 void profile_visit_lines(const struct profile *profile,
                          bool (*take)(void *context, const struct line_total *line), void *context);
-
-/* Its peak of memory and its energy, in sentences; "" if neither is known. */
-const char *show_resources(const struct profile *profile);
-
-/* "6 steps of 175 ms" */
-const char *show_steps(const struct region_total *region);
-
-/* What limits a region's kernels, in sentences; "" if little of them is placed. */
-const char *show_bounds(const struct region_total *region);
 
 /* The time of `stage` that is in no region. */
 double profile_one_time_s(const struct profile *profile, int stage);

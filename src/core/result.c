@@ -142,23 +142,6 @@ const char *show_result_title(const struct result *result) {
                : result->name;
 }
 
-const char *show_finding_place(const struct result *result, const struct finding *finding) {
-    const struct profile *profile = &result->profile;
-    const char *place = "";
-    if (finding->region >= 0 && finding->region < profile->region_count &&
-        profile->region_count > 1)
-        place = string_of("; in %s", profile->regions[finding->region].name);
-    else if (finding->once && profile->steps > 0)
-        place = "; outside the loop";
-    if (result_is_trace(result) && finding->most_saved_s > 0)
-        return string_extend(
-            place, "; %s predicted saving, between %s and %s", show_time(finding->saves_s).text,
-            show_time(finding->least_saved_s).text, show_time(finding->most_saved_s).text);
-    return result_is_trace(result) && known(finding->saves_s)
-               ? string_extend(place, "; %s predicted saving", show_time(finding->saves_s).text)
-               : place;
-}
-
 const char *show_standing(const struct result *result) {
     const char *text = result->standing.text;
     EACH(finding, result->findings, result->finding_count)

@@ -43,6 +43,13 @@ struct finding {
     double least_saved_s, most_saved_s; /* Both 0 unless the saving is only known to be between. */
     const char *evidence, *fix;
     struct where where;
+    const char *fix_id; /* In the table of fixes, or NULL. */
+    /* In a loop, the step with that fix alone, and its range. */
+    double step_after_s, least_step_after_s, most_step_after_s;
+
+    /* These are not saved. */
+    bool is_minor; /* Its cause is too small to name, unless replay finds more in it. */
+    double rank_s; /* What it is ranked by, if that is not its saving; or NAN. */
 };
 
 struct fix {
@@ -187,7 +194,7 @@ static inline bool result_is_porting(const struct result *result) {
 
 /* The advice of any other only says what to expect, or where to look next. */
 static inline bool finding_has_fix(const struct finding *finding) {
-    return finding->saves_s > 0 || finding->voids;
+    return finding->saves_s > 0 || finding->step_after_s > 0 || finding->voids;
 }
 
 /* A result with every figure unknown. Release it with result_free(). */
@@ -222,9 +229,6 @@ const struct region_total *result_region_by_rank(const struct result *result, in
 
 /* "matmul, n = 4,096 float", or only its name if it has no size. */
 const char *show_result_title(const struct result *result);
-
-/* "; in validation; 2.1 s predicted saving", or "" for a finding that is not a program's. */
-const char *show_finding_place(const struct result *result, const struct finding *finding);
 
 /* Its standing, or "" if one of its findings says the same. */
 const char *show_standing(const struct result *result);

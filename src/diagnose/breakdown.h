@@ -32,6 +32,7 @@ enum fact {
     FACT_PROGRAM = 256,  /* How a CPU program ended. */
     FACT_FUNCTION = 512, /* One of its functions' time and threads. */
     FACT_COUNTS = 1024,  /* That function's work. */
+    FACT_PLAN = 2048,    /* A region's other findings, once replay has weighed them. */
 };
 
 /* What time that the model cannot account for may be. */
@@ -59,6 +60,8 @@ struct costs {
     double operators_s;       /* A numerical library computes on the CPU. */
     double compiling_s;       /* Again and again. */
     double exchanging_s;      /* With other ranks, while no kernel runs. */
+    double imbalance_s;       /* What even shares of the work would take from the slowest rank. */
+    double longest_wait;      /* The largest share of its time that another rank waits for it. */
     unsigned host_activities; /* A bit for each that `host` still has. */
     double narrow_s;          /* Lost by launches that cannot fill the GPU. */
     struct narrow_launch {
@@ -100,6 +103,9 @@ struct breakdown {
     int use_count;
     double overlap; /* Their time over that in which any of them ran, if it is more than 1. */
 
+    /* With a timeline: the region's recorded time over that of an unchanged replay. */
+    double replay_correction;
+
     /* With FACT_FUNCTION: */
     const struct appraisal *appraisal;
 
@@ -118,8 +124,11 @@ void breakdown_of_timeline(struct breakdown *breakdown);
 void breakdown_of_times(struct breakdown *breakdown); /* A total, with no work. */
 void breakdown_of_kernel(struct breakdown *breakdown, const struct kernel *kernel);
 
-/* What recording a timeline's events added to the region. */
-double tracing_overhead_s(const struct device *gpu, const struct region *region);
+/* Of a timeline's region; 1 for anything else. */
+static inline double breakdown_steps(const struct breakdown *breakdown) {
+    const int index = breakdown->region->index;
+    return index >= 0 ? breakdown->observation->profile.regions[index].steps : 1;
+}
 
 /* Fills in the suspicions about the unexplained time, beside the `predicted` phases. */
 void suspects_match(struct breakdown *breakdown, const struct phases *predicted);

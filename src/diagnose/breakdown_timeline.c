@@ -1,64 +1,24 @@
-/* Turns a region's gaps into costs, less what recording them added. */
+/* Turns a region's gaps into costs. */
 #include "diagnose/breakdown.h"
 
-#include "core/kernel_name.h"
 #include "diagnose/lines.h"
-
-/* The FP32 lanes of a multiprocessor. */
-enum { CORE_LANES = 128 };
-
-/* A launch that can keep a smaller share of the lanes busy is narrow. */
-static const double NARROW_FILL = 0.25;
+#include "diagnose/losses.h"
+#include "knowledge/kernel_name.h"
+#include "predict/replay.h"
 
 /* A line that compiles this many times does so in the course of its work, and not to start. */
 enum { RECOMPILES = 5 };
 
-/* Recording an event costs time only where the GPU was waiting for the host. */
-static double recording_s(const struct cost *gap, const struct device *gpu) {
-    return fmin(gap->time_s, gap->recorded * device_value(gpu, "tracing"));
-}
-
-double tracing_overhead_s(const struct device *gpu, const struct region *region) {
-    double overhead_s = 0;
-    for (int gap = 0; gap < GAPS; gap++)
-        overhead_s += recording_s(&region->gaps[gap], gpu);
-    return overhead_s;
-}
-
-static struct cost untraced(const struct breakdown *breakdown, enum gap gap) {
-    struct cost cost = breakdown->region->gaps[gap];
-    cost.time_s -= recording_s(&cost, breakdown->gpu);
-    return cost;
-}
-
-/* Without the waits, the host would use the time that it is blocked to get ahead of the GPU.
- *
- * A program that hides its waits has a callback wake its threads when the kernels end, which delays
- * the read-back, and again when the read-back ends, which is taken to cost as much. */
-static double avoidable_waits_s(const struct breakdown *breakdown) {
-    const struct waits *waits = &breakdown->region->waits;
-    const struct cost gap = untraced(breakdown, GAP_WAIT);
-    const double idle_s = gap.time_s + waits->host_after_s;
-    if (gap.count < MANY)
-        return 0;
-    if (!breakdown->observation->hides_waits)
-        return fmin(idle_s, waits->blocked_s);
-    return fmin(idle_s + waits->host_before_s,
-                fmax(waits->blocked_s, waits->behind_s + waits->waking_s));
-}
-
 static void cost_gaps(struct breakdown *breakdown) {
+    const struct region *region = breakdown->region;
     struct costs *costs = &breakdown->costs;
-    costs->small_copies = untraced(breakdown, GAP_SMALL_COPY);
-    costs->launches = untraced(breakdown, GAP_LAUNCH);
-    costs->waits = untraced(breakdown, GAP_WAIT);
-    costs->allocations = untraced(breakdown, GAP_ALLOCATION);
-    costs->migration = untraced(breakdown, GAP_MIGRATION);
-    costs->host = untraced(breakdown, GAP_HOST);
-    const double more_s = avoidable_waits_s(breakdown) - costs->waits.time_s;
-    costs->waits.time_s += more_s;
-    costs->launches.time_s += fmax(0, -more_s);
-    costs->host.time_s -= fmax(0, more_s);
+    costs->small_copies = region->gaps[GAP_SMALL_COPY];
+    costs->launches = region->gaps[GAP_LAUNCH];
+    costs->waits = region->gaps[GAP_WAIT];
+    costs->allocations = region->gaps[GAP_ALLOCATION];
+    costs->migration = region->gaps[GAP_MIGRATION];
+    costs->host = region->gaps[GAP_HOST];
+    costs->waits.time_s += region->host_after_wait_s;
 }
 
 /* Takes the time of these activities out of the host's. */
@@ -115,28 +75,35 @@ static void cost_copies(struct breakdown *breakdown) {
     }
 }
 
-/* The share of a GPU's lanes that a launch of this shape can keep busy. */
-static double fill_of(const struct device *gpu, const struct kernel *kernel) {
-    const double threads = ceil(kernel->blocks / gpu->cores) * kernel->block_threads;
-    return fmin(1, kernel->blocks / gpu->cores) *
-           fmin(fmin(1, threads / CORE_LANES), kernel->block_threads / WARP_THREADS);
+static void cost_narrow_kernels(struct breakdown *breakdown) {
+    const struct losses losses = losses_of(breakdown, loss_to_few_threads);
+    const struct use *worst = losses.worst;
+    breakdown->costs.narrow_s = losses.sum.time_s;
+    if (worst)
+        breakdown->costs.narrowest = (struct narrow_launch){.name = kernel_name_brief(worst->name),
+                                                            .blocks = worst->blocks,
+                                                            .block_threads = worst->block_threads,
+                                                            .where = worst->where};
 }
 
-/* Kernels that talk to other GPUs are narrow on purpose. */
-static void cost_narrow_kernels(struct breakdown *breakdown) {
+static double exposed_share(const struct rank_total *rank) {
+    return rank->time_s > 0 ? rank->collectives.exposed_s / rank->time_s : 0;
+}
+
+/* A collective ends on all ranks together. So the slowest one's time in it is the exchange itself,
+ * and whatever more the others spend there is waiting. Even shares would save the mean of that. */
+static void cost_imbalance(struct breakdown *breakdown) {
+    const struct profile *profile = &breakdown->observation->profile;
+    const struct region *region = breakdown->region;
+    const struct rank_total *slowest = profile_slowest_rank(profile);
     struct costs *costs = &breakdown->costs;
-    double most_s = 0;
-    EACH(kernel, breakdown->region->kernels, breakdown->region->kernel_count) {
-        const double fill = fill_of(breakdown->gpu, kernel);
-        const double lost_s = kernel->blocks > 0 && fill < NARROW_FILL && !kernel->communicates
-                                  ? kernel->alone_s * (1 - fill)
-                                  : 0;
-        costs->narrow_s += lost_s;
-        if (lost_s > most_s)
-            costs->narrowest =
-                (struct narrow_launch){kernel_name_brief(kernel->name), kernel->blocks,
-                                       kernel->block_threads, kernel->where};
-        most_s = fmax(most_s, lost_s);
+    const bool is_main = region->index >= 0
+                             ? profile->regions[region->index].start_s == profile->loop_start_s
+                             : profile->region_count == 0;
+    EACH(rank, profile->ranks, slowest && is_main ? profile->rank_count : 0) {
+        const double wait = fmax(0, exposed_share(rank) - exposed_share(slowest));
+        costs->imbalance_s += wait / profile->rank_count * costs->whole_s;
+        costs->longest_wait = fmax(costs->longest_wait, wait);
     }
 }
 
@@ -156,27 +123,19 @@ static void take_uses(struct breakdown *breakdown) {
         breakdown->overlap += use->time_s / busy_s;
 }
 
-void breakdown_of_timeline(struct breakdown *breakdown) {
+static void set_whole(struct breakdown *breakdown) {
     const struct region *region = breakdown->region;
     const struct profile *profile = &breakdown->observation->profile;
     const double *once_s = profile->once.s;
     struct costs *costs = &breakdown->costs;
-    *costs = (struct costs){region->source};
-    breakdown->facts = profile->kernel_count > 0 ? FACT_COSTS : 0;
-    cost_gaps(breakdown);
-    divide_host_time(breakdown);
-    cost_copies(breakdown);
-    cost_narrow_kernels(breakdown);
-    take_uses(breakdown);
     if (region->index >= 0) {
-        costs->total_s = costs->whole_s =
-            region->time_s - profile->regions[region->index].overhead_s;
+        costs->total_s = costs->whole_s = region->time_s;
         costs->name = profile->regions[region->index].name;
         return;
     }
-    breakdown->facts |= FACT_FAULTS;
     costs->total_s = costs->whole_s = profile->wall_s - once_s[STAGE_BEFORE] - once_s[STAGE_AFTER] -
-                                      once_s[STAGE_UNRECORDED] - profile->overhead_s;
+                                      once_s[STAGE_UNRECORDED] -
+                                      profile_stage_s(profile, STAGE_TRACING);
     costs->name = "the time with the GPU in use";
     /* With no loop, what people time is the copies and the kernels. */
     if (profile->region_count == 0) {
@@ -186,4 +145,28 @@ void breakdown_of_timeline(struct breakdown *breakdown) {
     }
     if (!(costs->total_s > 0))
         costs->total_s = costs->whole_s;
+}
+
+static void correct_replay(struct breakdown *breakdown) {
+    const struct region *region = breakdown->region;
+    struct transform unchanged = transform_new(region->use_count);
+    const double replayed_s = replay_s(&region->schedule, &unchanged);
+    breakdown->replay_correction =
+        region->index >= 0 && replayed_s > 0 ? region->time_s / replayed_s : 1;
+    transform_free(&unchanged);
+}
+
+void breakdown_of_timeline(struct breakdown *breakdown) {
+    const struct region *region = breakdown->region;
+    breakdown->costs = (struct costs){.source = region->source};
+    breakdown->facts = (breakdown->observation->profile.kernel_count > 0 ? FACT_COSTS : 0) |
+                       (region->index < 0 ? FACT_FAULTS : 0);
+    cost_gaps(breakdown);
+    divide_host_time(breakdown);
+    cost_copies(breakdown);
+    take_uses(breakdown);
+    cost_narrow_kernels(breakdown);
+    set_whole(breakdown);
+    cost_imbalance(breakdown);
+    correct_replay(breakdown);
 }

@@ -4,20 +4,6 @@
 #include "diagnose/rules.h"
 #include "diagnose/verdict.h"
 
-static void predict_overhead(struct observation *observation, const struct device *gpu) {
-    struct profile *profile = &observation->profile;
-    profile->overhead_s = profile_stage_s(profile, STAGE_TRACING);
-    EACH(region, observation->regions, observation->region_count) {
-        const double overhead_s =
-            fmin(tracing_overhead_s(gpu, region),
-                 DOMINANT * (region->index >= 0 ? region->time_s : profile->wall_s));
-        profile->overhead_s += overhead_s;
-        if (region->index >= 0)
-            profile->regions[region->index].overhead_s = overhead_s;
-    }
-    profile->overhead_s = fmin(profile->overhead_s, DOMINANT * profile->wall_s);
-}
-
 void diagnose(struct observation *observation, const struct hardware *hardware,
               struct result *result) {
     struct breakdown breakdown = {observation,    observation->regions, hardware,
@@ -25,10 +11,9 @@ void diagnose(struct observation *observation, const struct hardware *hardware,
     EACH(note, observation->notes, observation->note_count)
         result_note(result, "%s", note->text);
     if (breakdown.region->detail == DETAIL_TIMELINE) {
-        predict_overhead(observation, breakdown.gpu);
         if (!hardware->gpu_is_stand_in)
             place_program(observation, breakdown.gpu);
-        verdict_on_program(breakdown, result);
+        verdict_on_program(breakdown, &observation->profile, result);
         observation->profile = (struct profile){0};
         return;
     }

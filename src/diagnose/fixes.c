@@ -1,12 +1,8 @@
-/* A fix is a change to the job. Its saving is the difference between two predictions. */
-#include "diagnose/breakdown.h"
+/* The table of fixes. `make score` measures its factors against programs that were really fixed. */
+#include "diagnose/fixes.h"
 
-#include <stdlib.h>
-
-/* A fix that saves a smaller share of the GPU's time is not worth the reader's. */
-static const double LEAST_SAVING = 0.05;
-
-/* Each change is false where it does not apply. */
+#include "diagnose/lines.h"
+#include "diagnose/placement.h"
 
 static bool keep_resident(struct job *job) {
     const bool copies = job_copied_bytes(job) > 0 && !job->work.routine.copies_only;
@@ -61,93 +57,250 @@ static bool warm_up(struct job *job) {
     return applies;
 }
 
-static const struct change {
-    const char *id, *title;
-    bool (*apply)(struct job *job);
-    const char *variant; /* The run that tries it on the fair job. */
-    unsigned clears;     /* The suspects whose time it takes away. */
-} changes[] = {
-    {"resident", "Keep the data on the GPU", keep_resident, "kernel",
-     1U << SUSPECT_COPIES | 1U << SUSPECT_LINK},
-    {"pin", "Pin the host buffers", pin, "pinned", 0},
-    {"overlap", "Pin, and overlap copies in streams", overlap, "overlap", 0},
-    {"batch", "Batch the copies and launches", batch, "",
-     1U << SUSPECT_COPIES | 1U << SUSPECT_LAUNCHES},
-    {"graphs", "Replay the launches as a graph", use_graph, "", 0},
-    {"fp32", "Compute in FP32", job_use_fp32, "", 0},
-    {"tf32", "Allow TF32, which is less precise", allow_tf32, "", 0},
-    {"more-threads", "Give the GPU more threads", add_threads, "", 1U << SUSPECT_ONE_THREAD},
-    {"warm-up", "Time a second call, not the first", warm_up, "", 1U << SUSPECT_STARTUP},
-};
-
-/* A phase that the change leaves alone keeps the time that it was seen to take. */
-static double time_after(const struct breakdown *breakdown, const struct job *changed,
-                         bool cleared) {
-    const struct phases before = predict_gpu(breakdown->gpu, &breakdown->job).phases;
-    const struct phases after = predict_gpu(breakdown->gpu, changed).phases;
-    double time_s = 0;
-    for (int phase = 0; phase < PHASE_UNEXPLAINED; phase++)
-        time_s += after.s[phase] == before.s[phase] ? breakdown->phases.s[phase] : after.s[phase];
-    return time_s + (cleared ? 0 : breakdown->phases.s[PHASE_UNEXPLAINED]);
+static void scale(struct transform *transform, unsigned delays, double factor) {
+    for (int delay = 0; delay < DELAYS; delay++)
+        transform->delays[delay] *= delays & BIT(delay) ? factor : 1;
 }
 
-static void try_change(const struct breakdown *breakdown, const struct change *change,
-                       struct result *result) {
-    struct job changed = breakdown->job;
-    const bool cleared =
-        breakdown->prime_suspect >= 0 && change->clears & 1U << breakdown->prime_suspect;
-    if (!change->apply(&changed) && (!cleared || changed.work.routine.copies_only))
-        return;
-    struct fix fix = {.source = SOURCE_PREDICTED,
-                      .time_s = time_after(breakdown, &changed, cleared)};
-    fix.predicted_saves_s = breakdown->on_gpu.time_s - fix.time_s;
-    const struct run *tried = result_run(result, change->variant);
-    if (tried && known(tried->time_s) && !tried->mismatch && breakdown->on_gpu.is_taken) {
-        fix.source = tried->source;
-        fix.time_s = tried->time_s;
+/* Takes up to this much from a delay. */
+static void take(const struct breakdown *breakdown, struct transform *transform, enum delay delay,
+                 double seconds) {
+    scale(transform, BIT(delay),
+          fmax(0, 1 - seconds / fmax(seconds, breakdown->region->schedule.total_s[delay])));
+}
+
+static void copy_at_pinned_rate(const struct breakdown *breakdown, enum outlook outlook,
+                                struct transform *transform) {
+    static const double of_measured[OUTLOOKS] = {0.95, 1, 1.2};
+    const double pageable_s = breakdown->region->schedule.total_s[DELAY_PAGEABLE_COPY];
+    if (pageable_s > 0)
+        scale(transform, BIT(DELAY_PAGEABLE_COPY),
+              fmin(1, of_measured[outlook] * breakdown->costs.pinned_s / pageable_s));
+}
+
+static void copy_in_one_piece(const struct breakdown *breakdown, UNUSED enum outlook outlook,
+                              struct transform *transform) {
+    const struct cost *copies = &breakdown->costs.small_copies;
+    const double pieces = fmin(copies->count, breakdown_steps(breakdown));
+    const double total_s = breakdown->region->schedule.total_s[DELAY_SMALL_COPY];
+    if (total_s > 0)
+        scale(transform, BIT(DELAY_SMALL_COPY),
+              fmin(1, link_time_s(breakdown->gpu, "h2d", false, copies->bytes, pieces) / total_s));
+}
+
+/* Time that is too little for a finding of its own counts as the host's code. */
+static void hide_rest_of_host(const struct breakdown *breakdown, enum outlook outlook,
+                              struct transform *transform) {
+    if (breakdown->costs.operators_s == 0)
+        scale(transform, BIT(DELAY_CPU_OPERATOR),
+              outlook == AT_BEST ? 0 : transform->delays[DELAY_HOST_CODE]);
+}
+
+/* Python's own samples on the operator's line are its dispatch and its threads' waits. */
+static void move_rest_of_line(const struct breakdown *breakdown, enum outlook outlook,
+                              struct transform *transform) {
+    const struct region *region = breakdown->region;
+    const struct line_share moved =
+        lines_of(region, (struct selection){.activities = BIT(ACTIVITY_OPERATOR)}).first;
+    const struct line_share rest =
+        lines_of(region, (struct selection){.activities = breakdown->costs.host_activities}).first;
+    if (outlook != AT_WORST && rest.share > 0 && where_compare(&moved.where, &rest.where) == 0)
+        scale(transform, BIT(DELAY_HOST_CODE), 1 - rest.share);
+}
+
+static void skip_first_compiling(const struct breakdown *breakdown, UNUSED enum outlook outlook,
+                                 struct transform *transform) {
+    scale(transform, BIT(DELAY_COMPILING), breakdown->costs.compiling_s == 0 ? 0 : 1);
+}
+
+static void skip_loading_in_loop(const struct breakdown *breakdown, UNUSED enum outlook outlook,
+                                 struct transform *transform) {
+    scale(transform, BIT(DELAY_STARTUP), breakdown->region->index >= 0 ? 0 : 1);
+}
+
+static void skip_driver_jit(const struct breakdown *breakdown, UNUSED enum outlook outlook,
+                            struct transform *transform) {
+    take(breakdown, transform, DELAY_STARTUP, breakdown->observation->driver_jit.time_s);
+}
+
+/* With even shares, the slowest rank would do less by what the others wait for it. */
+static void even_out_ranks(const struct breakdown *breakdown, UNUSED enum outlook outlook,
+                           struct transform *transform) {
+    const double kernel_s = breakdown->region->schedule.total_s[DELAY_KERNEL];
+    if (kernel_s > 0 && breakdown->costs.imbalance_s > 0)
+        take(breakdown, transform, DELAY_KERNEL, breakdown->costs.imbalance_s);
+}
+
+/* The launches go with the time. A kernel that takes in the matmuls too, as attention's does, never
+ * writes the chain's tensors at all. */
+static void keep_one_pass(const struct breakdown *breakdown, enum outlook outlook,
+                          struct transform *transform) {
+    double before_s = 0;
+    double after_s = 0;
+    double pass_s = fused_pass_s(breakdown);
+    EACH(use, breakdown->uses, breakdown->use_count) {
+        const double left = transform->groups[use - breakdown->uses].kernel;
+        before_s += left < 1 ? use->time_s : 0;
+        after_s += left < 1 ? use->time_s * left : 0;
+        pass_s = left < 1 && use->operation && operation_is_product(use->operation) ? 0 : pass_s;
     }
-    fix.saves_s = breakdown->on_gpu.time_s - fix.time_s;
-    if (share_of(breakdown, fix.saves_s) < LEAST_SAVING)
-        return;
-    /* What makes the work lighter for the GPU does for the CPU too. */
-    struct job lighter = breakdown->job;
-    lighter.work = changed.work;
-    const double cpu_s = breakdown->on_cpu.time_s * predict_cpu(breakdown->cpu, &lighter).time_s /
-                         breakdown->on_cpu.prediction.time_s;
-    const double gpu_doubt =
-        breakdown->on_gpu.is_taken ? 1 : fmax(1, predict_gpu(breakdown->gpu, &changed).doubt);
-    fix.speedup = cpu_s / fix.time_s;
-    fix.winner = winner_past(cpu_s, fix.time_s,
-                             fix.source == SOURCE_PREDICTED || !breakdown->on_cpu.is_taken,
-                             timing_doubt(&breakdown->on_cpu) * gpu_doubt);
-    TEXT_SET(fix.id, "%s", change->id);
-    TEXT_SET(fix.title, "%s", change->title);
-    *APPEND(result->fixes, result->fix_count) = fix;
+    const double kept = after_s < pass_s ? fmin(1, (pass_s - after_s) / (before_s - after_s)) : 0;
+    EACH(group, transform->groups, transform->group_count) {
+        group->kernel += kept * (1 - group->kernel);
+        group->launches = outlook == AT_WORST ? 1 : group->kernel;
+    }
 }
 
-static int by_saving(const void *left, const void *right) {
-    const struct fix *a = left;
-    const struct fix *b = right;
-    return (a->saves_s < b->saves_s) - (a->saves_s > b->saves_s);
+/* At best, the kernels that are too short to cover their launches are joined as well. */
+static void join_tiny_kernels(const struct breakdown *breakdown, enum outlook outlook,
+                              struct transform *transform) {
+    static const double TINY_KERNEL_S = 3e-6;
+    EACH(use, breakdown->uses, outlook == AT_BEST ? breakdown->use_count : 0)
+        if (use->time_s < TINY_KERNEL_S * use->launches)
+            transform->groups[use - breakdown->uses].kernel = 0;
 }
 
-void fixes_rank(const struct breakdown *breakdown, struct result *result) {
-    if (result->winner == WINNER_NONE)
-        return;
-    for (int i = 0; i < COUNT_OF(changes) && !breakdown->job.work.dependence; i++)
-        try_change(breakdown, &changes[i], result);
-    if (result->winner == WINNER_CPU && !breakdown->job.work.routine.copies_only)
-        *APPEND(result->fixes, result->fix_count) =
-            (struct fix){"stay-on-cpu",
-                         "Stay on the CPU",
-                         result->cpu.source,
-                         breakdown->on_cpu.time_s,
-                         breakdown->on_gpu.time_s - breakdown->on_cpu.time_s,
-                         breakdown->on_gpu.time_s - breakdown->on_cpu.prediction.time_s,
-                         WINNER_NONE,
-                         NAN};
-    EACH(fix, result->fixes, result->fix_count)
-        fix->predicted_saves_s = fmax(0, fix->predicted_saves_s);
-    if (result->fixes)
-        qsort(result->fixes, (size_t)result->fix_count, sizeof *result->fixes, by_saving);
+static bool has_pageable_copies(const struct breakdown *breakdown) {
+    return breakdown->costs.pageable.bytes > 0;
+}
+
+static bool has_many_launches(const struct breakdown *breakdown) {
+    const double launches = breakdown->costs.launches.count;
+    return launches >= MANY && breakdown->region->replayed < DOMINANT * launches;
+}
+
+static bool has_many_waits(const struct breakdown *breakdown) {
+    return breakdown->region->schedule.waits >= MANY;
+}
+
+static bool has_host_code(const struct breakdown *breakdown) {
+    return breakdown->region->schedule.total_s[DELAY_HOST_CODE] > 0;
+}
+
+#define COPIES (BIT(DELAY_PAGEABLE_COPY) | BIT(DELAY_PINNED_COPY))
+
+const struct fix_row fix_rows[] = {
+    {.id = "resident",
+     .title = "Keep the data on the GPU",
+     .change = keep_resident,
+     .variant = "kernel",
+     .clears = BIT(SUSPECT_COPIES) | BIT(SUSPECT_LINK),
+     .effects = {{COPIES, {0, 0, 0}}},
+     .after = "pin"},
+    {.id = "pin",
+     .title = "Pin the host buffers",
+     .change = pin,
+     .variant = "pinned",
+     .adjust = copy_at_pinned_rate,
+     .may_matter = has_pageable_copies},
+    {.id = "overlap",
+     .title = "Pin, and overlap copies in streams",
+     .change = overlap,
+     .variant = "overlap"},
+    {.id = "batch",
+     .title = "Batch the copies and launches",
+     .change = batch,
+     .clears = BIT(SUSPECT_COPIES) | BIT(SUSPECT_LAUNCHES),
+     .adjust = copy_in_one_piece},
+    {.id = "no-waits",
+     .title = "Take the waits out of the loop",
+     .effects = {{BIT(DELAY_WAIT), {0, 0, 0}}},
+     .may_matter = has_many_waits},
+    {.id = "graphs",
+     .title = "Replay the launches as a graph",
+     .change = use_graph,
+     .effects = {{BIT(DELAY_DISPATCH), {0, 0.02, 0.5}}, {BIT(DELAY_KERNEL_GAP), {0, 0.3, 1}}},
+     .adjust = join_tiny_kernels,
+     .may_matter = has_many_launches,
+     .discount = 0.4},
+    {.id = "reuse-buffers",
+     .title = "Allocate before the loop",
+     .effects = {{BIT(DELAY_ALLOCATION), {0, 0, 0}}}},
+    {.id = "hide-host-work",
+     .title = "Take the host's own work off the GPU's path",
+     .effects = {{BIT(DELAY_HOST_CODE), {0, 0.05, 0.35}}},
+     .adjust = hide_rest_of_host,
+     .may_matter = has_host_code},
+    {.id = "move-to-gpu",
+     .title = "Move the CPU's operators to the GPU",
+     .effects = {{BIT(DELAY_CPU_OPERATOR), {0, 0.02, 0.1}}, {COPIES, {0, 0, 1}}},
+     .adjust = move_rest_of_line},
+    {.id = "compile-once",
+     .title = "Compile once, before the loop",
+     .effects = {{BIT(DELAY_COMPILING), {0, 0, 0.1}}},
+     .adjust = skip_loading_in_loop},
+    {.id = "native-code", .title = "Build machine code for this GPU", .adjust = skip_driver_jit},
+    {.id = "hide-exchanges",
+     .title = "Hide the exchanges between ranks",
+     .effects = {{BIT(DELAY_EXCHANGE), {0, 0, 0.5}}},
+     .adjust = even_out_ranks},
+    {.id = "no-paging",
+     .title = "Keep managed memory on the GPU",
+     .effects = {{BIT(DELAY_PAGING), {0, 0, 0.1}}}},
+    {.id = "fp32", .title = "Compute in FP32", .change = job_use_fp32, .kernels = loss_to_fp64},
+    {.id = "tf32",
+     .title = "Allow TF32, which is less precise",
+     .change = allow_tf32,
+     .kernels = loss_to_fp32},
+    {.id = "more-threads",
+     .title = "Give the GPU more threads",
+     .change = add_threads,
+     .clears = BIT(SUSPECT_ONE_THREAD),
+     .kernels = loss_to_few_threads},
+    {.id = "warm-up",
+     .title = "Time a second call, not the first",
+     .change = warm_up,
+     .clears = BIT(SUSPECT_STARTUP),
+     .effects = {{BIT(DELAY_STARTUP), {0, 0, 0}}},
+     .adjust = skip_first_compiling},
+    {.id = "pad-shapes", .title = "Pad the matmul's odd dimension", .kernels = loss_to_alignment},
+    {.id = "channels-last", .title = "Put the channels last", .kernels = loss_to_channels_first},
+    {.id = "keep-layout",
+     .title = "Leave out the copies that reorder",
+     .kernels = loss_to_rearranging},
+    {.id = "fuse",
+     .title = "Fuse the kernels",
+     .effects = {{BIT(DELAY_DEVICE_COPY), {0, 1, 1}}},
+     .kernels = loss_to_temporaries,
+     .adjust = keep_one_pass},
+    {.id = "release-build", .title = "Build without -G", .kernels = loss_to_debugging},
+    {.id = "coalesce", .title = "Coalesce the accesses", .kernels = loss_to_scattering},
+    {.id = "pad-shared", .title = "Pad the shared array", .kernels = loss_to_banks},
+    {.id = "reduce-first", .title = "Reduce before the atomic update", .kernels = loss_to_atomics},
+    {.id = "sort-branches",
+     .title = "Group the items by their branch",
+     .kernels = loss_to_divergence},
+    {.id = "tile", .title = "Reuse loaded values in tiles", .kernels = loss_to_rereading},
+    {.id = "fewer-registers", .title = "Keep fewer values alive", .kernels = loss_to_spills},
+};
+const int fix_row_count = COUNT_OF(fix_rows);
+
+const struct fix_row *fix_row_of(const char *id) {
+    EACH(row, fix_rows + 0, id ? fix_row_count : 0)
+        if (text_is(row->id, id))
+            return row;
+    return NULL;
+}
+
+/* Where a loss has no range of its own, the time that it leaves is known to within this factor. */
+static double kernel_time_left_s(const struct use *use, struct loss loss, enum outlook outlook) {
+    static const double UNCERTAINTY[OUTLOOKS] = {1 / 1.3, 1, 1.3};
+    if (loss.most_s > 0 && outlook != AS_EXPECTED)
+        return use->time_s - (outlook == AT_BEST ? loss.most_s : loss.least_s);
+    return (use->time_s - loss.time_s) * (loss.time_s > 0 ? UNCERTAINTY[outlook] : 1);
+}
+
+struct transform fix_transform(const struct fix_row *fix, const struct breakdown *breakdown,
+                               enum outlook outlook) {
+    struct transform transform = transform_new(breakdown->region->use_count);
+    EACH(effect, fix->effects + 0, MOST_EFFECTS)
+        scale(&transform, effect->delays, effect->left[outlook]);
+    EACH(use, breakdown->uses, fix->kernels ? breakdown->use_count : 0)
+        if (use->time_s > 0)
+            transform.groups[use - breakdown->uses].kernel = fmin(
+                1, fmax(0, kernel_time_left_s(use, loss_in(breakdown, use, fix->kernels), outlook) /
+                               use->time_s));
+    if (fix->adjust)
+        fix->adjust(breakdown, outlook, &transform);
+    return transform;
 }

@@ -1,12 +1,13 @@
 #include "diagnose/losses.h"
 
 #include "base/map.h"
+#include "diagnose/placement.h"
 #include "diagnose/rules.h"
 
 #include <stdlib.h>
 
-static struct loss loss_in(const struct breakdown *breakdown, const struct use *use,
-                           loss_function *loss_of) {
+struct loss loss_in(const struct breakdown *breakdown, const struct use *use,
+                    loss_function *loss_of) {
     const struct loss loss =
         use->time_s > 0 && use->least_s == 0 ? loss_of(breakdown, use) : (struct loss){0};
     return loss.time_s > 0 ? loss : (struct loss){.most_s = fmax(0, loss.most_s)};
@@ -46,9 +47,9 @@ struct losses losses_of(const struct breakdown *breakdown, loss_function *loss_o
 
 bool losses_matter(const struct breakdown *breakdown, const struct losses *losses,
                    double least_share, struct finding *finding) {
-    static const double NOTABLY_LESS = 0.85;
     const struct loss *sum = &losses->sum;
-    if (!losses->worst || !(share_of(breakdown, sum->time_s) >= least_share))
+    if (!losses->worst ||
+        !finding_stands_out(breakdown, finding, share_of(breakdown, sum->time_s), least_share))
         return false;
     finding->confidence = LIKELY;
     finding->where = losses->worst->where;
@@ -57,16 +58,34 @@ bool losses_matter(const struct breakdown *breakdown, const struct losses *losse
         finding->least_saved_s = fmin(sum->least_s, sum->time_s);
         finding->most_saved_s = sum->most_s;
     }
-    /* Kernels that become fast enough will wait for the host. */
-    const struct region *region = breakdown->region;
-    const double room_s = fmax(0, region->time_s - region->issuing_s);
-    if (region->issuing_s > 0 &&
-        room_s <
-            NOTABLY_LESS * (finding->most_saved_s > 0 ? finding->least_saved_s : sum->time_s)) {
-        finding->least_saved_s = room_s;
-        finding->most_saved_s = fmax(finding->most_saved_s, sum->time_s);
-    }
     return true;
+}
+
+/* The share of a GPU that a launch fills, if each multiprocessor needs this many threads. */
+static double fill_of(const struct device *gpu, const struct use *use, double needed_threads) {
+    const double threads = ceil(use->blocks / gpu->cores) * use->block_threads;
+    return fmin(1, use->blocks / gpu->cores) *
+           fmin(fmin(1, threads / needed_threads), use->block_threads / WARP_THREADS);
+}
+
+/* A multiprocessor has 128 lanes, and takes four threads for each to hide the latency of
+ * arithmetic, or more for that of memory. Kernels that talk to other GPUs are narrow on purpose. */
+struct loss loss_to_few_threads(const struct breakdown *breakdown, const struct use *use) {
+    enum { LANES = 128, BUSY_THREADS = 4 * LANES, MOST_THREADS = 16 * LANES };
+    static const double NARROW_FILL = 0.25;
+    const struct device *gpu = breakdown->gpu;
+    if (!(use->blocks > 0) || fill_of(gpu, use, LANES) >= NARROW_FILL || use->communicates)
+        return (struct loss){0};
+    const double most_s = use->time_s - use_good_s(use);
+    return (struct loss){
+        .time_s = fmin(most_s, use->alone_s * (1 - fill_of(gpu, use, BUSY_THREADS))),
+        .least_s = fmin(most_s, use->alone_s * (1 - fill_of(gpu, use, LANES))),
+        .most_s = fmin(most_s, use->alone_s * (1 - fill_of(gpu, use, MOST_THREADS)))};
+}
+
+struct loss loss_to_fp64(const struct breakdown *breakdown, const struct use *use) {
+    const struct loss in_code = loss_to_conversions(breakdown, use);
+    return in_code.time_s > 0 ? in_code : loss_to_doubles(breakdown, use);
 }
 
 const char *use_name(const struct breakdown *breakdown, const struct use *use) {

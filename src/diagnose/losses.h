@@ -11,6 +11,18 @@ struct loss {
 /* All zero for a use that does not have the cause. */
 typedef struct loss loss_function(const struct breakdown *breakdown, const struct use *use);
 
+loss_function loss_to_fp32, loss_to_alignment, loss_to_channels_first, loss_to_rearranging,
+    loss_to_doubles, loss_to_temporaries, loss_to_debugging, loss_to_scattering, loss_to_banks,
+    loss_to_atomics, loss_to_divergence, loss_to_rereading, loss_to_spills, loss_to_conversions,
+    loss_to_few_threads, loss_to_fp64;
+
+/* What the function gives, or nothing for a use whose time cannot be trusted. */
+struct loss loss_in(const struct breakdown *breakdown, const struct use *use,
+                    loss_function *loss_of);
+
+/* However much is fused, each step still reads and writes the largest tensor of its chain once. */
+double fused_pass_s(const struct breakdown *breakdown);
+
 struct losses {
     struct loss sum;
     double uses_s; /* The time of the uses that have it. */

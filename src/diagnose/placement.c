@@ -9,14 +9,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A kernel under this share of its roof is bound by something else, such as latency. */
-static const double BOUND_SHARE = 0.4;
-
-/* A rate this far above DRAM's can only come from a cache. */
-static const double PAST_DRAM = 1.15;
-
-/* What a launch takes to fill a GPU and to drain from it. */
-static const double RAMP_S = 2.5e-6;
+/* A time that beats its roof by less than this is within what the roof was measured to. */
+static const double PAST_ROOF = 1.1;
 
 /* Of the kernels' time. One with less is in the table of kernels alone. */
 static const double LEAST_POINT_SHARE = 0.01;
@@ -27,25 +21,26 @@ static const struct ceiling *memory_of(const struct use *use, const struct devic
     const struct operation *operation = use->operation;
     const bool is_recent =
         operation && !operation_is_product(operation) && operation->recent_bytes > 0;
-    if (use->bytes / use->time_s > PAST_DRAM * dram->value)
-        return roof_memory(gpu, 0);
     const struct ceiling *level = roof_memory(
         gpu, is_recent ? use->bytes / use->launches : fmax(step_bytes, use->bytes / use->launches));
     return level->source == SOURCE_TYPICAL ? dram : level;
 }
 
-/* Without tensor cores for its type, a product runs on the ordinary units. */
+/* Without tensor cores for its type, a matmul runs on the CUDA cores. One in FP32 whose kernel does
+ * not say which units it uses has the higher roof. */
 static const struct ceiling *compute_of(const struct use *use, const struct device *gpu) {
-    const struct work work = {.unit = use->unit};
-    const struct ceiling *roof = use->unit ? roof_compute(gpu, &work, PRECISION_FP32) : NULL;
-    if (use->unit && !roof && text_is(use->unit, "tensor-fp64"))
-        return device_ceiling(gpu, "fp64");
-    if (roof && use->flops / use->time_s > roof->value) {
-        const struct ceiling *higher =
-            device_ceiling(gpu, "%s", text_is(use->unit, "fp32") ? "tensor-tf32" : use->unit);
-        return higher && higher->value > roof->value ? higher : roof;
-    }
-    return roof;
+    if (!use->unit)
+        return NULL;
+    const bool may_use_tf32 = !use->unit_is_seen && text_is(use->unit, "fp32") && use->operation &&
+                              operation_is_product(use->operation) &&
+                              use->operation->kind != OPERATION_ATTENTION;
+    const struct ceiling *own = device_ceiling(gpu, "%s", may_use_tf32 ? "tensor-tf32" : use->unit);
+    if (own)
+        return own;
+    return text_ends(use->unit, "fp64") ? device_ceiling(gpu, "fp64")
+           : may_use_tf32 || gpu->source == SOURCE_DATASHEET || text_is(use->unit, "tensor-tf32")
+               ? device_ceiling(gpu, "fp32")
+               : NULL;
 }
 
 /* The share of its bytes that it writes; 0 if reads and writes are not known apart. */
@@ -85,11 +80,12 @@ void place_use(struct use *use, const struct device *gpu, double step_bytes) {
     const double compute_s = use->compute ? use->flops / use->compute->value : 0;
     use->roof = compute_s > memory_s ? use->compute : use->memory;
     use->least_s = least_s_if_impossible(use, gpu);
-    use->roof_s = use->least_s > 0 ? 0 : fmin(use->time_s, fmax(compute_s, memory_s));
+    use->work_s = fmax(compute_s, memory_s);
+    use->roof_s = use->least_s > 0 || use->work_s > PAST_ROOF * use->time_s ? 0 : use->work_s;
 }
 
 double use_good_s(const struct use *use) {
-    return fmin(use->time_s, use->roof_s / GOOD_SHARE + use->launches * RAMP_S);
+    return fmin(use->time_s, use->work_s / GOOD_SHARE + use->launches * KERNEL_RAMP_S);
 }
 
 static void add_bounds(const struct use *use, struct region_total *total) {
@@ -97,7 +93,7 @@ static void add_bounds(const struct use *use, struct region_total *total) {
     *(use->roof_s < BOUND_SHARE * use->time_s ? &bounds->neither_s
       : use->roof == use->compute             ? &bounds->compute_s
                                               : &bounds->memory_s) += use->time_s;
-    bounds->at_roof_s += use->roof_s;
+    bounds->at_roof_s += fmin(use->time_s, use->roof_s);
     if (use->compute && use->operation && operation_is_product(use->operation))
         bounds->flop_utilisation += use->flops / use->compute->value / total->time_s;
 }
@@ -105,21 +101,21 @@ static void add_bounds(const struct use *use, struct region_total *total) {
 /* `longest` has each kernel's longest use that is placed. */
 static void place_region(struct region *region, const struct device *gpu, struct profile *profile,
                          const struct use **longest) {
-    double step_bytes = 0;
     EACH(use, region->uses, region->use_count)
-        step_bytes += use->bytes /
-                      (region->index >= 0 ? profile->regions[region->index].steps : use->launches);
+        region->step_bytes +=
+            use->bytes /
+            (region->index >= 0 ? profile->regions[region->index].steps : use->launches);
     EACH(use, region->uses, region->use_count) {
         struct kernel_total *kernel = &profile->kernels[use->total];
-        place_use(use, gpu, step_bytes);
+        place_use(use, gpu, region->step_bytes);
         if (!use->roof)
             continue;
-        kernel->share += fmax(use->roof_s, use->least_s) / kernel->placed_s;
+        kernel->share += fmax(use->work_s, use->least_s) / kernel->placed_s;
         if (!longest[use->total] || use->time_s > longest[use->total]->time_s) {
             longest[use->total] = use;
             kernel->roof = string_of("%s", use->roof->id);
         }
-        if (region->index >= 0 && use->least_s == 0)
+        if (region->index >= 0 && use->roof_s > 0)
             add_bounds(use, &profile->regions[region->index]);
     }
 }

@@ -112,6 +112,7 @@ static struct use use_of(const struct breakdown *breakdown) {
                       -1,
                       kernel->launches,
                       kernel->time_s,
+                      .precedes = -1,
                       .insight = kernel->insight,
                       .flops = kernel->launches * known_or(work->unit_flops, 0),
                       .bytes = kernel->launches * known_or(work_bytes(work), 0),

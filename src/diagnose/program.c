@@ -1,5 +1,7 @@
 /* The verdict on a whole program: which of its regions' findings matter, and where its time went.
  */
+#include "wording/program.h"
+#include "diagnose/plan.h"
 #include "diagnose/rules.h"
 #include "diagnose/verdict.h"
 
@@ -35,21 +37,51 @@ static bool is_worth_naming(const struct breakdown *breakdown, const struct resu
     if (!known(finding->saves_s))
         return true;
     if (finding->region >= 0)
-        return profile->region_count == 1 ||
-               finding->saves_s >= LEAST_LOOP_SHARE * looped_s(profile);
+        return profile->region_count == 1 || fmax(finding->saves_s, finding->most_saved_s / 2) >=
+                                                 LEAST_LOOP_SHARE * looped_s(profile);
     return finding->saves_s >= LEAST_ONCE_S && result_finding(result, finding->id) == finding &&
            (profile->region_count == 0 || is_needless(finding) ||
             finding->saves_s >= DOMINANT * breakdown->costs.whole_s);
 }
 
+/* What tracing added is the difference that replay shows without it. */
+static void predict_overhead(struct breakdown start, struct profile *profile) {
+    profile->overhead_s = profile_stage_s(profile, STAGE_TRACING);
+    EACH(region, start.observation->regions, start.observation->region_count) {
+        struct breakdown breakdown = start;
+        breakdown.region = region;
+        if (region->detail != DETAIL_TIMELINE)
+            continue;
+        breakdown_of_timeline(&breakdown);
+        struct transform transform = untraced_transform(&breakdown);
+        const double untraced_s = replayed_s(&breakdown, &transform);
+        transform.tracing_s = 0;
+        const double overhead_s = replayed_s(&breakdown, &transform) - untraced_s;
+        transform_free(&transform);
+        profile->overhead_s += overhead_s;
+        if (region->index < 0)
+            continue;
+        struct region_total *total = &profile->regions[region->index];
+        total->overhead_s = overhead_s;
+        total->untraced_step_s = total->step_s - overhead_s / total->steps;
+        total->replay_error = fabs(1 / breakdown.replay_correction - 1);
+    }
+}
+
 static void find_in(struct breakdown breakdown, const struct region *region,
-                    struct result *result) {
+                    struct profile *profile, struct result *result) {
+    struct region_total *total = region->index >= 0 ? &profile->regions[region->index] : NULL;
     const int first = result->finding_count;
     breakdown.region = region;
     breakdown_of_timeline(&breakdown);
     if (region->index < 0 && result->winner != WINNER_NONE)
         breakdown.facts |= FACT_BASELINE;
     rules_apply(&breakdown, result);
+    plan_region(&breakdown, result, first, total);
+    breakdown.facts |= FACT_PLAN;
+    rules_apply(&breakdown, result);
+    if (total && breakdown.hardware->other_gpu.name[0])
+        elsewhere_predict(&breakdown, &breakdown.hardware->other_gpu, total);
     const int found = result->finding_count;
     result->finding_count = first;
     for (int i = first; i < found; i++) {
@@ -124,36 +156,16 @@ static void say_where_time_went(const struct observation *observation, struct re
                    show_time(profile->wall_s).text);
         return;
     }
-    const struct region_total *region = result_region_by_rank(result, 0);
-    double s[STAGES];
-    int longest = STAGE_KERNEL;
-    for (int stage = 0; stage < STAGES; stage++)
-        s[stage] = region ? region->stages.s[stage] : profile_stage_s(profile, stage);
-    for (int stage = 0; stage < STAGES; stage++)
-        longest = s[stage] > s[longest] ? stage : longest;
-    const double total_s = region ? region->time_s : profile->wall_s;
-    if (profile_slowest_rank(profile))
-        STRING_ADD(result->verdict, "on rank %d, the slowest of %d, ",
-                   profile_slowest_rank(profile)->rank, profile->rank_count);
-    STRING_ADD(
-        result->verdict, "kernels ran for %s of %s", show_percent(s[STAGE_KERNEL] / total_s).text,
-        region ? string_of("%s (%s)", region->name, show_steps(region)) : show_time(total_s).text);
-    if (longest != STAGE_KERNEL)
-        STRING_ADD(result->verdict, ". The largest part is %s, at %s", stage_labels[longest],
-                   show_percent(s[longest] / total_s).text);
-    if (region)
-        STRING_ADD(result->verdict,
-                   observation->faults.unfinished ? ". It was traced for %s"
-                                                  : ". The whole run took %s",
-                   show_time(profile->wall_s).text);
-    STRING_ADD(result->verdict, ".");
+    STRING_ADD(result->verdict, "%s", show_program_answer(result));
+    if (profile->region_count > 0 && observation->faults.unfinished)
+        STRING_ADD(result->verdict, " It was traced for %s.", show_time(profile->wall_s).text);
 }
 
 /* The time of kernels that are not near a roof, and that no second run has looked inside. */
 static double unexplained_s(const struct region *region) {
     double time_s = 0;
     EACH(use, region->uses, region->use_count)
-        if (use->roof_s < DOMINANT * use->time_s &&
+        if (use->work_s < DOMINANT * use->time_s &&
             !(use->insight && use->insight->lens != LENS_BINARY) &&
             !(use->operation && operation_is_product(use->operation)))
             time_s += use->time_s;
@@ -168,7 +180,7 @@ static void note_unexplained(const struct observation *observation, struct resul
     const double whole_s = profile->region_count > 0 ? looped_s(profile) : profile->wall_s;
     if (time_s > NOTABLE * (result->finding_count > 0 ? 2 * whole_s : profile->kernel_s))
         result_note(result,
-                    "Whether %s of the kernels could be shorter is unexplained. This looks inside "
+                    "Kernels that take %s are not known to be near a roof. This looks inside "
                     "them: roofline trace --inside -- %s",
                     show_time(time_s).text, observation->profiler ? "PROGRAM" : result->name);
 }
@@ -178,8 +190,9 @@ static void note_overhead(const struct device *gpu, const struct profile *profil
     const struct ceiling *cost = device_ceiling(gpu, "tracing");
     result_note(
         result,
-        "Tracing added %s (%s; predicted, at %s or more for each launch that held the "
-        "GPU back). Savings allow for that.%s",
+        "Tracing added %s (%s of the whole run; predicted, at %s or more for each launch that held "
+        "the "
+        "GPU back). Predictions leave that out.%s",
         show_time(profile->overhead_s).text,
         show_percent(profile->overhead_s / profile->wall_s).text,
         show_time(device_value(gpu, "tracing")).text,
@@ -217,9 +230,9 @@ static void note_limits(const struct breakdown *start, struct result *result) {
         note_overhead(start->gpu, profile, result);
 }
 
-void verdict_on_program(struct breakdown start, struct result *result) {
+void verdict_on_program(struct breakdown start, struct profile *profile, struct result *result) {
     const struct observation *observation = start.observation;
-    const struct profile *profile = &observation->profile;
+    predict_overhead(start, profile);
     result->gpu.name = observation->gpu_name;
     result->gpu.hardware = start.gpu->source;
     result->gpu.time_s = profile->wall_s - profile->overhead_s;
@@ -229,7 +242,7 @@ void verdict_on_program(struct breakdown start, struct result *result) {
     for (int outside = !gpu_did_the_job(observation); outside <= 1; outside++)
         EACH(region, observation->regions, observation->region_count)
             if (region->detail == DETAIL_TIMELINE && (region->index < 0) == outside)
-                find_in(start, region, result);
+                find_in(start, region, profile, result);
     findings_rank(result);
     if (profile->region_count > 0)
         weigh_one_time_costs(profile, result);

@@ -12,6 +12,7 @@ static const struct row {
     unsigned needs;
     bool leads;             /* It changes what the others mean, so it comes before them. */
     struct selection lines; /* What its line has the most of, unless the rule names one. */
+    const char *fix_id;     /* Unless the rule names one. */
 } rules[] = {
     {"program-failed", rule_program_crashed, FACT_PROGRAM},
     {"wrong-result", rule_wrong_result, 0},
@@ -27,50 +28,57 @@ static const struct row {
     {"does-not-fit", rule_does_not_fit, FACT_JOB | FACT_KERNEL, true},
     {"too-small", rule_too_small, FACT_JOB | FACT_KERNEL},
     {"too-small", rule_too_short, FACT_KERNEL},
-    {"small-copies", rule_small_copies, FACT_COSTS, .lines = {BIT(GAP_SMALL_COPY)}},
-    {"transfer-bound", rule_transfer_bound, FACT_COSTS, .lines = {FOR_COPIES}},
-    {"pageable-memory", rule_pageable_memory, FACT_COSTS, .lines = {BIT(FOR_PAGEABLE)}},
-    {"launch-bound", rule_launch_bound, FACT_COSTS, .lines = {BIT(GAP_LAUNCH)}},
-    {"sync-in-loop", rule_sync_in_loop, FACT_COSTS, .lines = {BIT(GAP_WAIT)}},
-    {"alloc-in-loop", rule_alloc_in_loop, FACT_COSTS, .lines = {BIT(GAP_ALLOCATION)}},
-    {"host-bound", rule_host_bound, FACT_COSTS},
-    {"work-on-cpu", rule_work_on_cpu, FACT_COSTS},
+    {"small-copies", rule_small_copies, FACT_COSTS, .lines = {BIT(GAP_SMALL_COPY)},
+     .fix_id = "batch"},
+    {"transfer-bound", rule_transfer_bound, FACT_COSTS, .lines = {FOR_COPIES},
+     .fix_id = "resident"},
+    {"pageable-memory", rule_pageable_memory, FACT_COSTS, .lines = {BIT(FOR_PAGEABLE)},
+     .fix_id = "pin"},
+    {"launch-bound", rule_launch_bound, FACT_COSTS, .lines = {BIT(GAP_LAUNCH)}, .fix_id = "graphs"},
+    {"sync-in-loop", rule_sync_in_loop, FACT_COSTS, .lines = {BIT(GAP_WAIT)}, .fix_id = "no-waits"},
+    {"alloc-in-loop", rule_alloc_in_loop, FACT_COSTS, .lines = {BIT(GAP_ALLOCATION)},
+     .fix_id = "reuse-buffers"},
+    {"host-bound", rule_host_bound, FACT_COSTS, .fix_id = "hide-host-work"},
+    {"work-on-cpu", rule_work_on_cpu, FACT_COSTS, .fix_id = "move-to-gpu"},
     {"jit-compilation", rule_jit_compilation, FACT_COSTS,
-     .lines = {BIT(FOR_STARTUP), BIT(ACTIVITY_COMPILING)}},
+     .lines = {BIT(FOR_STARTUP), BIT(ACTIVITY_COMPILING)}, .fix_id = "compile-once"},
     {"communication-bound", rule_communication_bound, FACT_COSTS,
-     .lines = {BIT(FOR_COLLECTIVE), BIT(ACTIVITY_COMMUNICATING)}},
-    {"too-few-threads", rule_too_few_threads, FACT_COSTS},
-    {"fp64-limited", rule_fp64_limited, FACT_JOB | FACT_KERNEL},
-    {"double-precision", rule_double_precision, FACT_JOB | FACT_KERNEL},
+     .lines = {BIT(FOR_COLLECTIVE), BIT(ACTIVITY_COMMUNICATING)}, .fix_id = "hide-exchanges"},
+    {"too-few-threads", rule_too_few_threads, FACT_COSTS, .fix_id = "more-threads"},
+    {"fp64-limited", rule_fp64_limited, FACT_JOB | FACT_KERNEL, .fix_id = "fp32"},
+    {"double-precision", rule_double_precision, FACT_JOB | FACT_KERNEL, .fix_id = "fp32"},
     {"not-vectorised", rule_not_vectorised, FACT_JOB},
     {"register-spills", rule_register_spills, FACT_KERNEL},
     {"register-limited", rule_register_limited, FACT_KERNEL},
-    {"debug-build", rule_debug_build, FACT_INSIDES},
-    {"tensor-cores-unused", rule_tensor_cores_unused, FACT_USES},
-    {"misaligned-shapes", rule_misaligned_shapes, FACT_USES},
+    {"debug-build", rule_debug_build, FACT_INSIDES, .fix_id = "release-build"},
+    {"tensor-cores-unused", rule_tensor_cores_unused, FACT_USES, .fix_id = "tf32"},
+    {"misaligned-shapes", rule_misaligned_shapes, FACT_USES, .fix_id = "pad-shapes"},
     {"layout-conversion", rule_layout_conversion, FACT_USES},
-    {"double-precision", rule_double_operators, FACT_USES},
-    {"double-precision", rule_double_code, FACT_INSIDES},
-    {"uncoalesced", rule_uncoalesced, FACT_INSIDES},
-    {"bank-conflicts", rule_bank_conflicts, FACT_INSIDES},
-    {"atomic-contention", rule_atomic_contention, FACT_INSIDES},
-    {"divergence", rule_divergence, FACT_INSIDES},
-    {"no-reuse", rule_no_reuse, FACT_INSIDES},
-    {"register-spills", rule_spills_inside, FACT_INSIDES},
-    {"unfused", rule_unfused_operators, FACT_USES | FACT_COSTS},
+    {"double-precision", rule_double_operators, FACT_USES, .fix_id = "fp32"},
+    {"double-precision", rule_double_code, FACT_INSIDES, .fix_id = "fp32"},
+    {"uncoalesced", rule_uncoalesced, FACT_INSIDES, .fix_id = "coalesce"},
+    {"bank-conflicts", rule_bank_conflicts, FACT_INSIDES, .fix_id = "pad-shared"},
+    {"atomic-contention", rule_atomic_contention, FACT_INSIDES, .fix_id = "reduce-first"},
+    {"divergence", rule_divergence, FACT_INSIDES, .fix_id = "sort-branches"},
+    {"no-reuse", rule_no_reuse, FACT_INSIDES, .fix_id = "tile"},
+    {"register-spills", rule_spills_inside, FACT_INSIDES, .fix_id = "fewer-registers"},
+    {"unfused", rule_unfused_operators, FACT_USES | FACT_COSTS, .fix_id = "fuse"},
     {"far-below-roof", rule_far_below_roof, FACT_KERNEL},
     {"unfused", rule_unfused, FACT_KERNEL},
     {"slow-link", rule_slow_link, FACT_COSTS, .lines = {FOR_COPIES}},
-    {"page-migration", rule_page_migration, FACT_COSTS, .lines = {BIT(GAP_MIGRATION)}},
+    {"page-migration", rule_page_migration, FACT_COSTS, .lines = {BIT(GAP_MIGRATION)},
+     .fix_id = "no-paging"},
     {"startup", rule_startup, FACT_COSTS,
-     .lines = {BIT(FOR_STARTUP), BIT(ACTIVITY_COMPILING) | BIT(ACTIVITY_IMPORTING)}},
+     .lines = {BIT(FOR_STARTUP), BIT(ACTIVITY_COMPILING) | BIT(ACTIVITY_IMPORTING)},
+     .fix_id = "warm-up"},
     {"throttled", rule_throttled, FACT_KERNEL},
     {"cache-resident", rule_cache_resident, FACT_KERNEL},
     {"timing-too-fast", rule_past_roof, FACT_KERNEL},
     {"at-roof", rule_at_roof, FACT_KERNEL},
     {"at-roof", rule_near_dram_peak, FACT_PEAKS},
     {"far-below-roof", rule_near_no_peak, FACT_PEAKS},
-    {"at-roof", rule_kernels_at_roof, FACT_USES | FACT_COSTS},
+    {"far-below-roof", rule_kernels_far_below, FACT_USES | FACT_PLAN},
+    {"at-roof", rule_kernels_at_roof, FACT_USES | FACT_PLAN},
     {"debug-build", rule_unoptimised, FACT_PROGRAM, true},
     {"page-faults", rule_page_faults, FACT_PROGRAM},
     {"library-calls", rule_library_calls, FACT_PROGRAM},
@@ -101,7 +109,7 @@ static void weigh_facts(const struct breakdown *breakdown, unsigned needs,
     if (needs & FACT_COSTS)
         finding_rests_on(finding, breakdown->costs.source);
     /* Another profiler slows the host by an amount that is not known. */
-    if (needs & FACT_COSTS && breakdown->observation->profiler)
+    if (needs & (FACT_COSTS | FACT_PLAN) && breakdown->observation->profiler)
         doubt(finding, LIKELY);
     if ((breakdown->hardware->gpu_is_guess || breakdown->observation->has_doubtful_times) &&
         !(needs & (FACT_FAULTS | FACT_BASELINE | FACT_PEAKS)))
@@ -124,9 +132,15 @@ void rules_apply(const struct breakdown *breakdown, struct result *result) {
         /* Advice for a GPU is idle where the work cannot go there. */
         if (breakdown->job.work.dependence && !row->leads && row->applies != rule_wrong_result)
             continue;
-        struct finding finding = {row->id, CERTAIN, .once = breakdown->region->once,
-                                  .region = breakdown->region->index, .saves_s = NAN};
+        struct finding finding = {row->id,
+                                  CERTAIN,
+                                  .once = breakdown->region->once,
+                                  .region = breakdown->region->index,
+                                  .saves_s = NAN,
+                                  .fix_id = row->fix_id,
+                                  .rank_s = NAN};
         if ((breakdown->facts & row->needs) != row->needs ||
+            (breakdown->facts & ~row->needs & FACT_PLAN) ||
             !row->applies(breakdown, result, &finding))
             continue;
         weigh_facts(breakdown, row->needs, &finding);
@@ -141,10 +155,14 @@ void rules_apply(const struct breakdown *breakdown, struct result *result) {
     }
 }
 
+static double rank_of_finding(const struct finding *finding) {
+    return known_or(finding->rank_s, known_or(finding->saves_s, 0));
+}
+
 static bool outranks(const struct finding *a, const struct finding *b) {
     if (a->leads || b->leads)
         return !b->leads;
-    return a->once != b->once ? b->once : known_or(a->saves_s, 0) > known_or(b->saves_s, 0);
+    return a->once != b->once ? b->once : rank_of_finding(a) > rank_of_finding(b);
 }
 
 void findings_rank(struct result *result) {
@@ -155,6 +173,13 @@ void findings_rank(struct result *result) {
             result->findings[place] = result->findings[place - 1];
         result->findings[place] = finding;
     }
+}
+
+bool finding_stands_out(const struct breakdown *breakdown, struct finding *finding, double share,
+                        double notable) {
+    static const double LEAST_MINOR_SHARE = 0.03;
+    finding->is_minor = share < notable;
+    return share >= notable || (breakdown->region->index >= 0 && share >= LEAST_MINOR_SHARE);
 }
 
 bool finding_suspects(struct finding *finding, const struct breakdown *breakdown,

@@ -24,10 +24,10 @@ rule rule_work_on_cpu, rule_jit_compilation, rule_communication_bound, rule_prog
     rule_spills_inside, rule_uncoalesced, rule_bank_conflicts, rule_atomic_contention,
     rule_divergence, rule_no_reuse, rule_double_code, rule_tensor_cores_unused,
     rule_misaligned_shapes, rule_layout_conversion, rule_double_operators, rule_unfused_operators,
-    rule_kernels_at_roof, rule_program_crashed, rule_wasted_lines, rule_scalar_function,
-    rule_one_thread, rule_imbalance, rule_fork_join, rule_locked_updates, rule_function_at_roof,
-    rule_unoptimised, rule_page_faults, rule_lock_contention, rule_false_sharing,
-    rule_latency_bound, rule_library_calls, rule_interpreter_bound;
+    rule_kernels_at_roof, rule_kernels_far_below, rule_program_crashed, rule_wasted_lines,
+    rule_scalar_function, rule_one_thread, rule_imbalance, rule_fork_join, rule_locked_updates,
+    rule_function_at_roof, rule_unoptimised, rule_page_faults, rule_lock_contention,
+    rule_false_sharing, rule_latency_bound, rule_library_calls, rule_interpreter_bound;
 
 /* Adds the findings of every rule whose facts the breakdown has. */
 void rules_apply(const struct breakdown *breakdown, struct result *result);
@@ -37,6 +37,11 @@ void findings_rank(struct result *result);
 
 /* Lowers the finding's confidence to what a figure from `source` can bear. */
 void finding_rests_on(struct finding *finding, enum source source);
+
+/* Whether a cause with this share of the time is to be reported. In a loop one under `notable` is
+ * too, as minor, since replay may find more in it. */
+bool finding_stands_out(const struct breakdown *breakdown, struct finding *finding, double share,
+                        double notable);
 
 /* False unless the unexplained time fits `suspect`. */
 bool finding_suspects(struct finding *finding, const struct breakdown *breakdown,

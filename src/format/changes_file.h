@@ -1,6 +1,6 @@
 #pragma once
 
-#include "diagnose/changes.h"
+#include "compare/changes.h"
 #include "format/document.h"
 
 json_t *changes_to_json(const struct changes *changes);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "diagnose/comparison.h"
+#include "compare/comparison.h"
 #include "format/document.h"
 
 json_t *comparison_to_json(const struct comparison *comparison);

@@ -90,6 +90,22 @@ static const struct field bound_fields[] = {
     NUMBER(bounds, neither_s, SPARSE),        NUMBER(bounds, at_roof_s, SPARSE),
     NUMBER(bounds, flop_utilisation, SPARSE), {0}};
 
+static const struct field plan_fields[] = {STRING(planned_fix, fix_id, REQUIRED),
+                                           STRING(planned_fix, title, ALWAYS),
+                                           NUMBER(planned_fix, step_s, REQUIRED),
+                                           {0}};
+
+static const struct field elsewhere_fields[] = {
+    STRING(elsewhere, name, OPTIONAL),
+    FIELD_AS(struct elsewhere, is_from_data_sheet, "data_sheet", FIELD_FLAG, OPTIONAL),
+    NUMBER(elsewhere, step_s, SPARSE),
+    NUMBER(elsewhere, least_s, SPARSE),
+    NUMBER(elsewhere, most_s, SPARSE),
+    CHOICE(struct elsewhere, limit, OPTIONAL, limit_ids),
+    CHOICE(struct elsewhere, fit, OPTIONAL, fit_ids),
+    NUMBER(elsewhere, memory_bytes, SPARSE),
+    {0}};
+
 static const struct field region_fields[] = {
     STRING(region_total, name, REQUIRED),
     NUMBER(region_total, steps, REQUIRED | POSITIVE),
@@ -103,6 +119,11 @@ static const struct field region_fields[] = {
     OBJECT(struct region_total, collectives, WHOLE, collective_fields),
     NUMBER(region_total, overhead_s, SPARSE),
     OBJECT(struct region_total, bounds, WHOLE, bound_fields),
+    CHOICE(struct region_total, step_source, OPTIONAL, step_source_ids),
+    NUMBER(region_total, untraced_step_s, SPARSE),
+    NUMBER(region_total, replay_error, OPTIONAL),
+    VECTOR(struct region_total, plan, plan_count, ALWAYS, plan_fields),
+    OBJECT(struct region_total, elsewhere, OPTIONAL, elsewhere_fields),
     {0}};
 
 /* These lie in struct profile itself. */

@@ -10,8 +10,9 @@ struct hardware {
     struct device cpu, gpu;
     struct device
         geforce; /* A common card with slow FP64, for comparison; nameless if there is none. */
-    bool gpu_is_stand_in; /* It is not this machine's, so nothing can be run on it. */
-    bool gpu_is_guess;    /* It may not be the one that the work ran on. */
+    struct device other_gpu; /* One that a recording's steps are predicted for; likewise. */
+    bool gpu_is_stand_in;    /* It is not this machine's, so nothing can be run on it. */
+    bool gpu_is_guess;       /* It may not be the one that the work ran on. */
 };
 
 /* Fills in what a data sheet, an import or a partial measurement lacks with typical values, which

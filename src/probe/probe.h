@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/settings.h"
-#include "diagnose/health.h"
+#include "compare/health.h"
 
 struct gpu;
 struct gpu_entry;

@@ -1,7 +1,7 @@
 #include "report/chrome_trace.h"
 
 #include "base/text.h"
-#include "core/kernel_name.h"
+#include "knowledge/kernel_name.h"
 
 #include <inttypes.h>
 #include <jansson.h>

@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Equal texts have equal addresses. */
 uint32_t events_add_place(struct events *events, struct place place) {
@@ -58,17 +57,19 @@ void events_crop(struct events *events, int64_t from_ns, int64_t until_ns) {
         crop(&events->work, &process->first_work, next->first_work, from_ns, until_ns);
         crop(&events->samples, &process->first_sample, next->first_sample, from_ns, until_ns);
     }
+    EACH(mark, events->marks.at, events->marks.count)
+        mark->start_ns -= from_ns;
+    EACH(ordering, events->orderings, events->ordering_count) {
+        ordering->at_ns -= from_ns;
+        ordering->until_ns -= from_ns;
+    }
     events->wall_ns = until_ns - from_ns;
-}
-
-static bool trains(const struct region_total *region) {
-    return strcmp(region->name, "training") == 0;
 }
 
 /* A first step that loads much code may take longer than all the rest, and its layers repeat. */
 static bool warms_up_training(const struct profile *profile, const struct region_total *region) {
     EACH(other, profile->regions, profile->region_count)
-        if (trains(other) && region->end_s <= other->start_s &&
+        if (other->trains && !region->trains && region->end_s <= other->start_s &&
             (region->time_s < other->time_s ||
              3 * region->stages.s[STAGE_STARTUP] > region->time_s))
             return true;
@@ -88,7 +89,8 @@ static void set_apart_longest(struct observation *observation) {
         const struct region_total *region = &profile->regions[i];
         observation->regions[i + 1].once =
             warms_up_training(profile, region) ||
-            (region->occurrences == 1 && region->end_s <= longest->start_s && !trains(region) &&
+            (region->occurrences == 1 && region->end_s <= longest->start_s && !region->trains &&
+             region->step_source != STEP_FLAG &&
              region->stages.s[STAGE_KERNEL] < PHASE_SHARE * longest->time_s);
         for (int stage = 0; stage < STAGES; stage++)
             (region == longest ? &profile->loop : &profile->once)->s[stage] +=
@@ -96,7 +98,7 @@ static void set_apart_longest(struct observation *observation) {
     }
     if (profile->region_count == 2 && observation->regions[1].once) {
         profile->regions[0].name = "set-up";
-        profile->regions[1].name = trains(&profile->regions[1]) ? "training" : "the loop";
+        profile->regions[1].name = profile->regions[1].trains ? "training" : "the loop";
     }
     profile->steps = longest ? longest->steps : 0;
     profile->loop_start_s = longest ? longest->start_s : 0;
@@ -107,7 +109,7 @@ static struct stretches take_regions(const struct events *events, struct profile
     const struct process *process =
         events->work.count > 0 ? &events->processes[events->lanes[events->work.at->lane].process]
                                : NULL;
-    if (!process || process->steps == 0)
+    if (!process || process->steps == 0 || events->step)
         return regions_find(events, profile);
     struct stretches stretches = {0};
     const double start_s = 1e-9 * (double)process->steps_start_ns;
@@ -115,8 +117,14 @@ static struct stretches take_regions(const struct events *events, struct profile
     *APPEND(stretches.at, stretches.count) =
         (struct stretch){process->steps_start_ns, process->steps_end_ns};
     *APPEND(profile->regions, profile->region_count) =
-        (struct region_total){"the loop", process->steps,   0, time_s / process->steps, time_s,
-                              start_s,    start_s + time_s, 1};
+        (struct region_total){.name = "the loop",
+                              .steps = process->steps,
+                              .step_s = time_s / process->steps,
+                              .time_s = time_s,
+                              .start_s = start_s,
+                              .end_s = start_s + time_s,
+                              .occurrences = 1,
+                              .step_source = STEP_MARKED};
     return stretches;
 }
 
@@ -149,14 +157,16 @@ void events_observe(struct events *events, struct observation *observation) {
     regions_name_by_ranges(&subject, &stretches, profile);
     charges_total_host_lines(observation);
     kernels_total(events, &subject, &stretches, observation);
+    schedules_build(&subject, &stretches, observation);
     spans_pick(&subject, &stretches, profile);
     events->stretches = stretches;
 }
 
 void events_free(struct events *events) {
-    void *const lists[] = {events->calls.at,  events->work.at,     events->samples.at,
-                           events->processes, events->lanes,       events->sites,
-                           events->places,    events->stretches.at};
+    void *const lists[] = {events->calls.at,  events->work.at,      events->samples.at,
+                           events->processes, events->lanes,        events->sites,
+                           events->places,    events->stretches.at, events->marks.at,
+                           events->orderings};
     for (int i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]);
     map_free(&events->known_places);

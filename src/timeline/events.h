@@ -48,6 +48,11 @@ static inline int64_t event_end_ns(const struct event *event) {
     return event->start_ns + (int64_t)event->duration_ns;
 }
 
+/* Of work that has been joined to its call. */
+static inline int64_t event_issued_ns(const struct event *work) {
+    return work->start_ns + (int64_t)work->issued_ns;
+}
+
 struct event_list {
     struct event *at;
     size_t count;
@@ -56,6 +61,15 @@ struct event_list {
 /* Where events happen: a thread of the host, or a stream of a device. The other is -1. */
 struct lane {
     int process, thread, device, stream;
+    bool launches; /* It is a thread that launches kernels. */
+};
+
+/* A stream, or the host, waits for the work that another stream was given up to some time. */
+struct ordering {
+    int64_t at_ns;            /* When the call that says so started. */
+    int64_t until_ns;         /* When the event that it waits for was recorded. */
+    uint16_t waiter, awaited; /* Lanes. */
+    bool host_waits;          /* In place of `waiter`. */
 };
 
 /* A kernel in one shape. */
@@ -101,6 +115,11 @@ struct events {
     struct event_list calls, work;
     /* What a thread was seen to run, at `start_ns`. Each stands for its duration. */
     struct event_list samples;
+    /* Where the program opened a range. Its stage is a mark_kind, and its site is its process. */
+    struct event_list marks;
+    struct ordering *orderings;
+    size_t ordering_count;
+    const char *step; /* What the user has named as the start of a step, or NULL. */
     struct process *processes;
     struct lane *lanes;
     struct site *sites;

@@ -26,6 +26,12 @@ static int by_correlation(const void *a, const void *b) {
                                                     : -1;
 }
 
+static int by_call(const void *a, const void *b) {
+    const struct ordering *left = a;
+    const struct ordering *right = b;
+    return (left->at_ns > right->at_ns) - (left->at_ns < right->at_ns);
+}
+
 /* Most lists are in order already. */
 static void sort(struct event_list *list, size_t first, int (*order)(const void *, const void *)) {
     for (size_t i = first + 1; i < list->count; i++)
@@ -92,10 +98,25 @@ void events_join(struct events *events) {
     }
 }
 
+size_t events_from(const struct event_list *list, int64_t ns) {
+    size_t low = 0;
+    for (size_t high = list->count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (list->at[middle].start_ns < ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 void events_sort_by_time(struct events *events) {
     sort(&events->calls, 0, by_start);
     sort(&events->work, 0, by_start);
     sort(&events->samples, 0, by_start);
+    sort(&events->marks, 0, by_start);
+    if (events->orderings)
+        qsort(events->orderings, events->ordering_count, sizeof *events->orderings, by_call);
     struct event *fault = NULL;
     for (size_t i = 0; i < events->work.count; i++) {
         struct event *work = &events->work.at[i];

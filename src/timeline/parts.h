@@ -3,7 +3,13 @@
 
 #include "timeline/events.h"
 
+/* No framework takes this long for one launch, so a longer gap is the program's own code. */
+enum { LONG_GAP_NS = 250000 };
+
 void events_sort_by_time(struct events *events);
+
+/* The index of the first event that starts at `ns` or later. */
+size_t events_from(const struct event_list *list, int64_t ns);
 
 /* Adds the regions to the profile, with all but their stages. Release the stretches with free(). */
 struct stretches regions_find(const struct events *events, struct profile *profile);
@@ -55,6 +61,10 @@ struct stretches events_analyse(struct events *events, struct observation *obser
 /* If processes work side by side, adds them to the profile as ranks, and gives a view of the
  * slowest one's events. Otherwise it gives all of them. */
 struct events ranks_find(const struct events *events, struct profile *profile);
+
+/* Gives each region its schedule, once it has its uses. */
+void schedules_build(struct events *events, const struct stretches *stretches,
+                     struct observation *observation);
 
 /* Adds a few steps to the profile, event by event. */
 void spans_pick(const struct events *events, const struct stretches *stretches,

@@ -13,8 +13,10 @@ enum {
     LONG_STEP = 8,
     WARM_UP_STEPS = 12, /* That are run before a graph is captured. */
     MOST_FAILURES = 8,
-    LAUNCH_NS = 5000, /* What any launch is worth, in choosing where to look first. */
+    MOST_FIRST_CALLS = 4, /* Any more are part of the loop's work. */
+    LAUNCH_NS = 5000,     /* What any launch is worth, in choosing where to look first. */
     SAMPLE = 1000,
+    COMPILING_NS = 10000000, /* A compiler that takes less has only looked in its cache. */
 };
 
 /* A step at either end that is this many times longer than any in the middle is no part of them. */
@@ -30,13 +32,15 @@ static const double LEAST_RECURRING_SHARE = 0.01;
 struct candidate {
     struct region_total total;
     size_t step_events;
-    bool trains, multiplies, replays;
+    bool multiplies, replays;
 };
 
 struct search {
     const struct events *events;
     struct kinds kinds;
+    struct evidence evidence;
     bool *taken; /* By event of the GPU. */
+    bool *tunes; /* Likewise: it is one of an autotuner's trials. */
     bool *tried; /* By kind. */
     struct candidate *candidates;
     int candidate_count;
@@ -47,11 +51,31 @@ static double weight_ns(const struct event *work) {
     return LAUNCH_NS + (double)work->duration_ns;
 }
 
+/* An autotuner puts kernels of its own around each trial, to check and to time it. */
+static void find_tuning(struct search *search) {
+    enum { LONGEST_TRIAL = 12 };
+    const struct event_list *work = &search->events->work;
+    size_t last = SIZE_MAX;
+    for (size_t i = 0; i < work->count; i++) {
+        if (work->at[i].stage != STAGE_KERNEL ||
+            search->kinds.roles[kind_of_work(&search->kinds, work, i)] != KERNEL_TUNING)
+            continue;
+        for (size_t trial = last != SIZE_MAX && i - last <= LONGEST_TRIAL ? last : i; trial <= i;
+             trial++)
+            search->tunes[trial] = true;
+        last = i;
+    }
+}
+
 /* A compiler's trials repeat, but are no loop of the program's. */
+static bool is_trial(const struct search *search, size_t index) {
+    return search->tunes[index] ||
+           events_place(search->events, search->events->work.at[index].place)->compiles;
+}
+
 static bool is_open(const struct search *search, size_t index) {
-    const struct event *work = &search->events->work.at[index];
-    return !search->taken[index] && work->stage != STAGE_MIGRATION &&
-           !events_place(search->events, work->place)->compiles;
+    return !search->taken[index] && !is_trial(search, index) &&
+           search->events->work.at[index].stage != STAGE_MIGRATION;
 }
 
 /* Devices that work side by side take the same steps, so the busiest one stands for them all. */
@@ -71,7 +95,10 @@ static struct sequence open_work(const struct search *search) {
     bool broken = false;
     for (size_t i = 0; i < events->work.count; i++) {
         const struct lane *lane = &events->lanes[events->work.at[i].lane];
-        broken = broken || search->taken[i];
+        const int64_t last_ns =
+            sequence.count > 0 ? event_end_ns(sequence_event(&sequence, sequence.count - 1)) : 0;
+        broken = broken || search->taken[i] ||
+                 (is_trial(search, i) && events->work.at[i].start_ns - last_ns > COMPILING_NS);
         if (!is_open(search, i) || lane->process != lead->process ||
             (lane->device != lead->device && lane->device >= 0))
             continue;
@@ -109,6 +136,7 @@ struct steps {
     const struct sequence *sequence;
     const struct cut *at;
     size_t count;
+    enum step_source source;
 };
 
 static int64_t start_ns(const struct steps *steps, size_t step) {
@@ -231,6 +259,8 @@ static bool divides_replay(const struct steps *steps) {
 static bool is_region(const struct search *search, const struct steps *steps) {
     if (steps->count < FEWEST_LONG_STEPS)
         return false;
+    if (steps->source == STEP_FLAG || steps->source == STEP_MARKED)
+        return true;
     const struct cut usual = steps->at[steps->count / 2];
     const size_t events = usual.end - usual.first;
     const bool is_first = search->candidate_count == 0;
@@ -251,12 +281,16 @@ static bool add_candidate(struct search *search, struct steps steps) {
     const struct steps all = steps;
     struct candidate candidate = {{.warm_up_steps = (double)trim(&steps)}};
     candidate.total.steps = (double)steps.count;
+    candidate.total.step_source =
+        steps.source == STEP_INFERRED && evidence_confirms(&search->evidence, all.count)
+            ? STEP_MARKED
+            : steps.source;
     candidate.step_events = usual.end - usual.first;
     candidate.replays = sequence_event(steps.sequence, usual.first)->flags & STARTS_REPLAY;
     for (size_t place = usual.first; place < usual.end; place++) {
         const enum kernel_role role = search->kinds.roles[sequence_kind(steps.sequence, place)];
-        candidate.trains =
-            candidate.trains || role == KERNEL_BACKWARD || role == KERNEL_OPTIMIZER ||
+        candidate.total.trains =
+            candidate.total.trains || role == KERNEL_BACKWARD || role == KERNEL_OPTIMIZER ||
             events_place(search->events, sequence_event(steps.sequence, place)->place)->is_backward;
         candidate.multiplies = candidate.multiplies || role == KERNEL_PRODUCT;
     }
@@ -269,8 +303,34 @@ static bool add_candidate(struct search *search, struct steps steps) {
     return true;
 }
 
+/* The program's own marks come first, then the replays of a graph, and last a guess. */
+static struct steps steps_around(const struct search *search, const struct sequence *sequence,
+                                 uint32_t seed) {
+    struct steps steps = {.sequence = sequence, .source = STEP_MARKED};
+    if ((steps.at = steps_marked(&search->evidence, sequence, seed, &steps.count)))
+        return steps;
+    struct marks marks = step_marks(sequence, seed);
+    struct cut *cuts = marks.count > 2 ? steps_cut(sequence, &marks, &steps.count) : NULL;
+    free(marks.at);
+    steps.at = steps_widen(sequence, cuts, &steps.count);
+    steps.source = marks.exact ? STEP_GRAPH : STEP_INFERRED;
+    return steps;
+}
+
+static void find_named(struct search *search) {
+    const struct sequence sequence = open_work(search);
+    struct steps steps = {.sequence = &sequence, .source = STEP_FLAG};
+    struct cut *cuts = sequence.at ? steps_named(&search->evidence, &sequence, &steps.count) : NULL;
+    steps.at = cuts;
+    add_candidate(search, steps);
+    free(cuts);
+    free(sequence.at);
+}
+
 static void find_candidates(struct search *search) {
-    double found_s = 0;
+    if (search->events->step)
+        find_named(search);
+    double found_s = search->candidate_count > 0 ? search->candidates->total.time_s : 0;
     for (int failures = 0; failures < MOST_FAILURES;) {
         const struct sequence sequence = open_work(search);
         uint32_t seed = 0;
@@ -278,18 +338,14 @@ static void find_candidates(struct search *search) {
             free(sequence.at);
             return;
         }
-        struct marks marks = step_marks(&sequence, seed);
-        size_t count = 0;
-        struct cut *cuts = marks.count > 2 ? steps_cut(&sequence, &marks, &count) : NULL;
-        free(marks.at);
-        cuts = steps_widen(&sequence, cuts, &count);
-        const bool found = add_candidate(search, (struct steps){&sequence, cuts, count});
+        const struct steps steps = steps_around(search, &sequence, seed);
+        const bool found = add_candidate(search, steps);
         const double time_s =
             found ? search->candidates[search->candidate_count - 1].total.time_s : 0;
         found_s += time_s;
         search->tried[seed] = !found;
         failures += time_s <= LEAST_RECURRING_SHARE * found_s;
-        free(cuts);
+        free((void *)steps.at);
         free(sequence.at);
     }
 }
@@ -309,6 +365,8 @@ static bool matters(const struct search *search, const struct region_total *regi
         looped_s += candidate->total.time_s;
         longest_s = fmax(longest_s, candidate->total.time_s);
     }
+    if (region->step_source == STEP_FLAG)
+        return true;
     return region->time_s >
                LEAST_SHARE * 1e-9 *
                    (double)(events->work.at[events->work.count - 1].start_ns - first_ns) &&
@@ -316,11 +374,21 @@ static bool matters(const struct search *search, const struct region_total *regi
                                                       : LEAST_LOOPED_SHARE * longest_s);
 }
 
+static bool has_first_calls(const struct search *search, int64_t from_ns, int64_t until_ns) {
+    const struct event_list *work = &search->events->work;
+    for (size_t i = events_from(work, from_ns); i < work->count && work->at[i].start_ns < until_ns;
+         i++)
+        if (work->at[i].flags & IS_FIRST || is_trial(search, i))
+            return true;
+    return false;
+}
+
 /* Once a region has come round again, what lies between two stretches is paid again and again, so
- * it goes to the later one. */
+ * it goes to the later one. A few gaps in which new code is compiled or first run are set apart. */
 static void keep_regions(struct search *search, struct profile *profile, struct candidate **kept) {
     struct stretches *stretches = &search->stretches;
     int *places = memory_new((size_t)search->candidate_count * sizeof *places); /* From 1. */
+    int *first_calls = memory_new((size_t)search->candidate_count * sizeof *first_calls);
     size_t count = 0;
     for (int i = 0; i < search->candidate_count; i++)
         places[i] = matters(search, &search->candidates[i].total) ? 0 : -1;
@@ -329,7 +397,10 @@ static void keep_regions(struct search *search, struct profile *profile, struct 
         struct stretch stretch = stretches->at[i];
         struct stretch *before = count > 0 ? &stretches->at[count - 1] : NULL;
         int *place = &places[stretch.region];
-        if (before && (*place > 0 || stretch.start_ns < before->end_ns))
+        const bool recurs = before && *place > 0 &&
+                            !(has_first_calls(search, before->end_ns, stretch.start_ns) &&
+                              first_calls[stretch.region]++ < MOST_FIRST_CALLS);
+        if (recurs || (before && stretch.start_ns < before->end_ns))
             stretch.start_ns = before->end_ns;
         if (*place < 0 || stretch.end_ns <= stretch.start_ns)
             continue;
@@ -337,7 +408,11 @@ static void keep_regions(struct search *search, struct profile *profile, struct 
             kept[profile->region_count] = &search->candidates[stretch.region];
             const struct region_total *found = &search->candidates[stretch.region].total;
             *APPEND(profile->regions, profile->region_count) =
-                (struct region_total){"the loop", found->steps, found->warm_up_steps,
+                (struct region_total){.name = "the loop",
+                                      .steps = found->steps,
+                                      .warm_up_steps = found->warm_up_steps,
+                                      .step_source = found->step_source,
+                                      .trains = found->trains,
                                       .start_s = 1e-9 * (double)stretch.start_ns};
             *place = profile->region_count;
         }
@@ -346,7 +421,7 @@ static void keep_regions(struct search *search, struct profile *profile, struct 
         region->time_s += 1e-9 * (double)(stretch.end_ns - stretch.start_ns);
         region->step_s = region->time_s / region->steps;
         region->end_s = 1e-9 * (double)stretch.end_ns;
-        if (before && before->region == stretch.region) {
+        if (before && before->region == stretch.region && before->end_ns == stretch.start_ns) {
             before->end_ns = stretch.end_ns;
         } else {
             region->occurrences++;
@@ -355,6 +430,7 @@ static void keep_regions(struct search *search, struct profile *profile, struct 
     }
     stretches->count = count;
     free(places);
+    free(first_calls);
 }
 
 /* Where several need telling apart, by what their kernels are for and by their order. */
@@ -362,12 +438,12 @@ static void name_regions(struct profile *profile, struct candidate *const *kept)
     int training = -1;
     int validation = -1;
     for (int i = 0; i < profile->region_count; i++)
-        if (kept[i]->trains &&
+        if (kept[i]->total.trains &&
             (training < 0 || profile->regions[i].time_s > profile->regions[training].time_s))
             training = i;
     for (int i = 0; profile->region_count > 1 && i < profile->region_count; i++) {
         struct region_total *region = &profile->regions[i];
-        if (training >= 0 && validation < 0 && !kept[i]->trains &&
+        if (training >= 0 && validation < 0 && !kept[i]->total.trains &&
             region->end_s > profile->regions[training].start_s &&
             (kept[i]->multiplies || region->occurrences > 1))
             validation = i;
@@ -380,9 +456,13 @@ static void name_regions(struct profile *profile, struct candidate *const *kept)
 struct stretches regions_find(const struct events *events, struct profile *profile) {
     if (events->work.count == 0)
         return (struct stretches){0};
-    struct search search = {events, kinds_of(events),
-                            memory_new(events->work.count * sizeof(bool))};
+    struct search search = {.events = events,
+                            .kinds = kinds_of(events),
+                            .evidence = evidence_of(events),
+                            .taken = memory_new(events->work.count * sizeof(bool)),
+                            .tunes = memory_new(events->work.count * sizeof(bool))};
     search.tried = memory_new(search.kinds.count * sizeof(bool));
+    find_tuning(&search);
     find_candidates(&search);
     struct candidate **kept =
         memory_new((size_t)search.candidate_count * sizeof(struct candidate *));
@@ -392,6 +472,8 @@ struct stretches regions_find(const struct events *events, struct profile *profi
     kinds_free(&search.kinds);
     free(kept);
     free(search.taken);
+    free(search.tunes);
+    evidence_free(&search.evidence);
     free(search.tried);
     free(search.candidates);
     return search.stretches;

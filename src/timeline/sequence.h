@@ -1,7 +1,7 @@
 /* The GPU's work as a sequence of kinds, in which steps are looked for. */
 #pragma once
 
-#include "core/kernel_name.h"
+#include "knowledge/kernel_name.h"
 #include "timeline/events.h"
 
 /* A kind is a kernel, or a stage of copies. These stand for whatever has a flag. */
@@ -33,13 +33,17 @@ static inline const struct event *sequence_event(const struct sequence *sequence
     return &sequence->events->work.at[sequence->at[place] & ~AFTER_BREAK];
 }
 
+static inline uint32_t kind_of_work(const struct kinds *kinds, const struct event_list *work,
+                                    size_t index) {
+    const struct event *event = &work->at[index];
+    if (event->stage == STAGE_KERNEL)
+        return kinds->of_work ? kinds->of_work[index] : kinds->of_site[event->site];
+    return event->stage + (event->flags & IS_SMALL ? (uint32_t)STAGES : 0);
+}
+
 static inline uint32_t sequence_kind(const struct sequence *sequence, size_t place) {
-    const struct event *event = sequence_event(sequence, place);
-    if (event->stage == STAGE_KERNEL && sequence->kinds->of_work)
-        return sequence->kinds->of_work[event - sequence->events->work.at];
-    return event->stage == STAGE_KERNEL
-               ? sequence->kinds->of_site[event->site]
-               : event->stage + (event->flags & IS_SMALL ? (uint32_t)STAGES : 0);
+    return kind_of_work(sequence->kinds, &sequence->events->work,
+                        sequence->at[place] & ~AFTER_BREAK);
 }
 
 /* Places in a sequence at which something recurs. Release `at` with free(). */
@@ -59,6 +63,26 @@ struct cut {
 
 /* The steps that are alike, of those that the marks divide. Release them with free(). */
 struct cut *steps_cut(const struct sequence *sequence, struct marks *marks, size_t *count);
+
+/* The ranges that a program has opened, by the optimizer, the loader or the name that they are of.
+ */
+struct evidence {
+    struct series *series;
+    size_t count;
+    uint32_t *of_mark; /* The series of each of the events' marks. */
+};
+struct evidence evidence_of(const struct events *events);
+void evidence_free(struct evidence *evidence);
+
+/* The steps that `events->step` names, and those that marks put around `seed`. Each is NULL if
+ * there are none. Release them with free(). */
+struct cut *steps_named(const struct evidence *evidence, const struct sequence *sequence,
+                        size_t *count);
+struct cut *steps_marked(const struct evidence *evidence, const struct sequence *sequence,
+                         uint32_t seed, size_t *count);
+
+/* Whether some range is opened once for each of this many steps. */
+bool evidence_confirms(const struct evidence *evidence, size_t steps);
 
 /* Libraries pick other kernels as shapes vary, so the one that marked `steps` may be in only some
  * of the loop's. This gives more steps of the same kind in their place, if there are any. */

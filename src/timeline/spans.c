@@ -16,13 +16,6 @@ static const struct stretch *longest_of(const struct stretches *stretches,
     return longest;
 }
 
-static size_t first_from(const struct event_list *list, int64_t ns) {
-    size_t first = 0;
-    while (first < list->count && list->at[first].start_ns < ns)
-        first++;
-    return first;
-}
-
 /* From the middle of the longest region or, if there is none, all of the GPU's work. */
 void spans_pick(const struct events *events, const struct stretches *stretches,
                 struct profile *profile) {
@@ -33,10 +26,10 @@ void spans_pick(const struct events *events, const struct stretches *stretches,
         stretch ? 1e9 * SHOWN_STEPS * profile->regions[stretch->region].step_s : 0;
     size_t done =
         stretch
-            ? first_from(work,
-                         stretch->start_ns +
-                             (int64_t)fmax(
-                                 0, ((double)(stretch->end_ns - stretch->start_ns) - shown_ns) / 2))
+            ? events_from(
+                  work, stretch->start_ns +
+                            (int64_t)fmax(
+                                0, ((double)(stretch->end_ns - stretch->start_ns) - shown_ns) / 2))
             : 0;
     if (done == work->count)
         return;
@@ -45,7 +38,7 @@ void spans_pick(const struct events *events, const struct stretches *stretches,
         stretch ? (double)from_ns + shown_ns : (double)event_end_ns(&work->at[work->count - 1]);
     const double grain_s = 1e-9 * (until_ns - (double)from_ns) / RESOLUTION;
     int latest[2][STAGES] = {{0}}; /* From 1. */
-    size_t call = first_from(calls, from_ns);
+    size_t call = events_from(calls, from_ns);
     call -= call > 0 && event_end_ns(&calls->at[call - 1]) > from_ns;
     while (call < calls->count || done < work->count) {
         const bool on_host =

@@ -18,30 +18,9 @@ static const uint8_t host_order[] = {STAGE_TRACING,     STAGE_STARTUP,      STAG
 enum {
     QUEUED_NS =
         100000, /* Work that has been issued starts within this, unless it waits for something. */
-    LONG_GAP_NS = 250000,  /* No framework takes this long for one launch. */
-    WAKING_NS = 1000000,   /* Nor do its threads take this long to wake one another. */
-    IN_FLIGHT_NS = 10000,  /* Work that is issued later than this before its turn is late. */
     TINY_KERNEL_NS = 3000, /* It is little but its start and its end. */
-    WIDE_ENOUGH_NS = 20000 /* A shorter kernel has little to gain from more threads. */
 };
 enum { SLICES = 100 };
-
-/* What recording a call that starts no work costs, beside a launch. */
-static const double CALL_COST = 0.5;
-
-/* The probe launches from a tight loop, which keeps the tracer in the CPU's caches. Past the first
- * of these, each span of host code before a launch adds its cost once more, up to a limit. */
-static const double STILL_WARM_S = 2.5e-6;
-static const double COOLING_S = 10e-6;
-static const double COLDEST = 4;
-
-/* Recording holds the host back, and that delays the GPU when it next runs out of work. A gap can
- * hold one launch's cost in each span of this length, and a host can be only so far ahead. */
-static const double USUAL_RECORDING_S = 1.7e-6;
-static const double MOST_QUEUED = 1024;
-
-/* A host that stays away from CUDA for longer is probably waiting in a way that is not seen. */
-static const double LONGEST_ISSUING_S = 5e-3;
 
 struct claim {
     int64_t until_ns;
@@ -59,7 +38,7 @@ struct sweeper {
     const struct events *events;
     const struct stretches *stretches;
     struct observation *observation;
-    int64_t now_ns, first_ns, busy_until_ns, fault_until_ns, last_launch_ns;
+    int64_t now_ns, first_ns, busy_until_ns, fault_until_ns;
     int64_t wait_until_ns;   /* The end of the latest wait, which may not have come yet. */
     int64_t waited_until_ns; /* The end of the last one that is over. */
     struct claim gpu[STAGES], host[STAGES];
@@ -68,13 +47,9 @@ struct sweeper {
     bool after_kernel;
     struct region *region; /* That the sweep was last in. */
     size_t next_stretch;
-    struct map kernels; /* From a region, a site and a line to the region's kernel, from 1. */
     struct charging charging;
     uint32_t wait_place, waited_place; /* Of those two waits. */
     uint32_t kernel_place;             /* Of the latest kernel. */
-    double unbilled;                   /* Recording that no gap has answered for, in launches. */
-    int64_t last_call_ns;              /* Its end. */
-    bool has_waited;                   /* Since the last launch or copy. */
 };
 
 static int64_t earlier(int64_t a, int64_t b) {
@@ -171,31 +146,6 @@ static enum gap cause_of(const struct idle *gap, const struct event *work) {
     return work->stage == STAGE_KERNEL || work->stage == STAGE_ON_GPU ? GAP_LAUNCH : GAPS;
 }
 
-static void note_recording(struct sweeper *sweeper, const struct event *call,
-                           struct region *region) {
-    const double away_s = 1e-9 * (double)later(0, call->start_ns - sweeper->last_call_ns);
-    const double cost = fmin(COLDEST, 1 + fmax(0, away_s - STILL_WARM_S) / COOLING_S);
-    if (sweeper->has_waited && call->start_ns >= sweeper->wait_until_ns) {
-        sweeper->unbilled = CALL_COST * cost;
-        sweeper->has_waited = false;
-    }
-    if (call->stage == STAGE_SYNC)
-        sweeper->has_waited = true;
-    else
-        sweeper->unbilled = fmin(COLDEST * MOST_QUEUED, sweeper->unbilled + cost);
-    if (call->stage == STAGE_LAUNCH)
-        region->issuing_s += fmin(away_s, LONGEST_ISSUING_S) +
-                             1e-9 * fmin(call->duration_ns, IN_FLIGHT_NS) -
-                             cost * USUAL_RECORDING_S;
-    sweeper->last_call_ns = event_end_ns(call);
-}
-
-static void bill_recording(struct sweeper *sweeper, struct cost *gaps, double gap_s) {
-    const double billed = fmin(sweeper->unbilled, gap_s / USUAL_RECORDING_S);
-    gaps->recorded += billed;
-    sweeper->unbilled -= billed;
-}
-
 static void close_gap(struct sweeper *sweeper, const struct event *work) {
     struct region *region = region_at(sweeper, work->start_ns - 1, NULL);
     struct idle gap = sweeper->gap;
@@ -207,17 +157,9 @@ static void close_gap(struct sweeper *sweeper, const struct event *work) {
     region->gaps[GAP_WAIT].count += gap.after_wait;
     region->gaps[GAP_HOST].count += cause == GAP_HOST;
     if (cause == GAP_HOST && gap.after_wait)
-        region->waits.host_after_s += gap.host_s + gap.other_s;
-    if (cause == GAP_WAIT && work->flags & IS_READ_BACK)
-        region->waits.blocked_s += gap.host_s;
-    if (work->flags & IS_READ_BACK && !gap.after_wait && gap.host_s < 1e-9 * WAKING_NS) {
-        region->waits.waking_s += gap.host_s;
-        region->waits.host_before_s += cause == GAP_HOST ? gap.host_s + gap.other_s : 0;
-    }
+        region->host_after_wait_s += gap.host_s + gap.other_s;
     if (cause != GAPS) {
         region->gaps[cause].time_s += gap.host_s + gap.other_s;
-        if (work->start_ns + (int64_t)work->issued_ns > sweeper->busy_until_ns - IN_FLIGHT_NS)
-            bill_recording(sweeper, &region->gaps[cause], gap.host_s + gap.other_s);
         const bool by_wait = cause == GAP_WAIT && !(work->flags & IS_READ_BACK);
         charge(&sweeper->charging, region, (int)cause,
                by_wait ? sweeper->waited_place : work->place, gap.host_s + gap.other_s);
@@ -296,48 +238,20 @@ static void stake(struct claim *claim, const struct event *event) {
 static void take_call(struct sweeper *sweeper, const struct event *call) {
     struct region *region = region_at(sweeper, call->start_ns, NULL);
     stake(&sweeper->host[call->stage], call);
-    if (call->stage != STAGE_UNRECORDED)
-        note_recording(sweeper, call, region);
-    if (call->stage == STAGE_LAUNCH)
-        sweeper->last_launch_ns = event_end_ns(call);
     region->gaps[GAP_ALLOCATION].count += call->stage == STAGE_ALLOCATION;
     if (call->stage == STAGE_SYNC) {
-        region->waits.blocked_s += 1e-9 * (double)call->duration_ns;
         pass_waits(sweeper, call->start_ns);
         sweeper->wait_place = call->place;
         sweeper->wait_until_ns = later(sweeper->wait_until_ns, event_end_ns(call));
     }
 }
 
-/* A site has one kernel for each region and line that it runs in. Its name is the site's. */
-static struct kernel *kernel_in(struct sweeper *sweeper, struct region *region,
-                                const struct event *launch) {
-    const struct place *place = events_place(sweeper->events, launch->place);
-    const struct site *site = &sweeper->events->sites[launch->site];
-    uint32_t *index =
-        map_at(&sweeper->kernels, (uint64_t)(region->index + 1) << 32 | place->line, launch->site);
-    if (*index == 0) {
-        struct kernel *kernel = region_add_kernel(region, site->name);
-        kernel->where = place->where;
-        kernel->time_s = 0;
-        kernel->blocks = site->blocks;
-        kernel->block_threads = site->block_threads;
-        kernel->communicates = launch->flags & IS_COLLECTIVE;
-        *index = (uint32_t)region->kernel_count;
-    }
-    return &region->kernels[*index - 1];
-}
-
 static void weigh_kernel(struct sweeper *sweeper, const struct event *launch,
                          struct region *region) {
-    struct kernel *kernel = kernel_in(sweeper, region, launch);
     const double seconds = 1e-9 * (double)launch->duration_ns;
     const bool alone = launch->start_ns >= sweeper->busy_until_ns - TINY_KERNEL_NS &&
                        (!sweeper->next_work ||
                         sweeper->next_work->start_ns >= event_end_ns(launch) - TINY_KERNEL_NS);
-    kernel->launches++;
-    kernel->time_s += seconds;
-    kernel->alone_s += alone && launch->duration_ns >= WIDE_ENOUGH_NS ? seconds : 0;
     region->gaps[GAP_LAUNCH].count++;
     region->replayed += (launch->flags & (STARTS_REPLAY | IN_REPLAY)) != 0;
     sweeper->kernel_place = launch->place;
@@ -355,14 +269,11 @@ static void weigh_move(struct sweeper *sweeper, const struct event *work, struct
     if (work->flags & IS_READ_BACK) {
         region->gaps[GAP_WAIT].time_s += exposed_s;
         charge(&sweeper->charging, region, GAP_WAIT, work->place, exposed_s);
-        region->waits.behind_s +=
-            1e-9 * (double)later(0, event_end_ns(work) - sweeper->last_launch_ns);
         sweeper->gap.after_wait = true;
         return;
     }
     if (work->stage == STAGE_MIGRATION) {
         cost = &region->gaps[GAP_MIGRATION];
-        cost->recorded++;
     } else if (stage_crosses_link(work->stage) && work->flags & IS_SMALL) {
         cost = &region->gaps[GAP_SMALL_COPY];
         cost->time_s += exposed_s;
@@ -420,6 +331,5 @@ void stages_sweep(const struct events *events, const struct stretches *stretches
     advance(&sweeper, earlier(last_ns, events->wall_ns));
     while (sweeper.now_ns < events->wall_ns)
         credit(&sweeper, events->ends_unrecorded ? STAGE_UNRECORDED : STAGE_AFTER, events->wall_ns);
-    map_free(&sweeper.kernels);
     charging_free(&sweeper.charging);
 }

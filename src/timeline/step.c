@@ -20,6 +20,7 @@ struct level {
     bool has_exchange; /* Most have a copy to or from the host, or a wait. */
     bool has_optimizer;
     bool like_layer;
+    double matmuls; /* In each. */
 };
 
 /* An outer loop, in each pass of which a level is repeated. */
@@ -33,7 +34,7 @@ struct pass {
     double repeat_ns; /* Kernel time. */
     double once_ns, twin_ns,
         other_ns; /* By whether it runs once, as often as the repeats, or not. */
-    bool has_input, has_optimizer;
+    bool has_input, has_optimizer, has_matmul;
     bool logs; /* It waits for the GPU, and then goes straight on to the next repeat. */
 };
 
@@ -52,6 +53,7 @@ static struct level level_of(const struct sequence *sequence, const struct marks
     enum { INPUT = 8, WAIT, REPLAY, TRAITS };
     double having[TRAITS] = {0};
     size_t events = 0;
+    double matmuls = 0;
     for (size_t i = 0; i + 1 < marks->count; i++) {
         unsigned traits =
             sequence_event(sequence, marks->at[i])->flags & IN_REPLAY ? 1U << REPLAY : 0;
@@ -60,6 +62,8 @@ static struct level level_of(const struct sequence *sequence, const struct marks
             traits |= event->stage == STAGE_KERNEL
                           ? 1U << sequence->kinds->roles[sequence_kind(sequence, place)]
                           : 0;
+            matmuls += event->stage == STAGE_KERNEL &&
+                       sequence->kinds->roles[sequence_kind(sequence, place)] == KERNEL_PRODUCT;
             traits |= (copies_in(event) ? 1U << INPUT : 0) |
                       (event->flags & (FOLLOWS_WAIT | IS_READ_BACK) ? 1U << WAIT : 0);
         }
@@ -71,11 +75,14 @@ static struct level level_of(const struct sequence *sequence, const struct marks
         events = i <= marks->count / 2 ? marks->at[i + 1] - marks->at[i] : events;
     }
     const double most = 2.0 / 3 * (double)(marks->count - 1);
-    return (struct level){(double)events, having[REPLAY] > most / 2,
-                          having[INPUT] > most || having[WAIT] > most,
-                          having[KERNEL_OPTIMIZER] > most,
-                          having[KERNEL_PRODUCT] > most && having[KERNEL_BACKWARD] < most &&
-                              events >= 4 && events <= LONGEST_LAYER};
+    return (struct level){.events = (double)events,
+                          .replayed = having[REPLAY] > most / 2,
+                          .has_exchange = having[INPUT] > most || having[WAIT] > most,
+                          .has_optimizer = having[KERNEL_OPTIMIZER] > most,
+                          .like_layer = having[KERNEL_PRODUCT] > most &&
+                                        having[KERNEL_BACKWARD] < most && events >= 4 &&
+                                        events <= LONGEST_LAYER,
+                          .matmuls = matmuls / (double)(marks->count - 1)};
 }
 
 /* How often the marks come between one event of a kind and the next. */
@@ -205,6 +212,8 @@ static struct pass pass_of(const struct sequence *sequence, const struct marks *
         *(uses[kind].count <= 2                    ? &pass.once_ns
           : uses[kind].count % outer->repeats <= 1 ? &pass.twin_ns
                                                    : &pass.other_ns) += ns;
+        pass.has_matmul = pass.has_matmul ||
+                          (sequence->kinds->roles[kind] == KERNEL_PRODUCT && uses[kind].count <= 2);
         pass.has_input = pass.has_input || copies_in(event);
         pass.has_optimizer = pass.has_optimizer || sequence->kinds->roles[kind] == KERNEL_OPTIMIZER;
     }
@@ -218,11 +227,6 @@ static struct pass pass_of(const struct sequence *sequence, const struct marks *
     }
     free(uses);
     return pass;
-}
-
-/* People log at round intervals. Of those, models have only these as their number of layers. */
-static bool is_round(size_t repeats) {
-    return repeats % 5 == 0 && repeats != 30 && repeats != 40 && repeats != 60 && repeats != 80;
 }
 
 static bool is_part_of_step(const struct level *level, const struct pass *pass, size_t repeats) {
@@ -239,7 +243,10 @@ static bool is_part_of_step(const struct level *level, const struct pass *pass, 
         return true;
     if (repeats > MOST_LAYERS)
         return rest_ns > pass->repeat_ns * (double)repeats;
-    if (is_round(repeats) && (pass->logs || pass->other_ns > pass->once_ns))
+    /* A model's layers have an input before them, a matmul after them, or several in each. */
+    const bool is_model =
+        pass->has_input || pass->has_matmul || (level->like_layer && level->matmuls > 2);
+    if (!is_model && (pass->logs || pass->other_ns > pass->once_ns))
         return false;
     return pass->has_input || pass->once_ns > 0.1 * pass->repeat_ns ||
            (level->like_layer && pass->other_ns < pass->repeat_ns);
@@ -255,10 +262,6 @@ static int by_length(const void *a, const void *b) {
     return (longer_ns > 0) - (longer_ns < 0);
 }
 
-static int64_t issued_ns(const struct event *work) {
-    return work->start_ns + (int64_t)work->issued_ns;
-}
-
 /* Layers with nothing else around them still show where a step ends, since the host takes a little
  * longer there. This keeps the marks after those pauses, if they come at a steady interval. */
 static void keep_marks_at_pauses(const struct sequence *sequence, struct marks *marks) {
@@ -268,9 +271,10 @@ static void keep_marks_at_pauses(const struct sequence *sequence, struct marks *
     const size_t count = marks->count - 1 < SAMPLE ? marks->count - 1 : SAMPLE;
     struct pause *pauses = memory_new(count * sizeof *pauses);
     for (size_t i = 0, at = (marks->count - 1 - count) / 2; i < count; i++, at++)
-        pauses[i] = (struct pause){(float)(issued_ns(sequence_event(sequence, marks->at[at + 1])) -
-                                           issued_ns(sequence_event(sequence, marks->at[at]))),
-                                   (uint32_t)at};
+        pauses[i] =
+            (struct pause){(float)(event_issued_ns(sequence_event(sequence, marks->at[at + 1])) -
+                                   event_issued_ns(sequence_event(sequence, marks->at[at]))),
+                           (uint32_t)at};
     qsort(pauses, count, sizeof *pauses, by_length);
     double strongest = LEAST_DEVIATIONS;
     size_t interval = 1;
@@ -289,7 +293,7 @@ static void keep_marks_at_pauses(const struct sequence *sequence, struct marks *
             }
     }
     free(pauses);
-    if (interval <= FEW_REPEATS || is_round(interval))
+    if (interval <= FEW_REPEATS)
         return;
     size_t kept = 0;
     for (size_t i = first; i < marks->count; i += interval)

@@ -1,7 +1,7 @@
 /* Each kernel's launches by line, and each device's, over the whole run. */
 #include "timeline/parts.h"
 
-#include "core/kernel_name.h"
+#include "knowledge/kernel_name.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,8 +23,9 @@ struct totals {
     struct launches {
         uint32_t site, place;
         int region;
-        double count, time_s;
-        uint32_t follows; /* Those that the latest of them came after, from 1. */
+        double count, time_s, alone_s;
+        uint32_t follows;  /* Those that the latest of them came after, from 1. */
+        uint32_t precedes; /* Likewise. */
         uint32_t kernel;
         int use; /* In its region's. */
     } * launches;
@@ -32,7 +33,17 @@ struct totals {
     size_t part_count, launch_count;
 };
 
-static void count_launch(struct totals *totals, const struct event *launch, int region) {
+/* Whether a launch has the GPU to itself, and is long enough to gain from more threads. */
+static bool is_long_and_alone(const struct event *launch, const struct event *next,
+                              int64_t busy_until_ns) {
+    enum { WIDE_ENOUGH_NS = 20000, OVERLAP_NS = 3000 };
+    return launch->duration_ns >= WIDE_ENOUGH_NS &&
+           launch->start_ns >= busy_until_ns - OVERLAP_NS &&
+           (!next || next->start_ns >= event_end_ns(launch) - OVERLAP_NS);
+}
+
+static void count_launch(struct totals *totals, const struct event *launch, int region,
+                         bool is_alone) {
     uint32_t *index = map_at(&totals->launch_indices, (uint64_t)launch->site << 32 | launch->place,
                              (uint64_t)region);
     if (*index == 0 || !totals->launches) {
@@ -42,7 +53,10 @@ static void count_launch(struct totals *totals, const struct event *launch, int 
     }
     totals->launches[*index - 1].count++;
     totals->launches[*index - 1].follows = totals->latest;
+    if (totals->latest)
+        totals->launches[totals->latest - 1].precedes = *index;
     totals->latest = *index;
+    totals->launches[*index - 1].alone_s += is_alone ? 1e-9 * (double)launch->duration_ns : 0;
     totals->launches[*index - 1].time_s += 1e-9 * (double)launch->duration_ns;
 }
 
@@ -133,6 +147,13 @@ static void sort_kernels(struct totals *totals) {
     free(order);
 }
 
+/* The use of the launches with this number, from 1, if they are in the same region; else -1. */
+static int use_beside(const struct totals *totals, const struct launches *own, uint32_t number) {
+    return number && totals->launches[number - 1].region == own->region
+               ? totals->launches[number - 1].use
+               : -1;
+}
+
 static void add_uses(const struct totals *totals, struct observation *observation) {
     struct map insights = {0};
     EACH(insight, observation->insights, observation->insight_count)
@@ -147,25 +168,29 @@ static void add_uses(const struct totals *totals, struct observation *observatio
                                    launch_shape_key(site->blocks, site->block_threads));
         insight = insight ? insight : *map_at(&insights, (uintptr_t)site->name, 0);
         launches->use = region->use_count;
-        *APPEND(region->uses, region->use_count) =
-            (struct use){site->name,
-                         place->where,
-                         (int)launches->kernel,
-                         -1,
-                         launches->count,
-                         launches->time_s,
-                         site->blocks,
-                         site->block_threads,
-                         place->continues ? 0 : launches->count,
-                         place->operation ? &observation->operations[place->operation - 1] : NULL,
-                         insight ? &observation->insights[insight - 1] : NULL,
-                         .unit = site->unit,
-                         .unit_is_seen = site->unit != NULL};
+        *APPEND(region->uses, region->use_count) = (struct use){
+            .name = site->name,
+            .where = place->where,
+            .total = (int)launches->kernel,
+            .site = launches->site,
+            .place = launches->place,
+            .launches = launches->count,
+            .time_s = launches->time_s,
+            .alone_s = launches->alone_s,
+            .blocks = site->blocks,
+            .block_threads = site->block_threads,
+            .calls = place->continues ? 0 : launches->count,
+            .operation = place->operation ? &observation->operations[place->operation - 1] : NULL,
+            .insight = insight ? &observation->insights[insight - 1] : NULL,
+            .unit = site->unit,
+            .unit_is_seen = site->unit != NULL,
+            .communicates = site->communicates};
     }
-    EACH(launches, totals->launches, totals->launch_count)
-        if (launches->follows && totals->launches[launches->follows - 1].region == launches->region)
-            observation->regions[launches->region + 1].uses[launches->use].follows =
-                totals->launches[launches->follows - 1].use;
+    EACH(launches, totals->launches, totals->launch_count) {
+        struct use *use = &observation->regions[launches->region + 1].uses[launches->use];
+        use->follows = use_beside(totals, launches, launches->follows);
+        use->precedes = use_beside(totals, launches, launches->precedes);
+    }
     map_free(&insights);
 }
 
@@ -224,6 +249,7 @@ void kernels_total(const struct events *events, const struct events *subject,
     struct profile *profile = &observation->profile;
     struct totals totals = {events, profile};
     size_t next = 0;
+    int64_t busy_until_ns = 0;
     EACH(work, events->work.at, events->work.count) {
         const bool is_subjects =
             work >= subject->work.at && work < subject->work.at + subject->work.count;
@@ -233,7 +259,14 @@ void kernels_total(const struct events *events, const struct events *subject,
         const bool inside = is_subjects && next < stretches->count &&
                             stretches->at[next].start_ns <= work->start_ns;
         if (work->stage == STAGE_KERNEL)
-            count_launch(&totals, work, inside ? stretches->at[next].region : -1);
+            count_launch(
+                &totals, work, inside ? stretches->at[next].region : -1,
+                is_subjects &&
+                    is_long_and_alone(
+                        work, work + 1 < subject->work.at + subject->work.count ? work + 1 : NULL,
+                        busy_until_ns));
+        if (is_subjects && event_end_ns(work) > busy_until_ns)
+            busy_until_ns = event_end_ns(work);
     }
     EACH(launches, totals.launches, totals.launch_count)
         add_launches(&totals, launches);

@@ -2,7 +2,7 @@
 #include "timeline/parts.h"
 
 #include "base/text.h"
-#include "core/kernel_name.h"
+#include "knowledge/kernel_name.h"
 
 #include <math.h>
 #include <stdlib.h>

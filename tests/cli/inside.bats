@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The recordings are of bench/planted, on an H200. A gain is what the fixed twin saved there.
+# The recordings are of bench/planted, on an H200. A gain is what the fixed version saved there.
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154 # The tests quote jq, and bats sets stderr.
 load common
 load traced
@@ -29,20 +29,21 @@ blames() {
     blames attention unfused 0.25
 }
 
-@test "a fixed twin has no cause, and its first step is no loop" {
-    for twin in pointwise-fixed vgg-fixed vocabulary-fixed; do
-        recorded $twin
+@test "a fixed version has at most a small win left, and its first step is no loop" {
+    for version in pointwise-fixed vocabulary-fixed; do
+        recorded $version
         result 'all(.findings[]; .once or .id == "at-roof")'
     done
+    recorded vgg-fixed
+    result '[.findings[].id] == ["unfused"] and .findings[0].step_after_s > 0.75 * .profile.regions[0].step_s'
     recorded bert-fixed
     result '.profile.steps == 12 and all(.findings[]; .once or .id == "launch-bound") and (finds("jit-compilation") | not)'
 }
 
-@test "a saving that the host could not keep up with has a range" {
+@test "a faster kernel saves only what the host can keep up with" {
     recorded bert
-    result '.findings[0] | .id == "tensor-cores-unused" and .least_saved_s < 0.8 * .saves_s and .most_saved_s == .saves_s'
-    recorded fp32
-    result '.findings[0].least_saved_s == null'
+    result '.profile.regions[0] as $loop | .findings[0] | .id == "tensor-cores-unused" and .step_after_s == $loop.plan[0].step_s and
+            $loop.plan[1].step_s < 0.9 * .step_after_s and (.saves_s | near(($loop.untraced_step_s - $loop.plan[0].step_s) * $loop.steps; 1e-6))'
 }
 
 @test "an operator is judged against the DRAM rate for its own mix of reads and writes" {
@@ -62,7 +63,7 @@ blames() {
     done
 }
 
-@test "a step has its bounds, its time at the roofs and its FLOP utilisation" {
+@test "a step has its bounds, its time at the roofs and its MFU" {
     recorded fp32
     result '.profile.regions[0] | .stages.kernel_s as $all | .bounds |
             (.compute_s + .memory_s + .neither_s | near($all; 0.01)) and .compute_s > 0.8 * $all and
@@ -82,7 +83,7 @@ blames() {
         recorded $lens-healthy
         result '[.findings[].id] == ["at-roof"] and (.profile.kernels[0] | .bytes / .launches | near(12 * 67108864; 0.05))'
         recorded $lens-simulation
-        result '[.findings[] | select(.once | not) | .id as $id | select(.where.source | endswith($id)) | .id] |
+        result '[.findings[] | select(.once | not) | .id as $id | select(.where.source // "" | endswith($id)) | .id] |
                 contains(["uncoalesced", "atomic-contention", "no-reuse", "register-spills"])'
     done
     blames counters-divergent divergence 0.166
@@ -92,7 +93,7 @@ blames() {
 
 @test "patching says what it cannot see, and a plain trace names the second run" {
     recorded patching-divergent
-    result 'all(.findings[]; .once) and any(.notes[].text; test("patch.*branches"))'
+    result '[.findings[] | select(.once | not).id] == ["far-below-roof"] and any(.notes[].text; test("patch.*branches"))'
     recorded kmeans
     result 'any(.notes[].text; contains("roofline trace --inside -- "))'
 }

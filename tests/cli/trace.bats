@@ -162,7 +162,7 @@ program() {
     [ -z "$stderr" ]
     for other in --machine=h100 --gpu-model=T4; do
         answers import recording "${other%=*}" "${other#*=}"
-        has "$stderr" 'this was recorded on the NVIDIA H200'
+        result '.gpu.name == "NVIDIA H200" and (.profile.regions[0].elsewhere | .least_s < .step_s and .step_s < .most_s)'
         result '.findings[0] | .id == "tensor-cores-unused" and .confidence == "likely"'
     done
     LC_ALL=C sed 's/NVIDIA H200/UNKNOWN GPU/' recording >unknown

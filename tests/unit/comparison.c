@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "diagnose/acceptance.h"
+#include "accept/acceptance.h"
 
 static void fill(struct member *member, int number, double dram, double spread) {
     static struct machine machine = {.device_count = 1};

@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
+#include "compare/health.h"
 #include "core/chips.h"
-#include "diagnose/health.h"
 
 TEST(each_shortfall_names_its_cause) {
     static const struct {

@@ -1,8 +1,8 @@
 #include "tests/unit/support.h"
 
 #include "core/command.h"
-#include "core/kernel_name.h"
 #include "format/redact.h"
+#include "knowledge/kernel_name.h"
 
 TEST(kernel_names_lose_their_noise) {
     static const char *const cases[][2] = {

@@ -55,8 +55,8 @@ static void inference_runs(int layers) {
 static void training_runs(int layers) {
     inference_runs(layers);
     for (int layer = 0; layer < layers; layer++) {
-        kernel_runs("expand_backward", 250);
-        kernel_runs("attend_backward", 150);
+        kernel_runs("cudnn_expand_backward", 250);
+        kernel_runs("flash_bwd_attend", 150);
     }
     for (int tensor = 0; tensor < 5; tensor++)
         kernel_runs("multi_tensor_apply", 20);

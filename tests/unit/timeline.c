@@ -2,11 +2,13 @@
 
 #include "timeline/events.h"
 
+enum { CALL_NS = 100 };
+
 static struct {
     struct events events;
     struct dice dice;
     double jitter;
-    int64_t now_ns;
+    int64_t now_ns, busy_ns; /* The host's time, and when the GPU is done. */
     uint32_t correlation;
     bool in_graph;
     size_t first_site;
@@ -18,22 +20,33 @@ static float varied_ns(double us) {
 
 static void add_call(enum stage stage) {
     *APPEND(program.events.calls.at, program.events.calls.count) = (struct event){
-        program.now_ns, 100, .correlation = ++program.correlation, .stage = (uint8_t)stage};
-    program.now_ns += 100;
+        program.now_ns, CALL_NS, .correlation = ++program.correlation, .stage = (uint8_t)stage};
+    program.now_ns += CALL_NS;
 }
 
 static void add_work(struct event work, double us) {
     if (!program.in_graph)
         add_call(work.stage == STAGE_KERNEL ? STAGE_LAUNCH : STAGE_ON_GPU);
-    work.start_ns = program.now_ns;
+    program.busy_ns = program.busy_ns > program.now_ns ? program.busy_ns : program.now_ns;
+    work.start_ns = program.busy_ns + (program.in_graph ? 0 : CALL_NS);
     work.duration_ns = varied_ns(us);
     work.correlation = program.correlation;
     work.lane = (uint16_t)(program.events.lane_count - 1);
     *APPEND(program.events.work.at, program.events.work.count) = work;
-    program.now_ns = event_end_ns(&work);
+    program.busy_ns = event_end_ns(&work);
+    if (work.stage == STAGE_KERNEL)
+        return;
+    struct event *call = &program.events.calls.at[program.events.calls.count - 1];
+    call->duration_ns = (float)(program.busy_ns + CALL_NS - call->start_ns);
+    program.now_ns = event_end_ns(call);
+}
+
+static void catch_up(void) {
+    program.now_ns = program.busy_ns > program.now_ns ? program.busy_ns : program.now_ns;
 }
 
 static void process_ends(void) {
+    catch_up();
     if (program.events.process_count > 0)
         events_join(&program.events);
     if (program.now_ns >= program.events.wall_ns)
@@ -47,7 +60,7 @@ void process_starts(void) {
     *APPEND(events->lanes, events->lane_count) = lane;
     events_add_process(events);
     program.first_site = events->site_count;
-    program.now_ns = 1000;
+    program.now_ns = program.busy_ns = 1000;
 }
 
 void program_start(uint64_t seed, double jitter) {
@@ -58,6 +71,8 @@ void program_start(uint64_t seed, double jitter) {
 }
 
 void host_runs(double us) {
+    if (us > 0)
+        catch_up();
     program.now_ns += (int64_t)varied_ns(us);
 }
 
@@ -89,6 +104,9 @@ void copy_runs(enum stage stage, double bytes, double us) {
 
 void host_waits(void) {
     add_call(STAGE_SYNC);
+    struct event *call = &program.events.calls.at[program.events.calls.count - 1];
+    catch_up();
+    call->duration_ns = (float)(program.now_ns - call->start_ns);
 }
 
 void graph_starts(void) {

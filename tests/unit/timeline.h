@@ -1,4 +1,5 @@
-/* Builds the timeline of a program, whose host waits for each piece of work before the next. */
+/* Builds the timeline of a program, with one stream. Its copies block, and its host code starts
+ * only once the GPU is done. */
 #pragma once
 
 #include "tests/unit/support.h"

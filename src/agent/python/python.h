@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/runtime/peek.h"
-#include "core/frames.h"
+#include "knowledge/frames.h"
 
 /* What is needed of a code object. It outlasts the object, and equal ones share it. */
 struct python_code {

@@ -9,7 +9,8 @@ bool rule_small_copies(const struct breakdown *breakdown, const struct result *r
     const struct cost *copies = &breakdown->costs.small_copies;
     const double overhead_s =
         copies->time_s - copies->bytes / device_value(breakdown->gpu, "h2d-pageable");
-    if (copies->count < MANY || share_of(breakdown, overhead_s) < NOTABLE)
+    if (copies->count < MANY ||
+        !finding_stands_out(breakdown, finding, share_of(breakdown, overhead_s), NOTABLE))
         return finding_suspects(finding, breakdown, SUSPECT_COPIES);
     finding->saves_s = saving_of(result, "batch", overhead_s);
     EVIDENCE("%s copies of %s on average take %s each, nearly all of it overhead. That is %s.",
@@ -32,10 +33,11 @@ bool rule_pageable_memory(const struct breakdown *breakdown, const struct result
     if (finding->saves_s == 0 || job_is_too_small(breakdown))
         return false;
     finding_rests_on(finding, device_ceiling(breakdown->gpu, "h2d-pinned")->source);
-    EVIDENCE("Copying %s of pageable memory takes %s, at %s. Pinning it saves %s.",
+    EVIDENCE("Copying %s of pageable memory takes %s, at %s. Pinned memory is copied at %s (%s).",
              show_bytes(pageable->bytes).text, show_part(breakdown, pageable->time_s),
              show_si(pageable->bytes / pageable->time_s, "B/s").text,
-             show_time(finding->saves_s).text);
+             show_si(device_value(breakdown->gpu, "h2d-pinned"), "B/s").text,
+             source_label(device_ceiling(breakdown->gpu, "h2d-pinned")->source));
     return true;
 }
 
@@ -50,8 +52,7 @@ bool rule_transfer_bound(const struct breakdown *breakdown, const struct result 
         (share_of(breakdown, copies_s) < DOMINANT &&
          (copies->count < MANY || share_of(breakdown, left_s) < NOTABLE)))
         return false;
-    finding->saves_s =
-        saving_of(result, "resident", breakdown->facts & FACT_JOB ? copies_s : left_s);
+    finding->saves_s = saving_of(result, "resident", copies_s);
     if (suspected)
         EVIDENCE("Copying %s is nearly all of the predicted time, at %s, so the copies are the "
                  "first place to look for the rest",
@@ -66,11 +67,8 @@ bool rule_transfer_bound(const struct breakdown *breakdown, const struct result 
         STRING_ADD(finding->evidence, ", for %s FLOP per byte copied",
                    show_number(result->flops / copies->bytes).text);
     const bool loses = breakdown->facts & FACT_KERNEL && copies->time_s > breakdown->on_cpu.time_s;
-    STRING_ADD(finding->evidence, ".%s%s",
-               loses ? " A kernel that took no time would still lose." : "",
-               finding->saves_s == left_s && left_s < copies_s
-                   ? " The saving is what pinning would leave of that."
-                   : "");
+    STRING_ADD(finding->evidence, ".%s",
+               loses ? " A kernel that took no time would still lose." : "");
     return true;
 }
 
@@ -96,6 +94,7 @@ bool rule_page_migration(const struct breakdown *breakdown, UNUSED const struct 
     const struct cost *migration = &breakdown->costs.migration;
     if (breakdown->observation->hides_paging && !breakdown->region->once) {
         finding->confidence = POSSIBLE;
+        finding->fix_id = NULL;
         EVIDENCE("The program has managed memory, whose page faults could not be seen. If the host "
                  "and the GPU take turns with it, much of the kernels' time is paging.");
         return true;

@@ -55,7 +55,8 @@ static bool replays_graphs(const struct observation *observation) {
 bool rule_launch_bound(const struct breakdown *breakdown, const struct result *result,
                        struct finding *finding) {
     const struct cost *launches = &breakdown->costs.launches;
-    if (launches->count < MANY || share_of(breakdown, launches->time_s) < NOTABLE) {
+    if (launches->count < MANY ||
+        !finding_stands_out(breakdown, finding, share_of(breakdown, launches->time_s), NOTABLE)) {
         const struct routine *routine = &breakdown->job.work.routine;
         if (routine->pieces > 1)
             FIX("Use a batched routine, which takes all of the problems in one call, or stay on "
@@ -78,7 +79,8 @@ bool rule_launch_bound(const struct breakdown *breakdown, const struct result *r
 bool rule_sync_in_loop(const struct breakdown *breakdown, UNUSED const struct result *result,
                        struct finding *finding) {
     const struct costs *costs = &breakdown->costs;
-    if (costs->waits.count < MANY || share_of(breakdown, costs->waits.time_s) < NOTABLE)
+    if (costs->waits.count < MANY ||
+        !finding_stands_out(breakdown, finding, share_of(breakdown, costs->waits.time_s), NOTABLE))
         return false;
     finding->confidence = costs->waits_inferred ? POSSIBLE : LIKELY;
     finding->saves_s = costs->waits.time_s;
@@ -89,7 +91,7 @@ bool rule_sync_in_loop(const struct breakdown *breakdown, UNUSED const struct re
                  show_time(device_value(breakdown->gpu, "launch-sync")).text);
     else
         EVIDENCE("The host waits for the GPU %s times, and each time the GPU then waits for the "
-                 "host. That costs %s.",
+                 "host. It is idle after those waits for %s.",
                  show_count(costs->waits.count).text, show_part(breakdown, costs->waits.time_s));
     return true;
 }
@@ -98,7 +100,7 @@ bool rule_alloc_in_loop(const struct breakdown *breakdown, UNUSED const struct r
                         struct finding *finding) {
     const struct cost *allocations = &breakdown->costs.allocations;
     if (breakdown->region->index < 0 || allocations->count < MANY ||
-        share_of(breakdown, allocations->time_s) < NOTABLE)
+        !finding_stands_out(breakdown, finding, share_of(breakdown, allocations->time_s), NOTABLE))
         return false;
     finding->saves_s = allocations->time_s;
     EVIDENCE("%s calls that allocate, pin or free memory keep the GPU idle for %s.",

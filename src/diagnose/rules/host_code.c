@@ -94,8 +94,6 @@ bool rule_work_on_cpu(const struct breakdown *breakdown, UNUSED const struct res
     EVIDENCE("A numerical library computes on the CPU while the GPU has nothing to do, for %s.",
              show_of_whole(breakdown, time_s));
     name_sampled_lines(breakdown, BIT(ACTIVITY_OPERATOR), finding);
-    STRING_ADD(finding->evidence,
-               " The saving is that time, less what the GPU would take for the same work.");
     return true;
 }
 
@@ -127,6 +125,7 @@ bool rule_jit_compilation(const struct breakdown *breakdown, UNUSED const struct
     }
     if (!lacks_machine_code(breakdown))
         return false;
+    finding->fix_id = "native-code";
     finding->saves_s = fmin(breakdown->observation->driver_jit.time_s, costs->whole_s);
     EVIDENCE("The program has no machine code for this GPU, so the driver compiles its PTX, which "
              "takes %s.",

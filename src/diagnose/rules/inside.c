@@ -31,7 +31,7 @@ static double slack_s(const struct use *use) {
     struct use good = *use;
     const double asked = use->launches * SECTOR_BYTES * use_count_of(use, COUNT_SECTORS);
     if (use->roof && asked > 0 && asked < use->bytes)
-        good.roof_s =
+        good.work_s =
             fmax(asked / use->memory->value, use->compute ? use->flops / use->compute->value : 0);
     return use->time_s - use_good_s(&good);
 }
@@ -66,8 +66,7 @@ static bool finish(const struct breakdown *breakdown, const struct use *use, enu
     return true;
 }
 
-static struct loss loss_to_debugging(UNUSED const struct breakdown *breakdown,
-                                     const struct use *use) {
+struct loss loss_to_debugging(UNUSED const struct breakdown *breakdown, const struct use *use) {
     const double most_s = use_count_of(use, COUNT_DEBUG) > 0 ? slack_s(use) : 0;
     return (struct loss){0.8 * most_s, 0.2 * most_s, most_s};
 }
@@ -84,7 +83,7 @@ bool rule_debug_build(const struct breakdown *breakdown, UNUSED const struct res
 
 /* Its bytes at DRAM include those that it wastes, so the least that it needs may be fewer. Its
  * instructions stay. */
-static struct loss loss_to_scattering(const struct breakdown *breakdown, const struct use *use) {
+struct loss loss_to_scattering(const struct breakdown *breakdown, const struct use *use) {
     const double ratio = ratio_of(use, COUNT_SECTORS, COUNT_IDEAL_SECTORS);
     const double dram = device_value(breakdown->gpu, "dram");
     if (ratio < WASTEFUL || busy_s(use, COUNT_SECTORS, dram / SECTOR_BYTES) < BUSY * use->time_s)
@@ -113,7 +112,7 @@ bool rule_uncoalesced(const struct breakdown *breakdown, UNUSED const struct res
     return finish(breakdown, use, COUNT_SECTORS, finding);
 }
 
-static struct loss loss_to_banks(const struct breakdown *breakdown, const struct use *use) {
+struct loss loss_to_banks(const struct breakdown *breakdown, const struct use *use) {
     const struct ceiling *shared = device_ceiling(breakdown->gpu, "shared");
     const double rate = shared ? shared->value / WAVEFRONT_BYTES
                                : device_value(breakdown->gpu, "fp32") / FLOPS_PER_LOAD;
@@ -147,8 +146,7 @@ static double crowding_of(const struct use *use) {
     return hottest >= UNEVEN ? hottest : 0;
 }
 
-static struct loss loss_to_atomics(UNUSED const struct breakdown *breakdown,
-                                   const struct use *use) {
+struct loss loss_to_atomics(UNUSED const struct breakdown *breakdown, const struct use *use) {
     const double queued_s = crowding_of(use) * busy_s(use, COUNT_ATOMICS, 1 / ATOMIC_TURN_S);
     return (struct loss){queued_s < BUSY * use->time_s ? 0 : slack_s(use)};
 }
@@ -173,7 +171,7 @@ bool rule_atomic_contention(const struct breakdown *breakdown, UNUSED const stru
     return finish(breakdown, use, COUNT_ATOMICS, finding);
 }
 
-static struct loss loss_to_divergence(const struct breakdown *breakdown, const struct use *use) {
+struct loss loss_to_divergence(const struct breakdown *breakdown, const struct use *use) {
     const double lanes = ratio_of(use, COUNT_THREAD_INSTRUCTIONS, COUNT_WARP_INSTRUCTIONS);
     const double rate = device_value(breakdown->gpu, "fp32") / FLOPS_PER_INSTRUCTION;
     if (lanes == 0 || lanes * WASTEFUL > WARP_THREADS ||
@@ -204,7 +202,7 @@ static double rereads_of(const struct use *use) {
 
 /* The loads are held up by their number, or ask for more than the L2 cache can give. Tiles in
  * registers usually leave a quarter of the time. */
-static struct loss loss_to_rereading(const struct breakdown *breakdown, const struct use *use) {
+struct loss loss_to_rereading(const struct breakdown *breakdown, const struct use *use) {
     enum { MANY_REREADS = 8 };
     const double rate = device_value(breakdown->gpu, "fp32") / FLOPS_PER_LOAD;
     const double l2_s =
@@ -229,7 +227,7 @@ bool rule_no_reuse(const struct breakdown *breakdown, UNUSED const struct result
 }
 
 /* Each such access takes at least a load's turn, and far more if it misses the L1 cache. */
-static struct loss loss_to_spills(const struct breakdown *breakdown, const struct use *use) {
+struct loss loss_to_spills(const struct breakdown *breakdown, const struct use *use) {
     const double rate = device_value(breakdown->gpu, "fp32") / FLOPS_PER_LOAD;
     const double least_s = busy_s(use, COUNT_SPILLS, rate);
     if (use_count_of(use, COUNT_SPILLS) < WASTEFUL * use_count_of(use, COUNT_LOADS) ||
@@ -261,7 +259,7 @@ static bool has_other_cause(const struct breakdown *breakdown, const struct use 
 
 /* Patching cannot tell how often the code's conversions run. An export has no code, so there it
  * takes about as many conversions as FLOPs. */
-static struct loss loss_to_conversions(const struct breakdown *breakdown, const struct use *use) {
+struct loss loss_to_conversions(const struct breakdown *breakdown, const struct use *use) {
     const bool widens = use_count_of(use, COUNT_WIDENINGS) > 0;
     const double fp64 = device_value(breakdown->gpu, "fp64");
     const double rate = fmin(device_value(breakdown->gpu, "fp32") / FLOPS_PER_CONVERSION, fp64 / 2);

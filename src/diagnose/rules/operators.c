@@ -1,32 +1,33 @@
 /* Rules about a program's operators: their types, their shapes and their order. */
-#include "diagnose/losses.h"
+#include "diagnose/fixes.h"
 #include "diagnose/placement.h"
 #include "diagnose/rules.h"
 
-/* Libraries' products of ordinary sizes reach about this share of the tensor cores' peak. */
-static const double LIBRARY_SHARE = 0.65;
+/* The share of the tensor cores' peak that libraries reach on matmuls of ordinary sizes in TF32,
+ * and on the large ones whose odd side matters. */
+static const double TF32_SHARE = 0.55;
+static const double PADDED_SHARE = 0.75;
 
 static bool is_product(const struct use *use) {
     return use->operation && operation_is_product(use->operation) && use->role == ROLE_MAIN &&
            use->compute;
 }
 
-/* What a library's product would take at this peak. */
-static double product_s(const struct use *use, double peak) {
+/* What a library's product would take at this rate. */
+static double product_s(const struct use *use, double rate) {
     struct use faster = *use;
-    faster.roof_s =
-        fmax(use->flops / peak * GOOD_SHARE / LIBRARY_SHARE, use->bytes / use->memory->value);
+    faster.work_s = fmax(use->flops / rate * GOOD_SHARE, use->bytes / use->memory->value);
     return use_good_s(&faster);
 }
 
-static struct loss loss_to_fp32(const struct breakdown *breakdown, const struct use *use) {
+struct loss loss_to_fp32(const struct breakdown *breakdown, const struct use *use) {
     const struct ceiling *tf32 = device_ceiling(breakdown->gpu, "tensor-tf32");
     if (!tf32 || !is_product(use) || !use->unit_is_seen || !text_is(use->compute->id, "fp32") ||
-        LIBRARY_SHARE * tf32->value < use->compute->value)
+        TF32_SHARE * tf32->value < use->compute->value)
         return (struct loss){0};
     /* What holds a product far below the roof that it has would stay. */
     return (struct loss){fmin(use->time_s, 2 * use->flops / use->compute->value) -
-                         product_s(use, tf32->value)};
+                         product_s(use, TF32_SHARE * tf32->value)};
 }
 
 bool rule_tensor_cores_unused(const struct breakdown *breakdown, UNUSED const struct result *result,
@@ -43,13 +44,12 @@ bool rule_tensor_cores_unused(const struct breakdown *breakdown, UNUSED const st
     return true;
 }
 
-static struct loss loss_to_alignment(UNUSED const struct breakdown *breakdown,
-                                     const struct use *use) {
+struct loss loss_to_alignment(UNUSED const struct breakdown *breakdown, const struct use *use) {
     if (!is_product(use) || use->operation->odd_side == 0 ||
         !text_starts(use->compute->id, "tensor-") || text_is(use->compute->id, "tensor-fp64") ||
         use->roof_s > 0.4 * use->time_s)
         return (struct loss){0};
-    return (struct loss){use->time_s - product_s(use, use->compute->value)};
+    return (struct loss){use->time_s - product_s(use, PADDED_SHARE * use->compute->value)};
 }
 
 bool rule_misaligned_shapes(const struct breakdown *breakdown, UNUSED const struct result *result,
@@ -75,8 +75,8 @@ static struct loss loss_to_converters(UNUSED const struct breakdown *breakdown,
 }
 
 /* Normalising and pooling are slower in NCHW too, by an amount that only a run can tell. */
-static struct loss loss_to_channels_first(UNUSED const struct breakdown *breakdown,
-                                          const struct use *use) {
+struct loss loss_to_channels_first(UNUSED const struct breakdown *breakdown,
+                                   const struct use *use) {
     const struct operation *operation = use->operation;
     if (use->role == ROLE_CONVERTER)
         return (struct loss){use->time_s};
@@ -87,8 +87,7 @@ static struct loss loss_to_channels_first(UNUSED const struct breakdown *breakdo
     return (struct loss){0.6 * most_s, 0, most_s};
 }
 
-static struct loss loss_to_rearranging(UNUSED const struct breakdown *breakdown,
-                                       const struct use *use) {
+struct loss loss_to_rearranging(UNUSED const struct breakdown *breakdown, const struct use *use) {
     const double most_s = use->operation && use->operation->rearranges ? use->time_s : 0;
     return (struct loss){most_s, most_s / 2, most_s};
 }
@@ -101,6 +100,7 @@ bool rule_layout_conversion(const struct breakdown *breakdown, UNUSED const stru
         losses_of(breakdown, converts ? loss_to_channels_first : loss_to_rearranging);
     if (!losses_matter(breakdown, &losses, converts ? WORTH_A_FIX : NOTABLE, finding))
         return false;
+    finding->fix_id = converts ? "channels-last" : "keep-layout";
     if (!converts) {
         EVIDENCE(
             "%s copies only put a tensor's elements in another order. They take a measured %s.",
@@ -122,8 +122,7 @@ static struct loss loss_to_promoting(UNUSED const struct breakdown *breakdown,
 }
 
 /* Narrower kernels are often further from their roof, and the conversions go altogether. */
-static struct loss loss_to_doubles(UNUSED const struct breakdown *breakdown,
-                                   const struct use *use) {
+struct loss loss_to_doubles(UNUSED const struct breakdown *breakdown, const struct use *use) {
     const struct operation *operation = use->operation;
     const double double_s = operation && operation->bytes > 0
                                 ? use->time_s * operation->double_bytes / operation->bytes
@@ -162,68 +161,119 @@ static double handed_bytes(const struct breakdown *breakdown, const struct use *
                : 0;
 }
 
-/* A chain that is joined usually keeps this share of its time. */
-static const double KEPT = 0.1;
+/* A loop of one operator finds its input lately used, but has nothing to join. Operators in FP64
+ * are left to the finding about that. */
+static bool may_fuse(const struct breakdown *breakdown, int index) {
+    const struct use *use = index >= 0 ? &breakdown->uses[index] : NULL;
+    return use && use->operation && use->operation->double_bytes < use->operation->bytes / 10 &&
+           !(use->follows >= 0 && breakdown->uses[use->follows].name == use->name &&
+             breakdown->uses[use->follows].total == use->total && breakdown->use_count <= 2);
+}
 
-/* A fused kernel may also take in a product that waits for memory, as attention's does. A loop of
- * one operator finds its input lately used, but has nothing to join. */
+static double chained_bytes(const struct breakdown *breakdown, int index) {
+    return may_fuse(breakdown, index) && breakdown->uses[index].operation->kind == OPERATION_FUSIBLE
+               ? breakdown->uses[index].operation->chained_bytes
+               : 0;
+}
+
+/* An operator in a chain no longer reads what was just used, nor writes what the next one reads. A
+ * fused kernel may also take in a matmul that waits for memory, as attention's does. */
 static struct loss loss_to_chaining(const struct breakdown *breakdown, const struct use *use) {
     const struct operation *operation = use->operation;
-    if (!(operation->recent_bytes > 0) || operation->double_bytes >= operation->bytes / 10 ||
-        (use->follows >= 0 && breakdown->uses[use->follows].name == use->name &&
-         breakdown->uses[use->follows].total == use->total && breakdown->use_count <= 2))
+    const int index = (int)(use - breakdown->uses);
+    if (!may_fuse(breakdown, index))
         return (struct loss){0};
-    if (operation->kind == OPERATION_MATMUL && use->compute && use->roof == use->memory)
+    if (operation->kind == OPERATION_MATMUL && use->compute && use->roof == use->memory &&
+        (operation->recent_bytes > 0 || chained_bytes(breakdown, use->precedes) > 0))
         return (struct loss){.most_s = use->time_s - use->flops / use->compute->value};
-    const double chained_s = use->time_s * fmin(1, 2 * operation->chained_bytes / operation->bytes);
-    return operation->kind == OPERATION_FUSIBLE
-               ? (struct loss){(1 - KEPT) * chained_s, chained_s / 2, use->time_s}
+    const double spared_bytes =
+        chained_bytes(breakdown, index) +
+        fmin(operation->written_bytes, chained_bytes(breakdown, use->precedes));
+    const double spared_s = use->time_s * fmin(1, spared_bytes / operation->bytes);
+    return operation->kind == OPERATION_FUSIBLE && spared_s > 0
+               ? (struct loss){spared_s, 0.7 * spared_s, use->time_s}
                : (struct loss){0};
 }
 
 /* A temporary is written once and read once, and both go when the two kernels are one. */
-static struct loss loss_to_temporaries(const struct breakdown *breakdown, const struct use *use) {
+struct loss loss_to_temporaries(const struct breakdown *breakdown, const struct use *use) {
+    static const double SPARED = 0.95;
     if (use->operation)
         return loss_to_chaining(breakdown, use);
-    const double handed = handed_bytes(breakdown, use);
-    if (handed == 0)
-        return (struct loss){0};
-    const struct use *before = &breakdown->uses[use->follows];
-    return (struct loss){(1 - KEPT / 2) *
-                         (use->time_s * handed / insight_bytes(use->insight) +
-                          fmin(1, use->launches / before->launches) * before->time_s * handed /
-                              insight_bytes(before->insight))};
+    const struct use *next = use->precedes >= 0 ? &breakdown->uses[use->precedes] : NULL;
+    const double handed = handed_bytes(breakdown, use) +
+                          (next && !next->operation ? handed_bytes(breakdown, next) : 0);
+    return (struct loss){handed > 0 && use->insight
+                             ? SPARED * use->time_s * fmin(1, handed / insight_bytes(use->insight))
+                             : 0};
 }
 
-/* However much is joined, a step still has one kernel like the longest of the chain. */
-static double most_to_gain_s(const struct breakdown *breakdown, const struct use *worst) {
-    const int index = breakdown->region->index;
-    const double steps = index >= 0 ? breakdown->observation->profile.regions[index].steps : 1;
-    double time_s = -worst->time_s * fmin(1, steps / worst->launches);
+double fused_pass_s(const struct breakdown *breakdown) {
+    double pass_s = 0;
     EACH(use, breakdown->uses, breakdown->use_count)
-        time_s += use->time_s;
-    return time_s / fmax(1, breakdown->overlap);
+        if (use->operation && use->roof && loss_in(breakdown, use, loss_to_temporaries).time_s > 0)
+            pass_s = fmax(pass_s,
+                          use_good_s(use) / use->launches *
+                              fmin(1, 2 * use->operation->written_bytes / use->operation->bytes));
+    return pass_s * breakdown_steps(breakdown);
 }
 
 bool rule_unfused_operators(const struct breakdown *breakdown, UNUSED const struct result *result,
                             struct finding *finding) {
     static const double LEAST_SHARE = 0.25;
     struct losses losses = losses_of(breakdown, loss_to_temporaries);
+    losses.sum.time_s = fmin(losses.sum.time_s, losses.uses_s - fused_pass_s(breakdown));
     const struct use *worst = losses.worst;
-    if (!worst)
-        return false;
-    if (worst->operation)
-        losses.sum.time_s = fmin(losses.sum.time_s, most_to_gain_s(breakdown, worst));
     if (!losses_matter(breakdown, &losses, LEAST_SHARE, finding))
         return false;
-    /* An operator that is not in place may start with a copy of its input. */
-    if (finding->most_saved_s > 0 && breakdown->region->index >= 0)
-        finding->most_saved_s += breakdown->observation->profile.regions[breakdown->region->index]
-                                     .stages.s[STAGE_ON_GPU];
     EVIDENCE("%s launches read back what the kernel before them has just written, and take %s. The "
              "one that costs the most is %s, which moves %s each time.",
              show_count(losses.launches).text, show_part(breakdown, losses.uses_s),
              use_name(breakdown, worst), show_bytes(worst->bytes / worst->launches).text);
+    return true;
+}
+
+/* Of a use that is far below its roof, the time that no finding of its region accounts for. */
+static double unexplained_s(const struct breakdown *breakdown, const struct result *result,
+                            const struct use *use) {
+    if (!(use->roof_s > 0) || use->roof_s >= BOUND_SHARE * use->time_s)
+        return 0;
+    EACH(other, result->findings, result->finding_count) {
+        const struct fix_row *fix =
+            other->region == breakdown->region->index ? fix_row_of(other->fix_id) : NULL;
+        if (fix && fix->kernels &&
+            loss_in(breakdown, use, fix->kernels).time_s > NOTABLE * use->time_s)
+            return 0;
+    }
+    return (use->time_s - use_good_s(use)) / fmax(1, breakdown->overlap);
+}
+
+bool rule_kernels_far_below(const struct breakdown *breakdown, const struct result *result,
+                            struct finding *finding) {
+    const struct use *worst = NULL;
+    double most_s = 0;
+    double lost_s = 0;
+    double slow_s = 0;
+    EACH(use, breakdown->uses, breakdown->use_count) {
+        const double own_s = unexplained_s(breakdown, result, use);
+        lost_s += own_s;
+        slow_s += own_s > 0 ? use->time_s / fmax(1, breakdown->overlap) : 0;
+        worst = own_s > most_s ? use : worst;
+        most_s = fmax(most_s, own_s);
+    }
+    EACH(other, result->findings, result->finding_count)
+        if (other->region == finding->region && other->saves_s > lost_s)
+            return false;
+    if (!worst || share_of(breakdown, slow_s) < DOMINANT || share_of(breakdown, lost_s) < NOTABLE)
+        return false;
+    finding->confidence = LIKELY;
+    finding->where = worst->where;
+    finding->rank_s = lost_s;
+    EVIDENCE("Kernels that are far below both roofs take %s, for no cause that we can see. The one "
+             "that loses the "
+             "most, %s, is at %s of the %s roof (measured).",
+             show_part(breakdown, slow_s), use_name(breakdown, worst),
+             show_percent(worst->roof_s / worst->time_s).text, roof_label(worst->roof->id).text);
     return true;
 }
 
@@ -237,7 +287,7 @@ bool rule_kernels_at_roof(const struct breakdown *breakdown, const struct result
         if (other->region == finding->region)
             return false;
     EACH(use, breakdown->uses, breakdown->use_count)
-        if (use->roof && use->least_s == 0 && use->roof->source != SOURCE_TYPICAL) {
+        if (use->roof_s > 0 && use->roof->source != SOURCE_TYPICAL) {
             roof_s += use->roof_s / fmax(1, breakdown->overlap);
             longest = !longest || use->time_s > longest->time_s ? use : longest;
         }

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "diagnose/health.h"
+#include "compare/health.h"
 #include "predict/roofline.h"
 
 #include <string.h>

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "predict/roofline.h"
 #include "report/page/markup.h"
+#include "wording/program.h"
 
 static void put_stages(FILE *out, const struct result *result) {
     const struct profile *profile = &result->profile;

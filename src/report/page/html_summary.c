@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/page/markup.h"
+#include "wording/program.h"
 
 const struct result *page_program(const struct scene *scene) {
     const struct result *found = NULL;
@@ -45,12 +46,33 @@ void put_verdict(FILE *out, const struct result *result) {
                 result->skipped[0] ? "skipped: " : result->verdict, result->skipped);
 }
 
+static void put_plan(FILE *out, const struct region_total *region) {
+    start_table(out, (const char *[]){string_of("Plan for %s (predicted)", region->name),
+                                      "#A step, with the fixes so far", "#Gain", NULL});
+    start_row(out, "As it is");
+    put_seconds(out, region->untraced_step_s);
+    put_element(out, NUMBER, "%s", "");
+    EACH(fix, region->plan, region->plan_count) {
+        start_row(out, fix->title);
+        put_seconds(out, fix->step_s);
+        put_element(out, NUMBER, "%s", show_gain(region->untraced_step_s, fix->step_s));
+    }
+    end_table(out);
+}
+
 static void put_program(FILE *out, const struct result *result) {
     put_element(out, "h2", "%s", page_result_title(result).text);
     put_verdict(out, result);
     if (result->profile.region_count > 0)
         put_regions(out, result);
     put_findings(out, result, 0, TOP_FINDINGS);
+    for (int i = 0; i < result->profile.region_count; i++) {
+        const struct region_total *region = result_region_by_rank(result, i);
+        if (region->plan_count > 0)
+            put_plan(out, region);
+        if (show_elsewhere(&result->profile, region)[0])
+            put_element(out, "p", "%s", show_elsewhere(&result->profile, region));
+    }
 }
 
 static void put_side(FILE *out, const struct side *side) {

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "predict/roofline.h"
 #include "report/page/markup.h"
+#include "wording/program.h"
 
 enum { FINDINGS_SHOWN = 2 };
 
@@ -60,6 +61,15 @@ static void put_result(const struct result *result, FILE *out) {
         }
     for (int i = 0; i < profile->region_count; i++) {
         const struct region_total *region = result_region_by_rank(result, i);
+        EACH(fix, region->plan, region->plan_count) {
+            if (fix == region->plan)
+                put(out, "\n  - Plan, with each fix added to those before it (predicted), for ",
+                    region->name);
+            put(out, fix == region->plan ? ". " : " ", fix->title);
+            fprintf(out, ": %s a step.", show_time(fix->step_s).text);
+        }
+        if (show_elsewhere(profile, region)[0])
+            put(out, "\n  - ", show_elsewhere(profile, region));
         put(out, "\n  - Of ", region->name);
         fprintf(out, " (%s, measured)", show_steps(region));
         lead = ": ";

@@ -2,7 +2,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "diagnose/health.h"
+#include "compare/health.h"
+#include "wording/program.h"
 
 const char *page_hardware(const struct page *page) {
     const struct scene *scene = page->scene;

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "wording/program.h"
 
 #include <stdio.h>
 

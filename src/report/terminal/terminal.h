@@ -1,10 +1,10 @@
 /* Text for people, on standard output. Colour follows the terminal and NO_COLOR. */
 #pragma once
 
+#include "compare/changes.h"
+#include "compare/comparison.h"
 #include "core/result.h"
 #include "core/timers.h"
-#include "diagnose/changes.h"
-#include "diagnose/comparison.h"
 
 /* Whether the tables behind a verdict are printed too. */
 extern bool terminal_is_verbose;

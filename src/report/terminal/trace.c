@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "wording/program.h"
 
 #include <stdio.h>
 
@@ -62,9 +63,34 @@ static void print_regions(const struct result *result) {
             printf(", in %d stretches", region->occurrences);
         if (region->warm_up_steps > 0)
             printf(", after %s of warm-up", show_count(region->warm_up_steps).text);
-        putchar('\n');
+        printf("%s%s\n", show_step_source(region)[0] ? "; " : "", show_step_source(region));
         if (show_bounds(region)[0])
             print_wrapped(4, 4, "%s", show_bounds(region));
+    }
+}
+
+static void print_plans(const struct result *result) {
+    enum { TITLE_COLUMNS = 48 };
+    for (int i = 0; i < result->profile.region_count; i++) {
+        const struct region_total *region = result_region_by_rank(result, i);
+        if (region->plan_count > 0)
+            printf(
+                "\nPlan for %s, with each fix added to those above it (predicted)\n     %-*s%9s\n",
+                region->name, TITLE_COLUMNS, "As it is", show_time(region->untraced_step_s).text);
+        EACH(fix, region->plan, region->plan_count) {
+            printf("%3d. ", (int)(fix - region->plan) + 1);
+            print_padded(fix->title, TITLE_COLUMNS);
+            printf("%9s  %s\n", show_time(fix->step_s).text,
+                   show_gain(region->untraced_step_s, fix->step_s));
+        }
+    }
+}
+
+static void print_elsewhere(const struct result *result) {
+    for (int i = 0; i < result->profile.region_count; i++) {
+        const char *text = show_elsewhere(&result->profile, result_region_by_rank(result, i));
+        if (text[0] && putchar('\n'))
+            print_wrapped(0, 0, "%s", text);
     }
 }
 
@@ -84,7 +110,7 @@ static void print_timeline(const struct profile *profile) {
 
 /* An all-clear needs a whole recording, and kernels that are known to be near their roofs. */
 static void print_no_cause(const struct profile *profile) {
-    static const double NEAR_ROOF = 0.4, PAST_ROOF = 1.001, MOST_UNKNOWN = 0.2;
+    static const double NEAR_ROOF = 0.4, PAST_ROOF = 1.1, MOST_UNKNOWN = 0.2;
     double unknown_s = profile->kernel_s;
     EACH(kernel, profile->kernels, profile->kernel_count)
         unknown_s -=
@@ -107,9 +133,11 @@ void print_trace(const struct result *result) {
     char command[LONG_NAME_SIZE];
     text_shorten(command, sizeof command, result->name, NAME_CHARACTERS);
     print_heading("%s: %s", command, result->verdict);
+    print_elsewhere(result);
     print_findings(result, 0, result->finding_count);
     if (result->finding_count == 0 && profile->kernel_count > 0)
         print_no_cause(profile);
+    print_plans(result);
     print_regions(result);
     print_stages(result);
     if (terminal_is_verbose)

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "core/kernel_name.h"
+#include "knowledge/kernel_name.h"
 #include "source/capture/scopes.h"
 
 #include <stdlib.h>
@@ -245,6 +245,8 @@ void capture_end_process(struct capture *capture, int64_t origin_ns) {
     }
     shift(events, &events->calls, process->first_call, origin_ns);
     shift(events, &events->work, process->first_work, origin_ns);
+    EACH(mark, events->marks.at, events->marks.count)
+        mark->start_ns -= mark->site + 1 == events->process_count ? origin_ns : 0;
     shift(events, &events->samples, process->first_sample, origin_ns);
     for (size_t i = process->first_work + 1; i < events->work.count; i++)
         capture->several_gpus |= events->lanes[events->work.at[i].lane].device !=

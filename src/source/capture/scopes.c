@@ -2,6 +2,7 @@
 #include "source/capture/scopes.h"
 
 #include "base/text.h"
+#include "record/marks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -115,11 +116,12 @@ static struct open_scope *top_at(struct thread *thread, int64_t ns) {
 }
 
 static void enter(struct pass *pass, const struct scope *scope) {
+    struct events *events = pass->capture->events;
     struct thread *thread = &pass->threads[scope->lane];
     const struct open_scope *around = top_at(thread, scope->start_ns);
     struct open_scope open =
         around ? *around : (struct open_scope){.place = *events_place(NULL, 0)};
-    if (thread->depth == DEEPEST || pass->capture->events->place_count >= MOST_PLACES / 4)
+    if (thread->depth == DEEPEST || events->place_count >= MOST_PLACES / 4)
         return;
     open.scope = scope;
     open.has_launched = false;
@@ -129,6 +131,12 @@ static void enter(struct pass *pass, const struct scope *scope) {
         enter_range(scope->name, &open);
     else if (scope->kind >= SCOPE_BACKWARD)
         enter_operator(pass, &open, thread->depth + 1);
+    if (scope->kind == SCOPE_RANGE)
+        *APPEND(events->marks.at, events->marks.count) =
+            (struct event){.start_ns = scope->start_ns,
+                           .site = (uint32_t)events->process_count - 1,
+                           .stage = (uint8_t)mark_kind_of(scope->name),
+                           .place = events_add_place(events, open.place)};
     if (thread->depth == thread->room)
         APPEND(thread->stack, thread->room)->scope = NULL;
     thread->stack[thread->depth++] = open;

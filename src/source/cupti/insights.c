@@ -2,7 +2,7 @@
 
 #include "base/strings.h"
 #include "base/text.h"
-#include "core/kernel_name.h"
+#include "knowledge/kernel_name.h"
 #include "source/cupti/recording.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 
 #include "base/sampling.h"
 #include "base/text.h"
-#include "core/kernel_name.h"
+#include "knowledge/kernel_name.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -118,7 +118,7 @@ void products_time(struct product *products, size_t count, const struct event_li
 /* cuBLAS may launch a helper first, whose time is not the product's. */
 bool product_is_timed(const struct product *product, const struct events *events) {
     return product->time_s > 0 &&
-           kernel_role_of(events->sites[product->site].name) == KERNEL_PRODUCT;
+           library_kernel_role(events->sites[product->site].name) == KERNEL_PRODUCT;
 }
 
 struct operation product_operation(const struct product *product) {

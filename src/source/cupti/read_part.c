@@ -2,11 +2,12 @@
 #include "source/cupti/reading.h"
 
 #include "base/text.h"
-#include "core/kernel_name.h"
+#include "knowledge/kernel_name.h"
 #include "record/hooks.h"
 #include "source/cupti/failures.h"
 #include "source/cupti/hooks.h"
 #include "source/cupti/lost.h"
+#include "source/cupti/orderings.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,6 +26,7 @@ struct part {
     bool seen_starting; /* The window was open when it started to use the GPU. */
     struct part_places places;
     struct lost_work lost;
+    struct part_orderings orderings;
     uint32_t lanes[2][LANE_IDS]; /* Of its streams and its threads, numbered from 1. */
     int devices[DEVICE_IDS];     /* In the profile's, likewise. */
 };
@@ -161,6 +163,15 @@ static void take_sample(struct part *part, const struct record *record, struct e
     *APPEND(samples->at, samples->count) = event;
 }
 
+static void take_mark(struct part *part, const struct record *record, struct event event) {
+    struct event_list *marks = &part->events->marks;
+    event.place = places_find(&part->places, record->correlation);
+    event.stage = record->detail;
+    event.site = (uint32_t)process_index(part);
+    if (record->detail < MARK_KINDS)
+        *APPEND(marks->at, marks->count) = event;
+}
+
 static void take_timed(struct part *part, const struct record *record) {
     const struct recording *recording = part->recording;
     if ((record->kind == RECORD_KERNEL || record->kind == RECORD_COPY) &&
@@ -177,6 +188,10 @@ static void take_timed(struct part *part, const struct record *record) {
         take_call(part, *record, event);
     } else if (record->kind == RECORD_SAMPLE) {
         take_sample(part, record, event);
+    } else if (record->kind == RECORD_ORDERING) {
+        orderings_add(&part->orderings, record, event.start_ns);
+    } else if (record->kind == RECORD_MARK) {
+        take_mark(part, record, event);
     } else if (record->kind == RECORD_JIT) {
         part->observation->driver_jit.count++;
         part->observation->driver_jit.time_s += 1e-9 * (double)event.duration_ns;
@@ -297,6 +312,7 @@ static void finish(struct part *part) {
                       reading->product_count - part->first_product, &events->work,
                       part->process->first_work);
     events_join(events);
+    orderings_finish(&part->orderings, part->lanes[0], events);
     place_products(part);
     events_carry_operations(events);
 }
@@ -320,7 +336,9 @@ static bool read_records(struct part *part, uint64_t bytes, struct error *error)
             fseeko(file, (off_t)(bytes % (LONGEST_RECORD_TEXT + 1)), SEEK_CUR);
             bytes = 0;
         }
-        if (events->calls.count + events->work.count + events->samples.count > MOST_EVENTS ||
+        if (events->calls.count + events->work.count + events->samples.count + events->marks.count +
+                    part->orderings.count >
+                MOST_EVENTS ||
             events->site_count > MOST_SITES)
             return refuse(error,
                           "it has more than the limit of %d events or %d kernel shapes; trace a "
@@ -346,6 +364,7 @@ bool part_read(struct reading *reading, const struct recording *recording, uint6
         finish(part);
     map_free(&part->lost.untimed);
     places_free(&part->places);
+    orderings_free(&part->orderings);
     free(part);
     return ok;
 }

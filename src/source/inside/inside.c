@@ -5,7 +5,7 @@
 #include "base/progress.h"
 #include "base/system.h"
 #include "base/units.h"
-#include "core/kernel_name.h"
+#include "knowledge/kernel_name.h"
 #include "source/cupti/reader.h"
 
 #include <errno.h>

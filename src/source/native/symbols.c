@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/strings.h"
 #include "base/text.h"
-#include "core/kernel_name.h"
+#include "knowledge/kernel_name.h"
 #include "source/native/tail_calls.h"
 
 #include <dwarf.h>

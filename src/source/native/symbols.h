@@ -1,8 +1,8 @@
 /* Turns addresses in a process that has ended into places, by the files that it had loaded. */
 #pragma once
 
-#include "core/frames.h"
 #include "core/where.h"
+#include "knowledge/frames.h"
 #include "record/record.h"
 
 #include <stddef.h>

@@ -5,7 +5,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "core/kernel_name.h"
+#include "knowledge/kernel_name.h"
 #include "source/capture/capture.h"
 
 #include <ctype.h>

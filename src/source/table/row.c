@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "core/kernel_name.h"
+#include "knowledge/kernel_name.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -163,7 +163,7 @@ static void compute_part(void *context, int thread, int threads) {
     }
 }
 
-void data_run_loop(struct data *data, const struct schedule *schedule, int loop, long step) {
+void data_run_loop(struct data *data, const struct cpu_schedule *schedule, int loop, long step) {
     const struct workload *workload = data->layout.workload;
     const struct space *space = &data->layout.spaces[loop];
     const long items = space->items;
@@ -191,7 +191,7 @@ void data_run_loop(struct data *data, const struct schedule *schedule, int loop,
                                                   shares[thread].results[i]);
 }
 
-void data_run(struct data *data, struct schedule *schedule, long steps) {
+void data_run(struct data *data, struct cpu_schedule *schedule, long steps) {
     const struct workload *workload = data->layout.workload;
     const bool has_parts = workload->loop_count > 1;
     double last_s = has_parts ? clock_now_s() : 0;

@@ -28,7 +28,7 @@ void data_reset(struct data *data);
 double reduction_start(enum reduction_kind kind);
 
 /* How the CPU is to run the loops. */
-struct schedule {
+struct cpu_schedule {
     kernel_function *kernels[MAX_LOOPS];
     double expected_s[MAX_LOOPS]; /* Roughly, for one run of each. */
     uint32_t in_order;            /* A bit for each that must have one thread. */
@@ -37,7 +37,7 @@ struct schedule {
     double taken_s[MAX_LOOPS]; /* Runs add to these, where there are several loops. */
 };
 
-void data_run_loop(struct data *data, const struct schedule *schedule, int loop, long step);
+void data_run_loop(struct data *data, const struct cpu_schedule *schedule, int loop, long step);
 
 /* Runs `steps` steps, each with all of the loops and then the swaps. */
-void data_run(struct data *data, struct schedule *schedule, long steps);
+void data_run(struct data *data, struct cpu_schedule *schedule, long steps);

@@ -48,10 +48,11 @@ static bool build_loop(struct session *session, const struct variant *variant, e
 }
 
 bool trial_schedule(struct session *session, const struct variant *variant, enum target target,
-                    const struct layout *layout, struct schedule *schedule, struct error *error) {
-    *schedule = (struct schedule){.in_order = loops_in_order(session, variant),
-                                  .threads = session->request->topology->team.threads,
-                                  .pieces = 1};
+                    const struct layout *layout, struct cpu_schedule *schedule,
+                    struct error *error) {
+    *schedule = (struct cpu_schedule){.in_order = loops_in_order(session, variant),
+                                      .threads = session->request->topology->team.threads,
+                                      .pieces = 1};
     for (int loop = 0; loop < layout->workload->loop_count; loop++) {
         struct native native;
         if (!build_loop(session, variant, target, layout, loop, &native, error))
@@ -109,7 +110,7 @@ static bool make_state(struct session *session, const struct layout *layout, str
 static bool advance(struct session *session, const struct variant *like, struct data *state,
                     int loop, struct error *error) {
     static struct variant tuned;
-    struct schedule schedule = {
+    struct cpu_schedule schedule = {
         .in_order = session->in_order, .threads = state->threads, .pieces = 1};
     struct native native;
     trial_standard_variant(session->request->workload, VARIANT_ALL_CORES, like, &tuned);
@@ -259,7 +260,7 @@ static bool describe_loops(struct session *session, struct trial *trial, struct 
     const struct workload *workload = session->request->workload;
     trial->loops = memory_new((size_t)workload->loop_count * sizeof *trial->loops);
     APPEND(session->planned, session->planned_count)->jobs = trial->loops;
-    trial->schedule = (struct schedule){.in_order = loops_in_order(session, variant)};
+    trial->schedule = (struct cpu_schedule){.in_order = loops_in_order(session, variant)};
     for (int loop = 0; loop < workload->loop_count; loop++) {
         struct job *job = &trial->loops[loop];
         struct native code = {0};

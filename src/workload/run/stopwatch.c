@@ -38,7 +38,7 @@ double stopwatch_resolution_s(enum host_timer timer) {
 static const double SHORTEST_RUN_S = 0.03;
 
 void stopwatch_read_cpu(const struct trial *trial, struct data *data, struct timers *timers) {
-    struct schedule schedule = trial->schedule;
+    struct cpu_schedule schedule = trial->schedule;
     schedule.threads = data->threads;
     double start_s[HOST_TIMERS];
     double each_s[HOST_TIMERS];

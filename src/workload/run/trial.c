@@ -51,7 +51,7 @@ static bool make_data(struct session *session, const struct trial *trial,
     const struct workload *workload = session->request->workload;
     const int threads = session->request->topology->team.threads;
     static struct layout widened;
-    struct schedule schedule;
+    struct cpu_schedule schedule;
     trial_free_data(problem);
     trial_standard_variant(workload, VARIANT_ALL_CORES, trial->variant, &problem->variant);
     if (!trial_layout(session, &problem->variant, TARGET_REFERENCE, (double)trial->layout.size,
@@ -84,7 +84,7 @@ struct problem_data *trial_data(struct session *session, const struct trial *tri
 struct cpu_loop {
     const struct trial *trial;
     struct data *data;
-    struct schedule schedule;
+    struct cpu_schedule schedule;
 };
 
 /* A time loop that went on from where it stopped could converge, or blow up, and take another time.

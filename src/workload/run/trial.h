@@ -40,10 +40,10 @@ struct session {
 struct trial {
     const struct variant *variant;
     struct layout layout;
-    const struct counts *counts; /* Of each loop. */
-    struct job *loops;           /* Each one's own. */
-    struct schedule schedule;    /* On the CPU. */
-    unsigned grid[DIMENSIONS];   /* Of a hand-written kernel. */
+    const struct counts *counts;  /* Of each loop. */
+    struct job *loops;            /* Each one's own. */
+    struct cpu_schedule schedule; /* On the CPU. */
+    unsigned grid[DIMENSIONS];    /* Of a hand-written kernel. */
     struct job job;
     struct prediction prediction;
 };
@@ -53,7 +53,8 @@ bool trial_layout(struct session *session, const struct variant *variant, enum t
 
 /* The code of every loop, for the CPU or as the reference. */
 bool trial_schedule(struct session *session, const struct variant *variant, enum target target,
-                    const struct layout *layout, struct schedule *schedule, struct error *error);
+                    const struct layout *layout, struct cpu_schedule *schedule,
+                    struct error *error);
 
 /* Compiles, counts and predicts. Nothing is timed. */
 bool trial_plan(struct session *session, const struct variant *variant, double size,

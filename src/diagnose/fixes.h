@@ -1,0 +1,42 @@
+/* Each fix is one row of a table, which says how it changes a job and how it changes a timeline. */
+#pragma once
+
+#include "diagnose/losses.h"
+#include "predict/replay.h"
+
+/* Which end of a prediction's range is wanted. */
+enum outlook { AT_BEST, AS_EXPECTED, AT_WORST, OUTLOOKS };
+
+enum { MOST_EFFECTS = 3 };
+
+struct fix_row {
+    const char *id, *title;
+
+    /* For a job: */
+    bool (*change)(struct job *job); /* False where it does not apply. */
+    const char *variant;             /* The run that tries it on the fair job, or NULL. */
+    unsigned clears;                 /* The suspects whose time it takes away. */
+
+    /* For a timeline: */
+    struct effect {
+        unsigned delays;       /* A bit for each. */
+        double left[OUTLOOKS]; /* The share of their time that stays. */
+    } effects[MOST_EFFECTS];
+    loss_function *kernels; /* What it takes from each launch group. */
+    void (*adjust)(const struct breakdown *breakdown, enum outlook outlook,
+                   struct transform *transform);
+    /* Whether to try it with no finding, since other fixes may bring hidden time to light. */
+    bool (*may_matter)(const struct breakdown *breakdown);
+    double discount;   /* The share of its gain that is left out in ordering, if it often fails. */
+    const char *after; /* A fix that asks less of the user, and so is planned first. */
+};
+
+extern const struct fix_row fix_rows[];
+extern const int fix_row_count;
+
+/* NULL if there is none of that id. */
+const struct fix_row *fix_row_of(const char *id);
+
+/* What the fix does to the breakdown's region. Release it with transform_free(). */
+struct transform fix_transform(const struct fix_row *fix, const struct breakdown *breakdown,
+                               enum outlook outlook);

@@ -1,0 +1,22 @@
+/* What replay says of a timeline's region. Each takes the breakdown of that region. */
+#pragma once
+
+#include "diagnose/fixes.h"
+
+/* One that takes out what tracing added, and nothing else. Release it with transform_free(). */
+struct transform untraced_transform(const struct breakdown *breakdown);
+
+/* The region's time after the transform, in proportion to its recorded time. */
+double replayed_s(const struct breakdown *breakdown, const struct transform *transform);
+
+/* Widens a transform's effect to one end of a range, by what the host's speed varies. */
+void transform_doubt_host(struct transform *transform, enum outlook outlook);
+
+/* Gives the findings from `first` on their savings, and drops those that replay does not bear out.
+ * `total`, which is NULL outside a loop, gets its untraced step and its plan. */
+void plan_region(const struct breakdown *breakdown, struct result *result, int first,
+                 struct region_total *total);
+
+/* Predicts the region's step on another GPU. */
+void elsewhere_predict(const struct breakdown *breakdown, const struct device *other,
+                       struct region_total *total);

@@ -1,0 +1,44 @@
+/* What libraries' kernels are for, by their names. What users call their own kernels says nothing.
+ */
+#include "knowledge/kernel_name.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <string.h>
+
+/* Mangled or not, a library's kernel has one of these in its name. */
+static const char *const libraries[] = {
+    /* PyTorch, its compiler and its extensions */
+    "at::native", "2at6native", "multi_tensor_apply", "triton_tem_", "triton_poi_", "triton_red_",
+    "triton_per_", "flash_fwd_", "flash_bwd_", "fmha_", "softmax_warp_",
+    /* cuBLAS, cuDNN, CUTLASS and MAGMA */
+    "cublas", "cudnn", "cutlass", "xmma", "nvjet", "maxwell_", "volta_", "turing_", "ampere_",
+    "gemv2T_kernel", "gemv2N_kernel", "gemvx", "gemvNSP_kernel", "gemmk1_kernel", "gemmSN_",
+    "wgrad_alg", "grad_engine", "magma_",
+    /* NCCL, RCCL, rocBLAS, MIOpen, XLA and ggml */
+    "ncclKernel", "ncclDevKernel", "rcclGenericKernel", "Cijk_", "miopen", "gemm_fusion",
+    "stream_executor", "mul_mat_", NULL};
+
+/* The first row that has a word of the name holds. */
+static const struct {
+    enum kernel_role role;
+    const char *words[9];
+} roles[] = {
+    {KERNEL_COLLECTIVE, {"nccl", "rccl"}},
+    {KERNEL_TUNING, {"redzone", "DelayKernel", "RepeatBuffer", "xla_fp_comparison"}},
+    {KERNEL_OPTIMIZER, {"multi_tensor_apply", "adam", "sgd", "optimizer"}},
+    {KERNEL_BACKWARD, {"backward", "bwd", "bprop", "dgrad", "wgrad"}},
+    {KERNEL_PRODUCT, {"gemm", "gemv", "nvjet", "cutlass", "xmma", "matmul", "mul_mat", "Cijk_"}}};
+
+enum kernel_role library_kernel_role(const char *name) {
+    EACH(row, roles + 0, COUNT_OF(roles))
+        for (const char *const *word = row->words; *word; word++)
+            if (strcasestr(name, *word))
+                return row->role;
+    return KERNEL_OTHER;
+}
+
+enum kernel_role kernel_role_of(const char *name) {
+    return text_has_any(name, libraries) ? library_kernel_role(name) : KERNEL_OTHER;
+}

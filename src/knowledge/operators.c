@@ -1,0 +1,88 @@
+#include "knowledge/operators.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+static const struct operator_row table[] = {
+    {"mm", MATMUL},
+    {"bmm", MATMUL},
+    {"mv", MATMUL},
+    {"dot", MATMUL},
+    {"_int_mm", MATMUL},
+    {"_scaled_mm", MATMUL},
+    {"addmm", MATMUL, 1},
+    {"addmm_", MATMUL, 1},
+    {"_addmm_activation", MATMUL, 1},
+    {"addbmm", MATMUL, 1},
+    {"baddbmm", MATMUL, 1},
+    {"baddbmm_", MATMUL, 1},
+    {"addmv", MATMUL, 1},
+    {"addmv_", MATMUL, 1},
+    {"convolution", CONVOLUTION, 0, 6},
+    {"_convolution", CONVOLUTION, 0, 6},
+    {"cudnn_convolution", CONVOLUTION},
+    {"cudnn_convolution_relu", CONVOLUTION},
+    {"cudnn_convolution_add_relu", CONVOLUTION},
+    {"_conv_depthwise2d", CONVOLUTION},
+    {"conv_depthwise3d", CONVOLUTION},
+    {"cudnn_convolution_transpose", TRANSPOSED},
+    {"convolution_backward", CONVOLUTION_BACKWARD, 1, 7},
+    {"_flash_attention_forward", ATTENTION, 0, 8, 3},
+    {"_flash_attention_backward", ATTENTION, 1, 11, 3},
+    {"_efficient_attention_forward", ATTENTION, 0, 9, 3},
+    {"_efficient_attention_backward", ATTENTION, 1, 14, 3},
+    {"_cudnn_attention_forward", ATTENTION, 0, 10, 2},
+    {"_cudnn_attention_backward", ATTENTION, 1, 14, 2},
+    {"_scaled_dot_product_cudnn_attention", ATTENTION, 0, 6, 2},
+    {"_scaled_dot_product_cudnn_attention_backward", ATTENTION, 1, 14, 2},
+    {"_scaled_dot_product_efficient_attention", ATTENTION, 0, 6, 2},
+    {"_scaled_dot_product_efficient_attention_backward", ATTENTION, 1, 11, 2},
+    {"_scaled_dot_product_flash_attention", ATTENTION, 0, 4, 2},
+    {"_scaled_dot_product_flash_attention_backward", ATTENTION, 1, 11, 2},
+    {"copy_", .unread = INPUT(0)},
+    {"fill_", .unread = INPUT(0)},
+    {"zero_", .unread = INPUT(0)},
+    {"normal_", .unread = INPUT(0)},
+    {"uniform_", .unread = INPUT(0)},
+    {"random_", .unread = INPUT(0)},
+    {"bernoulli_", .unread = INPUT(0)},
+    {"exponential_", .unread = INPUT(0)},
+    {"_foreach_copy_", .unread = INPUT(0)},
+    {"_foreach_zero_", .unread = INPUT(0)},
+    {"max_pool2d_with_indices_backward", .unread = INPUT(1)},
+    {"avg_pool2d_backward", .unread = INPUT(1)},
+    {"nll_loss_backward", SCATTERS, .unread = INPUT(1)},
+    {"_fused_adam_", .updated = INPUT(0) | INPUT(2) | INPUT(3) | INPUT(4)},
+    {"_fused_adamw_", .updated = INPUT(0) | INPUT(2) | INPUT(3) | INPUT(4)},
+    {"_fused_sgd_", .updated = INPUT(0) | INPUT(2)},
+    {"embedding", GATHERS},
+    {"gather", GATHERS},
+    {"index", GATHERS},
+    {"index_select", GATHERS},
+    {"take", GATHERS},
+    {"nll_loss_forward", GATHERS},
+    {"_index_put_impl_", SCATTERS},
+    {"index_put_", SCATTERS},
+    {"index_add_", SCATTERS},
+    {"index_copy_", SCATTERS},
+    {"scatter_", SCATTERS},
+    {"scatter_add_", SCATTERS},
+    {"sum", REDUCES},
+    {"mean", REDUCES},
+    {"amax", REDUCES},
+    {"amin", REDUCES},
+    {"max", REDUCES},
+    {"min", REDUCES},
+    {"argmax", REDUCES},
+    {"argmin", REDUCES},
+    {"var", REDUCES},
+};
+
+const struct operator_row *operator_row_of(const char *name) {
+    static const struct operator_row usual = {""};
+    for (int i = 0; text_starts(name, "aten::") && i < COUNT_OF(table); i++)
+        if (text_is(name + strlen("aten::"), table[i].name))
+            return &table[i];
+    return &usual;
+}

@@ -1,0 +1,127 @@
+/* Gives each region a schedule, of all of its events or of a sample of them. */
+#include "timeline/schedule/host.h"
+
+#include "predict/replay.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* In kernels and copies. A plan replays each region some dozens of times. */
+enum { MOST_SCHEDULED = 150000, LEAST_FOR_REGION = 5000, LEAST_FOR_INTERVAL = 250 };
+
+struct span_ns {
+    int64_t start, end;
+};
+
+struct scheduler {
+    struct builder shared; /* What all of the intervals' builders start from. */
+    struct region *region;
+    double work_in_step; /* 0 outside a loop. */
+};
+
+/* A long interval of a loop is sampled by whole steps from its middle. Outside a loop nothing
+ * stands for anything else, so the start is kept and the rest stays as it was. */
+static void add_interval(const struct scheduler *scheduler, struct span_ns span,
+                         double stands_for_ns, size_t most) {
+    struct builder builder = scheduler->shared;
+    const struct event_list *work = &builder.events->work;
+    size_t first = events_from(work, span.start);
+    size_t end = events_from(work, span.end);
+    const bool in_loop = scheduler->work_in_step > 0;
+    if (in_loop)
+        most = (size_t)ceil(ceil((double)most / scheduler->work_in_step) * scheduler->work_in_step);
+    if (end - first > most) {
+        first += in_loop ? (end - first - most) / 2 : 0;
+        end = first + most;
+        span.start = in_loop && first > 0
+                         ? earlier_ns(work->at[first].start_ns, event_end_ns(&work->at[first - 1]))
+                         : span.start;
+        span.end = later_ns(span.start + 1, event_end_ns(&work->at[end - 1]));
+    }
+    const double length_ns = (double)(span.end - span.start);
+    builder.start_ns = span.start;
+    builder.end_ns = span.end;
+    builder.interval =
+        (struct replayed_interval){.is_cyclic = in_loop,
+                                   .extra_ns = in_loop ? 0 : stands_for_ns - length_ns,
+                                   .weight = in_loop ? stands_for_ns / length_ns : 1};
+    builder_find_paging(&builder);
+    builder_add_events(&builder, first, end);
+    *APPEND(builder.schedule->intervals, builder.schedule->interval_count) = builder.interval;
+    free(builder.pagings);
+}
+
+/* Of a region that recurs very often, one interval stands for several. */
+static void add_region(struct scheduler *scheduler, const struct span_ns *spans, size_t count) {
+    const struct event_list *work = &scheduler->shared.events->work;
+    struct region *region = scheduler->region;
+    struct map groups = {0};
+    double held = 0;
+    EACH(span, spans, count)
+        held += (double)(events_from(work, span->end) - events_from(work, span->start));
+    EACH(use, region->uses, region->use_count)
+        *map_at(&groups, use->site, use->place) = (uint32_t)(use - region->uses) + 1;
+    const double budget =
+        fmax(LEAST_FOR_REGION, MOST_SCHEDULED * held / fmax(1, (double)work->count));
+    const size_t stride = 1 + (size_t)((double)count * LEAST_FOR_INTERVAL / MOST_SCHEDULED);
+    scheduler->shared.schedule = &region->schedule;
+    scheduler->shared.groups = &groups;
+    scheduler->work_in_step =
+        scheduler->work_in_step > 0 ? fmax(1, held / scheduler->work_in_step) : 0;
+    for (size_t first = 0; first < count; first += stride) {
+        double stands_for_ns = 0;
+        for (size_t i = first; i < first + stride && i < count; i++)
+            stands_for_ns += (double)(spans[i].end - spans[i].start);
+        const double own =
+            (double)(events_from(work, spans[first].end) - events_from(work, spans[first].start));
+        add_interval(
+            scheduler, spans[first], stands_for_ns,
+            (size_t)fmax(LEAST_FOR_INTERVAL, ceil(budget * own * (double)stride / fmax(1, held))));
+    }
+    replay_align(&region->schedule, region->use_count);
+    map_free(&groups);
+}
+
+/* What is in no region runs from the first call. */
+static struct span_ns *spans_of(const struct events *events, const struct stretches *stretches,
+                                int region, size_t *count) {
+    struct span_ns *spans = NULL;
+    int64_t from_ns = events->calls.count > 0 ? events->calls.at->start_ns : 0;
+    EACH(stretch, stretches->at, stretches->count) {
+        if (stretch->region == region && stretch->end_ns > stretch->start_ns)
+            *APPEND(spans, *count) = (struct span_ns){stretch->start_ns, stretch->end_ns};
+        if (region < 0 && stretch->start_ns > from_ns)
+            *APPEND(spans, *count) = (struct span_ns){from_ns, stretch->start_ns};
+        from_ns = stretch->end_ns;
+    }
+    if (region < 0 && events->wall_ns > from_ns)
+        *APPEND(spans, *count) = (struct span_ns){from_ns, events->wall_ns};
+    return spans;
+}
+
+void schedules_build(struct events *events, const struct stretches *stretches,
+                     struct observation *observation) {
+    struct builder shared = {.events = events,
+                             .hides_waits = observation->hides_waits,
+                             .streams = memory_new(events->lane_count * sizeof *shared.streams),
+                             .threads = memory_new(events->lane_count * sizeof *shared.threads)};
+    EACH(call, events->calls.at, events->calls.count)
+        events->lanes[call->lane].launches |= call->stage == STAGE_LAUNCH;
+    EACH(region, observation->regions, observation->region_count) {
+        size_t count = 0;
+        struct span_ns *spans = spans_of(events, stretches, region->index, &count);
+        struct scheduler scheduler = {
+            .shared = shared,
+            .region = region,
+            .work_in_step =
+                region->index >= 0 ? observation->profile.regions[region->index].steps : 0};
+        add_region(&scheduler, spans, count);
+        free(spans);
+    }
+    EACH(stream, shared.streams, events->lane_count) {
+        free(stream->work);
+        free(stream->awaited);
+    }
+    free(shared.streams);
+    free(shared.threads);
+}

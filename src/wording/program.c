@@ -1,0 +1,198 @@
+#include "wording/program.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+/* Less than this share of a step is lost in its rounding. */
+static const double LEAST_SHOWN_OVERHEAD = 0.01;
+
+const char *show_resources(const struct profile *profile) {
+    const char *text = "";
+    if (profile->peak_memory_bytes > 0)
+        text = string_of("The program allocated at most %s on a GPU (measured).",
+                         show_bytes(profile->peak_memory_bytes).text);
+    if (profile->energy_j > 0 && profile->energy_s > 0)
+        STRING_ADD(
+            text,
+            "%sIts GPUs used %s in %s, or %s, with anything else that ran on them (measured).",
+            text[0] ? " " : "", show_si(profile->energy_j, "J").text,
+            show_time(profile->energy_s).text,
+            show_si(profile->energy_j / profile->energy_s, "W").text);
+    return text;
+}
+
+const char *show_bounds(const struct region_total *region) {
+    const struct bounds *bounds = &region->bounds;
+    const double kernel_s = region->stages.s[STAGE_KERNEL];
+    const double placed_s = bounds->compute_s + bounds->memory_s + bounds->neither_s;
+    const double whole_s = fmax(kernel_s, placed_s);
+    if (!(placed_s > whole_s / 10))
+        return "";
+    const struct {
+        double time_s;
+        const char *words;
+    } parts[] = {{bounds->compute_s, "is compute-bound"},
+                 {bounds->memory_s, "is memory-bound"},
+                 {bounds->neither_s, "is far below both roofs"}};
+    const char *text = string_of("In %s", region->name);
+    int shown = 0;
+    EACH(part, parts + 0, COUNT_OF(parts))
+        if (part->time_s > whole_s / 1000)
+            STRING_ADD(text, shown++ ? "; %s %s" : ", %s of the kernels' time %s",
+                       show_percent(part->time_s / whole_s).text, part->words);
+    if (placed_s < 0.99 * whole_s)
+        STRING_ADD(text, "; %s has no known FLOPs or bytes",
+                   show_percent(1 - placed_s / whole_s).text);
+    const double gain_s = (placed_s - bounds->at_roof_s) * kernel_s / whole_s;
+    STRING_ADD(
+        text, ". With every kernel that has a roof at that roof, a step would take %s (predicted).",
+        show_time(fmax(0, region->time_s - region->overhead_s - gain_s) / region->steps).text);
+    if (bounds->flop_utilisation > 0)
+        STRING_ADD(text, " MFU is %s of the peak of each matmul's type (measured).",
+                   show_percent(bounds->flop_utilisation).text);
+    return text;
+}
+
+const char *show_steps(const struct region_total *region) {
+    return string_of("%s step%s of %s", show_count(region->steps).text,
+                     region->steps == 1 ? "" : "s", show_time(region->step_s).text);
+}
+
+const char *show_step_source(const struct region_total *region) {
+    static const char *const words[STEP_SOURCES] = {[STEP_UNSTATED] = "",
+                                                    [STEP_FLAG] = "as --step names them",
+                                                    [STEP_MARKED] = "as the program marks them",
+                                                    [STEP_GRAPH] = "one for each replay of a graph",
+                                                    [STEP_INFERRED] = "inferred from what repeats"};
+    return words[region->step_source];
+}
+
+const char *show_gain(double before_s, double after_s) {
+    const double factor = before_s / after_s;
+    if (fabs(factor - 1) < LEAST_SHOWN_OVERHEAD)
+        return "about the same";
+    return string_of("%sx %s", show_number(fmax(factor, 1 / factor)).text,
+                     factor > 1 ? "faster" : "slower");
+}
+
+static const char *show_change(const struct region_total *region, double after_s) {
+    return string_of("%s to %s a step, %s", show_time(region->untraced_step_s).text,
+                     show_time(after_s).text, show_gain(region->untraced_step_s, after_s));
+}
+
+const char *show_finding_place(const struct result *result, const struct finding *finding) {
+    const struct profile *profile = &result->profile;
+    const struct region_total *region =
+        finding->region >= 0 && finding->region < profile->region_count
+            ? &profile->regions[finding->region]
+            : NULL;
+    const char *place = region && profile->region_count > 1   ? string_of("; in %s", region->name)
+                        : finding->once && profile->steps > 0 ? "; outside the loop"
+                                                              : "";
+    if (region && finding->step_after_s > 0 && region->untraced_step_s > 0)
+        return string_extend(place, "; %s to %s a step, predicted; range %s to %s",
+                             show_time(region->untraced_step_s).text,
+                             show_time(finding->step_after_s).text,
+                             show_time(finding->least_step_after_s).text,
+                             show_time(finding->most_step_after_s).text);
+    return result_is_trace(result) && known(finding->saves_s)
+               ? string_extend(place, "; saves %s, predicted", show_time(finding->saves_s).text)
+               : place;
+}
+
+const char *show_elsewhere(const struct profile *profile, const struct region_total *region) {
+    static const char *const limits[LIMITS] = {
+        [LIMIT_NONE] = "something unknown",
+        [LIMIT_MEMORY] = "its memory's bandwidth",
+        [LIMIT_COMPUTE] = "its arithmetic",
+        [LIMIT_KERNELS] = "kernels that are near no known roof",
+        [LIMIT_HOST] = "the host",
+        [LIMIT_COPIES] = "copies between the host and the GPU",
+        [LIMIT_EXCHANGES] = "exchanges between ranks"};
+    const struct elsewhere *there = &region->elsewhere;
+    if (!has_text(there->name) || !(there->step_s > 0))
+        return "";
+    const char *text = string_of(
+        "On the %s with this host, %s would go from %s (predicted%s, in a range of %s to %s). "
+        "It would be limited by %s.",
+        there->name, region->name, show_change(region, there->step_s),
+        there->is_from_data_sheet ? " from its data sheet" : "", show_time(there->least_s).text,
+        show_time(there->most_s).text, limits[there->limit]);
+    if (there->fit == FIT_UNKNOWN)
+        return string_extend(text, " Whether it would fit in memory is not known.");
+    return string_extend(text, " The %s that it allocated here would %s in that GPU's %s.",
+                         show_bytes(profile->peak_memory_bytes).text,
+                         there->fit == FIT_YES ? "fit" : "not fit",
+                         show_bytes(there->memory_bytes).text);
+}
+
+static const char *show_largest_stage(const struct profile *profile,
+                                      const struct region_total *region) {
+    double s[STAGES];
+    int longest = STAGE_KERNEL;
+    for (int stage = 0; stage < STAGES; stage++)
+        s[stage] = region ? region->stages.s[stage] : profile_stage_s(profile, stage);
+    for (int stage = 0; stage < STAGES; stage++)
+        longest = s[stage] > s[longest] ? stage : longest;
+    const double total_s = region ? region->time_s : profile->wall_s;
+    const char *text = string_of("ran for %s of %s", show_percent(s[STAGE_KERNEL] / total_s).text,
+                                 region ? region->name : show_time(total_s).text);
+    return longest == STAGE_KERNEL
+               ? string_extend(text, ".")
+               : string_extend(text, ". The largest part is %s, at %s.", stage_labels[longest],
+                               show_percent(s[longest] / total_s).text);
+}
+
+/* "" unless kernels with no known work take more time than anything that is explained. */
+static const char *show_unexplained(const struct profile *profile,
+                                    const struct region_total *region) {
+    const struct bounds *bounds = &region->bounds;
+    const double kernel_s = region->stages.s[STAGE_KERNEL];
+    const double saved_s = region->plan_count > 0 ? region->untraced_step_s -
+                                                        region->plan[region->plan_count - 1].step_s
+                                                  : 0;
+    const double unknown_s = kernel_s - bounds->compute_s - bounds->memory_s - bounds->neither_s;
+    const struct kernel_total *hottest = NULL;
+    EACH(kernel, profile->kernels, profile->kernel_count)
+        if (kernel->region == region - profile->regions && kernel->placed_s < kernel->time_s / 2 &&
+            (!hottest || kernel->step_s > hottest->step_s))
+            hottest = kernel;
+    if (!hottest || unknown_s <= fmax(fmax(kernel_s - unknown_s, region->time_s - kernel_s),
+                                      saved_s * region->steps))
+        return "";
+    return string_of(" %s of that is in kernels whose FLOPs and bytes we do not know, and the most "
+                     "in %.60s%s%s.",
+                     show_time(unknown_s / region->steps).text, hottest->name,
+                     where_is_known(&hottest->where) ? ", at " : "",
+                     where_is_known(&hottest->where) ? show_where(&hottest->where) : "");
+}
+
+static const char *show_best_fixes(const struct region_total *region) {
+    if (region->plan_count == 0)
+        return "";
+    const struct planned_fix *last = &region->plan[region->plan_count - 1];
+    const char *text = string_of(" %s: %s (predicted).", region->plan->title,
+                                 show_change(region, region->plan->step_s));
+    if (region->plan_count > 1)
+        STRING_ADD(text, " With %s fixes of the plan: %s, %s.",
+                   region->plan_count == 2 ? "both" : string_of("all %d", region->plan_count),
+                   show_time(last->step_s).text, show_gain(region->untraced_step_s, last->step_s));
+    return text;
+}
+
+const char *show_program_answer(const struct result *result) {
+    const struct profile *profile = &result->profile;
+    const struct region_total *region = result_region_by_rank(result, 0);
+    const struct rank_total *slowest = profile_slowest_rank(profile);
+    const char *text =
+        slowest ? string_of("on rank %d, the slowest of %d, ", slowest->rank, profile->rank_count)
+                : "";
+    if (!region)
+        return string_extend(text, "kernels %s", show_largest_stage(profile, NULL));
+    STRING_ADD(text, "%s takes %s a step (measured)", region->name, show_time(region->step_s).text);
+    if (region->overhead_s > LEAST_SHOWN_OVERHEAD * region->time_s)
+        STRING_ADD(text, ", or %s without tracing (predicted)",
+                   show_time(region->untraced_step_s).text);
+    return string_extend(text, ".%s%s Kernels %s", show_unexplained(profile, region),
+                         show_best_fixes(region), show_largest_stage(profile, region));
+}
