@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/strings.h"
+#include "core/facts.h"
 #include "core/job.h"
 #include "core/profile.h"
 
@@ -41,7 +42,8 @@ struct finding {
     int region; /* In the profile's regions; -1 for none. */
     double saves_s;
     double least_saved_s, most_saved_s; /* Both 0 unless the saving is only known to be between. */
-    const char *evidence, *fix;
+    struct facts facts;
+    const char *evidence, *fix; /* These are worded last, from its facts. */
     struct where where;
     const char *fix_id; /* In the table of fixes, or NULL. */
     /* In a loop, the step with that fix alone, and its range. */

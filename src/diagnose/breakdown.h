@@ -1,4 +1,5 @@
-/* A region's time by cause, in one form for every source. The rules and the verdict read this. */
+/* A region's time by cause, in one form for every source. The detectors and the verdict read this.
+ */
 #pragma once
 
 #include "base/text.h"
@@ -19,8 +20,8 @@
 /* From this many on, launches or copies are a loop and not a fixed cost. */
 enum { MANY = 10 };
 
-/* What a breakdown holds. A rule names those that it needs. */
-enum fact {
+/* What a breakdown holds. A detector names those that it needs. */
+enum known_part {
     FACT_COSTS = 1,      /* The time of copies, launches, waits and the rest. */
     FACT_KERNEL = 2,     /* A kernel's work, its time and its roof. */
     FACT_JOB = 4,        /* All of the work, and so predictions for both devices. */
@@ -87,6 +88,7 @@ struct breakdown {
     const struct hardware *hardware;
     const struct device *cpu, *gpu;
     unsigned facts;
+    const struct result *result; /* For detectors: its winner, its standing and its fixes. */
     struct costs costs;
     struct timing on_cpu, on_gpu;
 
@@ -112,10 +114,11 @@ struct breakdown {
     /* With FACT_JOB: */
     struct use own_use;
     struct insight own_insight;
-    struct phases phases;             /* Of the GPU; they add up to its time. */
-    bool void_without_copies;         /* That time would be possible for the kernels alone. */
-    const char *suspicions[SUSPECTS]; /* Why each fits the unexplained time; NULL if it does not. */
-    int prime_suspect;                /* One that leaves no room for the others, or -1. */
+    struct phases phases;     /* Of the GPU; they add up to its time. */
+    bool void_without_copies; /* That time would be possible for the kernels alone. */
+    struct facts
+        suspicions[SUSPECTS]; /* Why each fits the unexplained time; none if it does not. */
+    int prime_suspect;        /* One that leaves no room for the others, or -1. */
 };
 
 /* Each starts from a breakdown that has its observation, region and hardware. */

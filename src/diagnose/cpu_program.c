@@ -1,7 +1,7 @@
 /* The verdict on a program that ran on the CPU, and on each of its hot functions. */
 #include "diagnose/diagnose.h"
 
-#include "diagnose/rules.h"
+#include "diagnose/findings.h"
 
 #include <stdlib.h>
 
@@ -180,8 +180,8 @@ static void judge_function(struct breakdown breakdown, const struct appraisal *a
                           ? 0
                           : FACT_FUNCTION | (function->coverage != COUNTED_NONE ? FACT_COUNTS : 0);
     if (breakdown.facts)
-        rules_apply(&breakdown, result);
-    findings_rank(result);
+        findings_detect(&breakdown, result);
+    findings_finish(breakdown.observation, result);
 }
 
 /* What would be slower there stays on the CPU. */
@@ -354,7 +354,7 @@ void diagnose_cpu_program(const struct observation *observation, const struct ha
                                    .resident = whole,
                                    .with_copies = whole,
                                    .serial_s = program->wall_s};
-    rules_apply(&breakdown, &all);
+    findings_detect(&breakdown, &all);
     EACH(note, observation->notes, observation->note_count)
         result_note(&all, "%s", note->text);
     EACH(function, program->functions, program->function_count)
@@ -376,6 +376,6 @@ void diagnose_cpu_program(const struct observation *observation, const struct ha
             *APPEND(all.findings, all.finding_count) = *finding;
     }
     judge_program(&breakdown, &sums, &all);
-    findings_rank(&all);
+    findings_finish(observation, &all);
     results->results[first] = all;
 }

@@ -1,7 +1,7 @@
 #include "diagnose/diagnose.h"
 
+#include "diagnose/findings.h"
 #include "diagnose/placement.h"
-#include "diagnose/rules.h"
 #include "diagnose/verdict.h"
 
 void diagnose(struct observation *observation, const struct hardware *hardware,
@@ -19,8 +19,8 @@ void diagnose(struct observation *observation, const struct hardware *hardware,
     }
     (breakdown.region->kernel_count > 0 ? breakdown_of_job : breakdown_of_times)(&breakdown);
     verdict_open(&breakdown, result);
-    rules_apply(&breakdown, result);
-    findings_rank(result);
+    findings_detect(&breakdown, result);
+    findings_finish(observation, result);
     verdict_close(&breakdown, result);
 }
 

@@ -1,15 +1,11 @@
 #include "diagnose/lines.h"
 
-#include "base/units.h"
-
 #include <stdlib.h>
 
 /* Samples are a millisecond apart. They speak for the host's time if there is this much of them,
  * and if they cover this share of it. */
 static const double LEAST_SAMPLED_S = 4e-3;
 static const double LEAST_COVERAGE = 0.25;
-
-static const double LEAST_NAMED_SHARE = 0.1;
 
 static bool is_selected(const struct charge *charge, struct selection selection) {
     return charge->cause == FOR_SAMPLES ? selection.activities & BIT(charge->activity)
@@ -63,15 +59,4 @@ double activities_share(const struct region *region, unsigned activities) {
                    sampled_s >= LEAST_COVERAGE * region->gaps[GAP_HOST].time_s
                ? selected_s / sampled_s
                : 0;
-}
-
-const char *show_top_lines(const struct top_lines *top) {
-    const char *text = string_of("%s is %s", show_percent(top->first.share).text,
-                                 show_where_in_file(&top->first.where));
-    if (top->second.share >= LEAST_NAMED_SHARE)
-        STRING_ADD(text, ", and %s %s", show_percent(top->second.share).text,
-                   top->second.where.file == top->first.where.file
-                       ? show_where_in_file(&top->second.where)
-                       : string_of("at %s", show_where(&top->second.where)));
-    return text;
 }

@@ -24,6 +24,3 @@ struct top_lines lines_of(const struct region *region, struct selection selectio
 
 /* The share of the host's samples that have one of these activities; 0 if there are too few. */
 double activities_share(const struct region *region, unsigned activities);
-
-/* "80% is in __getitem__, line 90, and 12% in step, line 95" */
-const char *show_top_lines(const struct top_lines *top);

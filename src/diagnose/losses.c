@@ -1,8 +1,8 @@
 #include "diagnose/losses.h"
 
 #include "base/map.h"
+#include "diagnose/detectors.h"
 #include "diagnose/placement.h"
-#include "diagnose/rules.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Kernels that stand alone, each with as much of its time, FLOPs and bytes as is known. */
 #include "diagnose/diagnose.h"
 
+#include "diagnose/findings.h"
 #include "diagnose/placement.h"
-#include "diagnose/rules.h"
 
 #include <string.h>
 
@@ -102,7 +102,7 @@ static struct kernel on_own_units(const struct device *gpu, struct kernel kernel
     return kernel;
 }
 
-/* The rules about the inside of kernels read a lone one as they do a program's. */
+/* The detectors for the inside of kernels read a lone one as they do a program's. */
 static struct use use_of(const struct breakdown *breakdown) {
     const struct kernel *kernel = breakdown->kernel;
     const struct work *work = &kernel->job.work;
@@ -158,8 +158,8 @@ static void place(struct breakdown breakdown, const struct kernel *kernel, struc
     breakdown.use_count = 1;
     breakdown.facts |= kernel->insight && use.roof ? FACT_USES | FACT_INSIDES : 0;
     if (breakdown.facts)
-        rules_apply(&breakdown, result);
-    findings_rank(result);
+        findings_detect(&breakdown, result);
+    findings_finish(breakdown.observation, result);
 }
 
 /* A list of kernels is a profile too, whose first result has its totals. */

@@ -1,8 +1,8 @@
 /* The verdict on a whole program: which of its regions' findings matter, and where its time went.
  */
 #include "wording/program.h"
+#include "diagnose/findings.h"
 #include "diagnose/plan.h"
-#include "diagnose/rules.h"
 #include "diagnose/verdict.h"
 
 /* A one-time cost under this is no cause of anything that a person would ask about. */
@@ -76,10 +76,10 @@ static void find_in(struct breakdown breakdown, const struct region *region,
     breakdown_of_timeline(&breakdown);
     if (region->index < 0 && result->winner != WINNER_NONE)
         breakdown.facts |= FACT_BASELINE;
-    rules_apply(&breakdown, result);
+    findings_detect(&breakdown, result);
     plan_region(&breakdown, result, first, total);
     breakdown.facts |= FACT_PLAN;
-    rules_apply(&breakdown, result);
+    findings_detect(&breakdown, result);
     if (total && breakdown.hardware->other_gpu.name[0])
         elsewhere_predict(&breakdown, &breakdown.hardware->other_gpu, total);
     const int found = result->finding_count;
@@ -246,7 +246,7 @@ void verdict_on_program(struct breakdown start, struct profile *profile, struct 
     findings_rank(result);
     if (profile->region_count > 0)
         weigh_one_time_costs(profile, result);
-    findings_rank(result);
+    findings_finish(observation, result);
     result->profile = *profile;
     say_where_time_went(observation, result);
     note_limits(&start, result);

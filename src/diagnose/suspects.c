@@ -63,12 +63,13 @@ static int match_loops(struct breakdown *breakdown, bool copies_timed) {
         const double ratio = each_s / loops[i].usual_s;
         if (!within_range(ratio, loops[i].least, loops[i].most))
             continue;
-        breakdown->suspicions[i] = string_of("The unexplained time is %s %s, and %s takes %s here.",
-                                             show_time(each_s).text, loops[i].per, loops[i].event,
-                                             show_time(loops[i].usual_s).text);
+        struct facts *facts = &breakdown->suspicions[i];
+        facts_set(facts, "each_s", each_s);
+        facts_set_text(facts, "per", loops[i].per);
+        facts_set_text(facts, "event", loops[i].event);
+        facts_set(facts, "usual_s", loops[i].usual_s);
         if (i == SUSPECT_LAUNCHES && pieces)
-            STRING_ADD(breakdown->suspicions[i], " That is as long as %s launches for each.",
-                       show_count(ceil(ratio)).text);
+            facts_set(facts, "launch_count", ceil(ratio));
         /* A copy and a launch cost too nearly the same to tell apart, and stray copies are the
          * commoner mistake, because indexing a device array hides them. */
         if (fabs(log(ratio)) < nearest && !(i == SUSPECT_LAUNCHES && best == SUSPECT_COPIES)) {
@@ -81,12 +82,11 @@ static int match_loops(struct breakdown *breakdown, bool copies_timed) {
 
 static void match_startup(struct breakdown *breakdown, double least_s, double most_s) {
     const double missing_s = breakdown->costs.unexplained_s;
-    if (!breakdown->region->warm && within_range(missing_s, least_s, most_s))
-        breakdown->suspicions[SUSPECT_STARTUP] = string_of(
-            "If this was a first call, that could be all of the unexplained %s. Starting the GPU "
-            "takes %s here, and compiling or loading a library takes from 10 ms to minutes.",
-            show_time(missing_s).text,
-            show_time(device_value(breakdown->gpu, "context-start")).text);
+    if (!breakdown->region->warm && within_range(missing_s, least_s, most_s)) {
+        struct facts *facts = &breakdown->suspicions[SUSPECT_STARTUP];
+        facts_set(facts, "unexplained_s", missing_s);
+        facts_set(facts, "start_s", device_value(breakdown->gpu, "context-start"));
+    }
 }
 
 static void match_link(struct breakdown *breakdown, const struct phases *predicted) {
@@ -94,21 +94,23 @@ static void match_link(struct breakdown *breakdown, const struct phases *predict
     const double missing_s = breakdown->costs.unexplained_s;
     const double link = device_value(breakdown->gpu, "h2d-pinned");
     if (phases_total_s(predicted) + missing_s <= slow_link_limit_s(predicted) ||
-        job->work.routine.copies_only)
-        breakdown->suspicions[SUSPECT_LINK] = string_of(
-            "If the unexplained time is in the copies, they run at %s, where this link should give "
-            "%s. A quarter of its lanes would give %s.",
-            show_si(job_copied_bytes(job) / (phases_copies_s(predicted) + missing_s), "B/s").text,
-            show_si(job_copied_bytes(job) / phases_copies_s(predicted), "B/s").text,
-            show_si(job_copied_bytes(job) / phases_copies_s(predicted) / 4, "B/s").text);
+        job->work.routine.copies_only) {
+        struct facts *facts = &breakdown->suspicions[SUSPECT_LINK];
+        facts_set(facts, "seen_bytes_per_s",
+                  job_copied_bytes(job) / (phases_copies_s(predicted) + missing_s));
+        facts_set(facts, "expected_bytes_per_s",
+                  job_copied_bytes(job) / phases_copies_s(predicted));
+        facts_set(facts, "quarter_bytes_per_s",
+                  job_copied_bytes(job) / phases_copies_s(predicted) / 4);
+    }
     /* Page faults move data at a tenth of the link's rate or more. */
     const double rate = job_footprint_bytes(job) / missing_s;
     if (job_copied_bytes(job) == 0 && !breakdown->gpu->integrated &&
-        within_range(rate / link, 0.1, 1.2))
-        breakdown->suspicions[SUSPECT_MIGRATION] = string_of(
-            "Moving the %s of data once in the unexplained time would be %s, which is a link's "
-            "rate and not DRAM's. Managed memory that the host has touched moves like that.",
-            show_bytes(job_footprint_bytes(job)).text, show_si(rate, "B/s").text);
+        within_range(rate / link, 0.1, 1.2)) {
+        struct facts *facts = &breakdown->suspicions[SUSPECT_MIGRATION];
+        facts_set(facts, "data_bytes", job_footprint_bytes(job));
+        facts_set(facts, "seen_bytes_per_s", rate);
+    }
 }
 
 void suspects_match(struct breakdown *breakdown, const struct phases *predicted) {
@@ -119,10 +121,11 @@ void suspects_match(struct breakdown *breakdown, const struct phases *predicted)
     const bool copies_timed = phases_copies_s(predicted) > 0;
     const int loop = match_loops(breakdown, copies_timed);
     match_link(breakdown, predicted);
-    const bool link_fits = breakdown->suspicions[SUSPECT_LINK];
+    const bool link_fits = breakdown->suspicions[SUSPECT_LINK].count > 0;
     match_startup(breakdown, link_fits ? start_s / 2 : SHORTEST_FIRST_CALL_S,
                   job->repeats >= MANY ? 10 * start_s : LONGEST_FIRST_CALL_S);
-    const bool could_be_start = breakdown->suspicions[SUSPECT_STARTUP] && missing_s <= 10 * start_s;
+    const bool could_be_start =
+        breakdown->suspicions[SUSPECT_STARTUP].count > 0 && missing_s <= 10 * start_s;
     /* Libraries are known to solve a batch of iterative problems one by one. */
     const bool expected = loop == SUSPECT_LAUNCHES && job->work.routine.piece_launches > 1 &&
                           job->work.routine.pieces >= MANY;

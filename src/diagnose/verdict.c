@@ -85,7 +85,7 @@ static enum confidence confidence_of(const struct breakdown *breakdown,
                          !(breakdown->on_cpu.is_taken && breakdown->on_gpu.is_taken);
 
     const bool maybe_first_call =
-        (breakdown->suspicions[SUSPECT_STARTUP] || breakdown->job.cold) &&
+        (breakdown->suspicions[SUSPECT_STARTUP].count > 0 || breakdown->job.cold) &&
         (breakdown->prime_suspect < 0 || breakdown->prime_suspect >= SUSPECT_STARTUP) &&
         winner_of(breakdown->on_cpu.time_s,
                   breakdown->on_gpu.time_s - breakdown->costs.unexplained_s -

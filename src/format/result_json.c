@@ -76,6 +76,7 @@ static const struct field finding_fields[] = {
     CHOICE(struct finding, confidence, ALWAYS, confidence_ids),
     STRING(finding, evidence, ALWAYS),
     STRING(finding, fix, ALWAYS),
+    FIELD(struct finding, facts, FIELD_FACTS, OPTIONAL),
     NUMBER(finding, saves_s, ALWAYS),
     NUMBER(finding, least_saved_s, SPARSE),
     NUMBER(finding, most_saved_s, SPARSE),

@@ -4,6 +4,7 @@
 #include "base/strings.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "core/facts.h"
 
 #include <string.h>
 
@@ -32,6 +33,17 @@ static json_t *write_object(const struct field *field, const void *value) {
     return object;
 }
 
+static json_t *write_facts(const struct facts *facts) {
+    json_t *object = json_object();
+    for (const struct fact *fact = facts->at; fact < facts->at + facts->count; fact++) {
+        json_t *value = fact->kind == FACT_IS_NUMBER ? json_real(fact->number)
+                        : fact->kind == FACT_IS_TEXT ? json_string(fact->text)
+                                                     : json_true();
+        json_object_set_new(object, fact->key, value ? value : json_null());
+    }
+    return object;
+}
+
 static json_t *write_value(const struct field *field, const char *data) {
     const void *value = data + field->offset;
     const char *text = value;
@@ -54,6 +66,8 @@ static json_t *write_value(const struct field *field, const char *data) {
                    : NULL;
     case FIELD_FLAG:
         return json_boolean(*(const bool *)value);
+    case FIELD_FACTS:
+        return write_facts(value);
     case FIELD_OBJECT:
         return write_object(field, value);
     default:
@@ -176,6 +190,25 @@ static bool read_list(const json_t *json, const struct field *field, char *data,
     return true;
 }
 
+static bool read_facts(const json_t *object, struct facts *facts, struct error *error) {
+    const char *key = NULL;
+    json_t *json = NULL;
+    if (error && object && (!json_is_object(object) || json_object_size(object) > MOST_FACTS))
+        return refuse(error, "must be an object with at most %d keys", MOST_FACTS);
+    json_object_foreach((json_t *)object, key, json) {
+        const char *text = NULL;
+        key = string_of("%s", key);
+        if (json_is_string(json) &&
+            !read_text(json, &(struct field){.kind = FIELD_STRING}, &text, error))
+            return within(error, "%s", key);
+        facts_set_text(facts, key, text);
+        facts_set_flag(facts, key, json_is_true(json));
+        if (json_is_number(json) || json_is_null(json))
+            facts_set(facts, key, json_is_null(json) ? (double)NAN : json_number_value(json));
+    }
+    return true;
+}
+
 static bool read_value(const json_t *json, const struct field *field, void *value, int *inherited,
                        struct error *error) {
     switch (field->kind) {
@@ -188,6 +221,8 @@ static bool read_value(const json_t *json, const struct field *field, void *valu
         return read_int(json, field, value, error);
     case FIELD_CHOICE:
         return read_choice(json, field, value, inherited, error);
+    case FIELD_FACTS:
+        return read_facts(json, value, error);
     case FIELD_OBJECT:
         return read_object(json, field->members, value, *inherited, error);
     default:

@@ -14,6 +14,7 @@ enum field_kind {
     FIELD_FLAG,
     FIELD_CHOICE, /* An enum, by `names`. The name "" is null. */
     FIELD_OBJECT,
+    FIELD_FACTS,  /* A struct facts, as an object with any keys. */
     FIELD_LIST,   /* An array of structs, with an int count beside it. */
     FIELD_VECTOR, /* The same, but it is a pointer that APPEND grows. */
 };

@@ -1,7 +1,7 @@
-/* Rules about a program's operators: their types, their shapes and their order. */
+/* Detectors for a program's operators: their types, their shapes and their order. */
+#include "diagnose/detectors.h"
 #include "diagnose/fixes.h"
 #include "diagnose/placement.h"
-#include "diagnose/rules.h"
 
 /* The share of the tensor cores' peak that libraries reach on matmuls of ordinary sizes in TF32,
  * and on the large ones whose odd side matters. */
@@ -30,17 +30,15 @@ struct loss loss_to_fp32(const struct breakdown *breakdown, const struct use *us
                          product_s(use, TF32_SHARE * tf32->value)};
 }
 
-bool rule_tensor_cores_unused(const struct breakdown *breakdown, UNUSED const struct result *result,
-                              struct finding *finding) {
+bool detect_tensor_cores_unused(const struct breakdown *breakdown, struct finding *finding) {
     const struct losses losses = losses_of(breakdown, loss_to_fp32);
     if (!losses_matter(breakdown, &losses, WORTH_A_FIX, finding))
         return false;
     const struct ceiling *tf32 = device_ceiling(breakdown->gpu, "tensor-tf32");
-    EVIDENCE("Products in FP32 take %s on the ordinary units. The one that takes the most runs at "
-             "%s (measured), and the tensor cores' roof in TF32 is %s (%s).",
-             show_part(breakdown, losses.uses_s),
-             show_si(losses.worst->flops / losses.worst->time_s, "FLOP/s").text,
-             show_si(tf32->value, "FLOP/s").text, source_label(tf32->source));
+    fact(finding, "seen_flops_per_s", losses.worst->flops / losses.worst->time_s);
+    fact(finding, "tf32_flops_per_s", tf32->value);
+    fact_text(finding, "roof_source", source_label(tf32->source));
+    fact_part(breakdown, finding, losses.uses_s);
     return true;
 }
 
@@ -52,20 +50,16 @@ struct loss loss_to_alignment(UNUSED const struct breakdown *breakdown, const st
     return (struct loss){use->time_s - product_s(use, PADDED_SHARE * use->compute->value)};
 }
 
-bool rule_misaligned_shapes(const struct breakdown *breakdown, UNUSED const struct result *result,
-                            struct finding *finding) {
+bool detect_misaligned_shapes(const struct breakdown *breakdown, struct finding *finding) {
     enum { ROUND_SIDE = 64 };
     const struct losses losses = losses_of(breakdown, loss_to_alignment);
     if (!losses_matter(breakdown, &losses, WORTH_A_FIX, finding))
         return false;
     const double side = losses.worst->operation->odd_side;
-    EVIDENCE("A matrix has rows of %s elements, which is no multiple of 16 bytes, so the library "
-             "cannot use its fastest kernels. Such products take %s, and this one is at %s of its "
-             "roof (measured).",
-             show_count(side).text, show_part(breakdown, losses.uses_s),
-             show_percent(losses.worst->roof_s / losses.worst->time_s).text);
-    FIX("Pad that dimension with zeros to a multiple of 8, or better to %s.",
-        show_count(ceil(side / ROUND_SIDE) * ROUND_SIDE).text);
+    fact(finding, "side_count", side);
+    fact(finding, "padded_count", ceil(side / ROUND_SIDE) * ROUND_SIDE);
+    fact(finding, "roof_share", losses.worst->work_s / losses.worst->time_s);
+    fact_part(breakdown, finding, losses.uses_s);
     return true;
 }
 
@@ -92,8 +86,7 @@ struct loss loss_to_rearranging(UNUSED const struct breakdown *breakdown, const 
     return (struct loss){most_s, most_s / 2, most_s};
 }
 
-bool rule_layout_conversion(const struct breakdown *breakdown, UNUSED const struct result *result,
-                            struct finding *finding) {
+bool detect_layout_conversion(const struct breakdown *breakdown, struct finding *finding) {
     const struct losses converters = losses_of(breakdown, loss_to_converters);
     const bool converts = share_of(breakdown, converters.sum.time_s) >= WORTH_A_FIX / 2;
     const struct losses losses =
@@ -102,17 +95,13 @@ bool rule_layout_conversion(const struct breakdown *breakdown, UNUSED const stru
         return false;
     finding->fix_id = converts ? "channels-last" : "keep-layout";
     if (!converts) {
-        EVIDENCE(
-            "%s copies only put a tensor's elements in another order. They take a measured %s.",
-            show_count(losses.launches).text, show_part(breakdown, losses.uses_s));
-        FIX("Keep each tensor in the order that its next operator wants, and take out "
-            "contiguous(), or the reshape() after a transpose.");
+        fact(finding, "copy_count", losses.launches);
+        fact_part(breakdown, finding, losses.uses_s);
         return true;
     }
     finding->where = converters.worst->where;
-    EVIDENCE("The tensor cores want images with their channels last, so %s launches convert them "
-             "around the convolutions. That takes a measured %s.",
-             show_count(converters.launches).text, show_part(breakdown, converters.uses_s));
+    fact(finding, "launch_count", converters.launches);
+    fact_part(breakdown, finding, converters.uses_s);
     return true;
 }
 
@@ -131,19 +120,15 @@ struct loss loss_to_doubles(UNUSED const struct breakdown *breakdown, const stru
 }
 
 /* A program that is double throughout means to be. */
-bool rule_double_operators(const struct breakdown *breakdown, UNUSED const struct result *result,
-                           struct finding *finding) {
+bool detect_double_operators(const struct breakdown *breakdown, struct finding *finding) {
     const struct losses promoting = losses_of(breakdown, loss_to_promoting);
     const struct losses doubles = losses_of(breakdown, loss_to_doubles);
     if (!promoting.worst || promoting.uses_s < doubles.uses_s / 50 ||
         !losses_matter(breakdown, &doubles, WORTH_A_FIX, finding))
         return false;
     finding->where = promoting.worst->where;
-    EVIDENCE("An FP64 tensor meets one of %d bits here, which makes the result FP64. Operators on "
-             "FP64 tensors take a measured %s.",
-             8 * promoting.worst->operation->promoted_from, show_part(breakdown, doubles.uses_s));
-    FIX("Convert the FP64 tensor once, with .float() or .to(dtype); arrays from NumPy are FP64 by "
-        "default. The results will have the narrower type's precision.");
+    fact(finding, "narrow_bits", 8 * promoting.worst->operation->promoted_from);
+    fact_part(breakdown, finding, doubles.uses_s);
     return true;
 }
 
@@ -218,27 +203,25 @@ double fused_pass_s(const struct breakdown *breakdown) {
     return pass_s * breakdown_steps(breakdown);
 }
 
-bool rule_unfused_operators(const struct breakdown *breakdown, UNUSED const struct result *result,
-                            struct finding *finding) {
+bool detect_unfused_operators(const struct breakdown *breakdown, struct finding *finding) {
     static const double LEAST_SHARE = 0.25;
     struct losses losses = losses_of(breakdown, loss_to_temporaries);
     losses.sum.time_s = fmin(losses.sum.time_s, losses.uses_s - fused_pass_s(breakdown));
     const struct use *worst = losses.worst;
     if (!losses_matter(breakdown, &losses, LEAST_SHARE, finding))
         return false;
-    EVIDENCE("%s launches read back what the kernel before them has just written, and take %s. The "
-             "one that costs the most is %s, which moves %s each time.",
-             show_count(losses.launches).text, show_part(breakdown, losses.uses_s),
-             use_name(breakdown, worst), show_bytes(worst->bytes / worst->launches).text);
+    fact(finding, "launch_count", losses.launches);
+    fact_text(finding, "kernel", use_name(breakdown, worst));
+    fact(finding, "launch_bytes", worst->bytes / worst->launches);
+    fact_part(breakdown, finding, losses.uses_s);
     return true;
 }
 
 /* Of a use that is far below its roof, the time that no finding of its region accounts for. */
-static double unexplained_s(const struct breakdown *breakdown, const struct result *result,
-                            const struct use *use) {
+static double unexplained_s(const struct breakdown *breakdown, const struct use *use) {
     if (!(use->roof_s > 0) || use->roof_s >= BOUND_SHARE * use->time_s)
         return 0;
-    EACH(other, result->findings, result->finding_count) {
+    EACH(other, breakdown->result->findings, breakdown->result->finding_count) {
         const struct fix_row *fix =
             other->region == breakdown->region->index ? fix_row_of(other->fix_id) : NULL;
         if (fix && fix->kernels &&
@@ -248,20 +231,19 @@ static double unexplained_s(const struct breakdown *breakdown, const struct resu
     return (use->time_s - use_good_s(use)) / fmax(1, breakdown->overlap);
 }
 
-bool rule_kernels_far_below(const struct breakdown *breakdown, const struct result *result,
-                            struct finding *finding) {
+bool detect_kernels_far_below(const struct breakdown *breakdown, struct finding *finding) {
     const struct use *worst = NULL;
     double most_s = 0;
     double lost_s = 0;
     double slow_s = 0;
     EACH(use, breakdown->uses, breakdown->use_count) {
-        const double own_s = unexplained_s(breakdown, result, use);
+        const double own_s = unexplained_s(breakdown, use);
         lost_s += own_s;
         slow_s += own_s > 0 ? use->time_s / fmax(1, breakdown->overlap) : 0;
         worst = own_s > most_s ? use : worst;
         most_s = fmax(most_s, own_s);
     }
-    EACH(other, result->findings, result->finding_count)
+    EACH(other, breakdown->result->findings, breakdown->result->finding_count)
         if (other->region == finding->region && other->saves_s > lost_s)
             return false;
     if (!worst || share_of(breakdown, slow_s) < DOMINANT || share_of(breakdown, lost_s) < NOTABLE)
@@ -269,23 +251,20 @@ bool rule_kernels_far_below(const struct breakdown *breakdown, const struct resu
     finding->confidence = LIKELY;
     finding->where = worst->where;
     finding->rank_s = lost_s;
-    EVIDENCE("Kernels that are far below both roofs take %s, for no cause that we can see. The one "
-             "that loses the "
-             "most, %s, is at %s of the %s roof (measured).",
-             show_part(breakdown, slow_s), use_name(breakdown, worst),
-             show_percent(worst->roof_s / worst->time_s).text, roof_label(worst->roof->id).text);
+    fact_text(finding, "kernel", use_name(breakdown, worst));
+    fact(finding, "roof_share", worst->roof_s / worst->time_s);
+    fact_text(finding, "roof", roof_label(worst->roof->id).text);
+    fact_flag(finding, "was_looked_inside",
+              worst->insight && worst->insight->lens == LENS_COUNTERS);
+    fact_part(breakdown, finding, slow_s);
     return true;
 }
 
-/* It comes last, and only where the region has no other finding. */
-bool rule_kernels_at_roof(const struct breakdown *breakdown, const struct result *result,
-                          struct finding *finding) {
+bool detect_kernels_at_roof(const struct breakdown *breakdown, struct finding *finding) {
     static const double NEAR_ROOF = 0.8;
     const struct use *longest = NULL;
     double roof_s = 0;
-    EACH(other, result->findings, result->finding_count)
-        if (other->region == finding->region)
-            return false;
+
     EACH(use, breakdown->uses, breakdown->use_count)
         if (use->roof_s > 0 && use->roof->source != SOURCE_TYPICAL) {
             roof_s += use->roof_s / fmax(1, breakdown->overlap);
@@ -296,10 +275,9 @@ bool rule_kernels_at_roof(const struct breakdown *breakdown, const struct result
         return false;
     finding->where = longest->where;
     finding->confidence = LIKELY;
-    EVIDENCE("At their roofs, the kernels would still take %s. The longest, %s, is at %s of the %s "
-             "roof (measured).",
-             show_part(breakdown, roof_s), use_name(breakdown, longest),
-             show_percent(longest->roof_s / longest->time_s).text,
-             roof_label(longest->roof->id).text);
+    fact_text(finding, "kernel", use_name(breakdown, longest));
+    fact(finding, "roof_share", longest->roof_s / longest->time_s);
+    fact_text(finding, "roof", roof_label(longest->roof->id).text);
+    fact_part(breakdown, finding, roof_s);
     return true;
 }

@@ -1,5 +1,5 @@
-/* The rule about processes that work side by side. The region is the slowest one's. */
-#include "diagnose/rules.h"
+/* The detector for processes that work side by side. The region is the slowest one's. */
+#include "diagnose/detectors.h"
 
 static const struct use *longest_kernel(const struct region *region) {
     const struct use *longest = NULL;
@@ -9,8 +9,7 @@ static const struct use *longest_kernel(const struct region *region) {
     return longest;
 }
 
-bool rule_communication_bound(const struct breakdown *breakdown, UNUSED const struct result *result,
-                              struct finding *finding) {
+bool detect_communication_bound(const struct breakdown *breakdown, struct finding *finding) {
     const struct profile *profile = &breakdown->observation->profile;
     const struct region *region = breakdown->region;
     const struct rank_total *slowest = profile_slowest_rank(profile);
@@ -28,21 +27,16 @@ bool rule_communication_bound(const struct breakdown *breakdown, UNUSED const st
     if (exchanging_s / breakdown->costs.whole_s + longest_wait < NOTABLE && !is_next)
         return false;
     finding->confidence = waiting_s > exchanging_s ? LIKELY : CERTAIN;
-    EVIDENCE("Exchanges between ranks hold the GPU up for %s",
-             show_of_whole(breakdown, exchanging_s));
+    fact_of_whole(breakdown, finding, exchanging_s);
     if (region->collectives.hidden_s > 0)
-        STRING_ADD(finding->evidence, ", beside %s that other work hides",
-                   show_time(region->collectives.hidden_s).text);
-    STRING_ADD(finding->evidence, ".");
-    if (slowest && longest_wait >= NOTABLE / 2)
-        STRING_ADD(finding->evidence,
-                   " The other ranks also wait for rank %d, for up to %s of their time.",
-                   slowest->rank, show_percent(longest_wait).text);
-    if (slowest && waiting_s > exchanging_s) {
-        finding->where = longest_kernel(region) ? longest_kernel(region)->where : finding->where;
-        FIX("Share the work out more evenly, or remove what only rank %d does. If its kernels are "
-            "the same and yet slower, check its GPU's clocks.",
-            slowest->rank);
-    }
+        fact(finding, "hidden_s", region->collectives.hidden_s);
+    if (!slowest)
+        return true;
+    fact(finding, "slowest_rank", slowest->rank);
+    fact_flag(finding, "is_uneven", waiting_s > exchanging_s);
+    if (longest_wait >= NOTABLE / 2)
+        fact(finding, "wait_share", longest_wait);
+    if (waiting_s > exchanging_s && longest_kernel(region))
+        finding->where = longest_kernel(region)->where;
     return true;
 }

@@ -1,5 +1,5 @@
-/* Rules about a kernel against its roof. */
-#include "diagnose/rules.h"
+/* Detectors for a kernel against its roof. */
+#include "diagnose/detectors.h"
 
 /* A kernel within this factor of its roof has little to gain. */
 static const double NEAR_ROOF = 1.5;
@@ -12,14 +12,6 @@ static bool kernel_matters(const struct breakdown *breakdown) {
     return !(breakdown->facts & FACT_JOB) ||
            share_of(breakdown,
                     breakdown->phases.s[PHASE_KERNEL] + breakdown->costs.unexplained_s) >= NOTABLE;
-}
-
-/* The rules about its inside come first, and one of them has said more. */
-static bool has_cause(const struct breakdown *breakdown, const struct result *result) {
-    return breakdown->facts & FACT_USES
-               ? result->finding_count > 0
-               : result_finding(result, "uncoalesced") || result_finding(result, "divergence") ||
-                     result_finding(result, "no-reuse");
 }
 
 static bool assumes_products(const struct breakdown *breakdown) {
@@ -48,8 +40,7 @@ static bool is_far_below(const struct breakdown *breakdown) {
                (breakdown->roof.modest_s + fmax(breakdown->overhead_s, launches_s(breakdown)));
 }
 
-bool rule_too_few_threads(const struct breakdown *breakdown, const struct result *result,
-                          struct finding *finding) {
+bool detect_too_few_threads(const struct breakdown *breakdown, struct finding *finding) {
     const struct costs *costs = &breakdown->costs;
     const bool launch_bound = costs->launches.count >= MANY &&
                               costs->launches.time_s > costs->narrow_s &&
@@ -61,29 +52,26 @@ bool rule_too_few_threads(const struct breakdown *breakdown, const struct result
     text_shorten(name, sizeof name, costs->narrowest.name, 60);
     finding->confidence = LIKELY;
     finding->where = costs->narrowest.where;
-    finding->saves_s = saving_of(result, "more-threads", costs->narrow_s);
-    EVIDENCE("%s runs alone as %s blocks of %s threads, on a GPU with %d multiprocessors. Such "
-             "launches waste %s.",
-             name, show_count(costs->narrowest.blocks).text,
-             show_count(costs->narrowest.block_threads).text, breakdown->gpu->cores,
-             show_part(breakdown, costs->narrow_s));
+    finding->saves_s = saving_of(breakdown, "more-threads", costs->narrow_s);
+    fact_text(finding, "kernel", name);
+    fact(finding, "block_count", costs->narrowest.blocks);
+    fact(finding, "thread_count", costs->narrowest.block_threads);
+    fact(finding, "multiprocessor_count", breakdown->gpu->cores);
+    fact_part(breakdown, finding, costs->narrow_s);
     return true;
 }
 
-bool rule_fp64_limited(const struct breakdown *breakdown, const struct result *result,
-                       struct finding *finding) {
+bool detect_fp64_limited(const struct breakdown *breakdown, struct finding *finding) {
     const enum bound bound = breakdown->on_gpu.prediction.bound;
     const struct ceiling *fp64 = device_ceiling(breakdown->gpu, "fp64");
     const double ratio = device_value(breakdown->gpu, "fp32") / fp64->value;
-    finding->saves_s = saving_of(result, "fp32", 0);
+    finding->saves_s = saving_of(breakdown, "fp32", 0);
     if ((bound != BOUND_ARITHMETIC && bound != BOUND_MATHS) || ratio < WEAK_FP64_RATIO ||
         is_far_below(breakdown) || share_of(breakdown, finding->saves_s) < NOTABLE)
         return false;
     weigh_standing(breakdown, finding);
-    EVIDENCE(
-        "This GPU does FP64 at %s, %s times slower than FP32, and that sets the kernel's time.",
-        show_si(fp64->value, "FLOP/s").text, show_number(ratio).text);
-    FIX("Use float where the accuracy allows. Write 0.5f and sinf: 0.5 and sin are double.");
+    fact(finding, "fp64_flops_per_s", fp64->value);
+    fact(finding, "slowdown", ratio);
     return true;
 }
 
@@ -94,27 +82,24 @@ static bool beats_dram(const struct device *device, const struct job *job, doubl
     const struct ceiling *level = roof_memory(device, bytes);
     if (job->work.from_dram || rate <= device_value(device, "dram") || text_is(level->id, "dram"))
         return false;
-    EVIDENCE("The %s moves %s, above its DRAM roof of %s, because %s fits in its %s cache.",
-             device_kind(device), show_si(rate, "B/s").text,
-             show_si(device_value(device, "dram"), "B/s").text, show_bytes(bytes).text,
-             roof_label(level->id).text);
-    FIX("Expect a lower rate with more data, or with data that was not just used.");
+    fact_text(finding, "device", device_kind(device));
+    fact(finding, "seen_bytes_per_s", rate);
+    fact(finding, "dram_bytes_per_s", device_value(device, "dram"));
+    fact(finding, "data_bytes", bytes);
+    fact_text(finding, "cache", roof_label(level->id).text);
     return true;
 }
 
-bool rule_cache_resident(const struct breakdown *breakdown, UNUSED const struct result *result,
-                         struct finding *finding) {
+bool detect_cache_resident(const struct breakdown *breakdown, struct finding *finding) {
     return (breakdown->kernel_alone &&
             beats_dram(breakdown->gpu, &breakdown->job, breakdown->kernel_s, finding)) ||
            (breakdown->on_cpu.is_taken &&
             beats_dram(breakdown->cpu, &breakdown->job, breakdown->on_cpu.time_s, finding));
 }
 
-/* A roof that is only a typical value cannot show that there is nothing to gain. */
 /* Short of what is impossible, a time may still be too good to call the kernel tuned. A data
  * sheet's arithmetic is at a clock that cards pass, and a product may have used a faster unit. */
-bool rule_past_roof(const struct breakdown *breakdown, const struct result *result,
-                    struct finding *finding) {
+bool detect_past_roof(const struct breakdown *breakdown, struct finding *finding) {
     static const double PAST_ROOF = 1.1;
     const struct roof *roof = &breakdown->roof;
     const bool has_higher_roof =
@@ -122,65 +107,55 @@ bool rule_past_roof(const struct breakdown *breakdown, const struct result *resu
     if (!breakdown->on_gpu.is_taken || breakdown->region->source == SOURCE_MEASURED ||
         !(roof->time_s > PAST_ROOF * breakdown->kernel_s) ||
         roof->ceiling->source == SOURCE_TYPICAL ||
-        (!roof->mix && (roof->ceiling->source == SOURCE_DATASHEET || has_higher_roof)) ||
-        result_finding(result, "timing-too-fast"))
+        (!roof->mix && (roof->ceiling->source == SOURCE_DATASHEET || has_higher_roof)))
         return false;
     finding->confidence = POSSIBLE;
-    EVIDENCE("The time puts the kernel at %s of the %s roof. Either a cache or a higher clock "
-             "helps it, or the time is too short for the work that was given.",
-             show_percent(roof->time_s / breakdown->kernel_s).text,
-             roof_label(roof->ceiling->id).text);
-    FIX("Check the work's size and the GPU's name, and synchronize before stopping the timer.");
+    fact(finding, "roof_share", roof->time_s / breakdown->kernel_s);
+    fact_text(finding, "roof", roof_label(roof->ceiling->id).text);
     return true;
 }
 
-bool rule_at_roof(const struct breakdown *breakdown, const struct result *result,
-                  struct finding *finding) {
+/* A roof that is only a typical value cannot show that there is nothing to gain. */
+bool detect_at_roof(const struct breakdown *breakdown, struct finding *finding) {
     const struct roof *roof = &breakdown->roof;
     if (!breakdown->on_gpu.is_taken || breakdown->kernel_s > NEAR_ROOF * roof->time_s ||
-        roof->ceiling->source == SOURCE_TYPICAL || has_cause(breakdown, result) ||
-        result_finding(result, "timing-too-fast"))
+        roof->ceiling->source == SOURCE_TYPICAL)
         return false;
     weigh_standing(breakdown, finding);
-    finding->evidence =
-        breakdown->kernel_alone
-            ? result->standing.text
-            : string_of("With all that surrounds it, the kernel is at %s of the %s roof.",
-                        show_percent(roof->time_s / breakdown->kernel_s).text,
-                        roof_label(roof->ceiling->id).text);
+    fact_flag(finding, "is_timed_alone", breakdown->kernel_alone);
+    fact_text(finding, "roof", roof_label(roof->ceiling->id).text);
+    fact(finding, breakdown->kernel_alone ? "roof_share" : "surrounded_share",
+         roof->time_s / breakdown->kernel_s);
     struct job narrowed = breakdown->job;
     narrowed.work.narrowed = narrowed.work.matrix_product;
     const struct roof higher = roof_of(breakdown->gpu, &narrowed);
     const struct ceiling *highest = roof_compute_highest(breakdown->gpu, &narrowed.work);
-    if (NEAR_ROOF * higher.time_s < roof->time_s)
-        FIX("Tuning the kernel will gain little, but %s has a roof of %s, or %s, at some cost in "
-            "precision.",
-            text_is(highest->id, "tensor-tf32") ? "TF32 on the tensor cores" : "summing in FP16",
-            show_si(highest->value, highest->unit).text, show_time(higher.time_s).text);
+    if (NEAR_ROOF * higher.time_s < roof->time_s) {
+        fact_flag(finding, "could_use_tf32", text_is(highest->id, "tensor-tf32"));
+        fact(finding, "higher_flops_per_s", highest->value);
+        fact(finding, "higher_roof_s", higher.time_s);
+    }
     return true;
 }
 
 /* With no CPU to set it against, a kernel that is mostly its own start and end. */
-bool rule_too_short(const struct breakdown *breakdown, const struct result *result,
-                    struct finding *finding) {
+bool detect_too_short(const struct breakdown *breakdown, struct finding *finding) {
     if (breakdown->facts & FACT_BASELINE || !breakdown->kernel_alone || is_far_below(breakdown) ||
         breakdown->kernel_s <= FAR_FROM_ROOF * breakdown->roof.modest_s)
         return false;
     weigh_standing(breakdown, finding);
-    finding->evidence = result->standing.text;
-    FIX("It is too short to reach a roof. Give each launch more work.");
+    fact(finding, "roof_share", breakdown->result->standing.share);
     return true;
 }
 
-bool rule_far_below_roof(const struct breakdown *breakdown, const struct result *result,
-                         struct finding *finding) {
+bool detect_far_below_roof(const struct breakdown *breakdown, struct finding *finding) {
     const double missing_s = breakdown->costs.unexplained_s;
-    if (!is_far_below(breakdown) || !kernel_matters(breakdown) || has_cause(breakdown, result))
+    if (!is_far_below(breakdown) || !kernel_matters(breakdown))
         return false;
     const struct work *work = &breakdown->job.work;
     const bool assumed = work->arithmetic_unknown || assumes_products(breakdown);
     finding->confidence = assumed || (missing_s > 0 && !breakdown->kernel_alone) ||
-                                  breakdown->suspicions[SUSPECT_STARTUP]
+                                  breakdown->suspicions[SUSPECT_STARTUP].count > 0
                               ? POSSIBLE
                               : LIKELY;
     finding->saves_s = missing_s > 0 ? missing_s
@@ -189,53 +164,43 @@ bool rule_far_below_roof(const struct breakdown *breakdown, const struct result 
     if (breakdown->prime_suspect >= 0)
         finding->saves_s = NAN;
     if (breakdown->kernel_alone)
-        EVIDENCE("%s It takes %s times as long.", result->standing.text,
-                 show_number(1 / result->standing.share).text);
-    else
-        EVIDENCE("The roof allows the kernel %s%s, and the time is %s.",
-                 show_time(breakdown->roof.time_s).text,
-                 work->arithmetic_unknown ? " if the arithmetic is light" : "",
-                 show_time(breakdown->kernel_s).text);
-    if (missing_s > 0) {
-        STRING_ADD(finding->evidence, " These numbers leave %s unexplained.",
-                   show_time(missing_s).text);
-        FIX("`roofline trace -- PROGRAM` shows where that time goes.");
-    } else if (breakdown->observation->profile.kernel_count > 0 && work->unit &&
-               text_starts(work->unit, "tensor-")) {
-        FIX("A library's product is fastest with large sides that are multiples of 128. Join small "
-            "products into one, or batch them.");
-    } else if (breakdown->on_gpu.prediction.bound == BOUND_ACCESSES) {
-        FIX("Its loads are scattered, or repeated. Have neighbouring items read neighbouring "
-            "elements, keep what is reused in shared memory, or call a library.");
+        fact(finding, "roof_factor", 1 / breakdown->result->standing.share);
+    else {
+        fact(finding, "allowed_s", breakdown->roof.time_s);
+        fact(finding, "kernel_s", breakdown->kernel_s);
+        fact_flag(finding, "assumes_light_arithmetic", work->arithmetic_unknown);
     }
+    if (missing_s > 0)
+        fact(finding, "unexplained_s", missing_s);
+    fact_flag(finding, "is_library_matmul",
+              breakdown->observation->profile.kernel_count > 0 && work->unit &&
+                  text_starts(work->unit, "tensor-"));
+    fact_flag(finding, "is_scattered", breakdown->on_gpu.prediction.bound == BOUND_ACCESSES);
     return true;
 }
 
-bool rule_unfused(const struct breakdown *breakdown, UNUSED const struct result *result,
-                  struct finding *finding) {
+bool detect_unfused(const struct breakdown *breakdown, struct finding *finding) {
     const double bytes = breakdown->job.repeats * breakdown->job.work.routine.temporary_bytes;
     const double moving_s = bytes / device_value(breakdown->gpu, "dram");
     const double beyond_s = breakdown->kernel_s - breakdown->roof.time_s;
     if (!breakdown->kernel_alone || moving_s < breakdown->roof.time_s / 2 || beyond_s < moving_s)
         return false;
     finding->confidence = POSSIBLE;
-    EVIDENCE("If it is done in separate steps, its temporaries move %s through DRAM, which takes "
-             "%s by itself (predicted).",
-             show_bytes(bytes).text, show_time(moving_s).text);
+    fact(finding, "temporary_bytes", bytes);
+    fact(finding, "moving_s", moving_s);
     return true;
 }
 
 /* Tensor cores at full rate throttle on every card, which is no fault of one machine. */
-bool rule_throttled(const struct breakdown *breakdown, UNUSED const struct result *result,
-                    struct finding *finding) {
+bool detect_throttled(const struct breakdown *breakdown, struct finding *finding) {
     const struct ceiling *roof = breakdown->roof.ceiling;
     if (!(roof->cause == CAUSE_THERMAL ||
           (roof->cause == CAUSE_POWER && !text_starts(roof->id, "tensor-"))) ||
         !kernel_matters(breakdown))
         return false;
     finding->confidence = LIKELY;
-    EVIDENCE("When the GPU was measured, %s was %s: %s.", roof_label(roof->id).text,
-             show_si(roof->value, roof->unit).text, roof->remark);
-    FIX("Check the cooling and the power limit: `nvidia-smi -q -d PERFORMANCE,POWER,TEMPERATURE`.");
+    fact_text(finding, "roof", roof_label(roof->id).text);
+    fact_text(finding, "rate", show_si(roof->value, roof->unit).text);
+    fact_text(finding, "remark", roof->remark);
     return true;
 }

@@ -1,8 +1,8 @@
-/* Rules about what was seen inside kernels: by counters, by patching, in their code, or by counting
- * a workload's body. */
+/* Detectors for what was seen inside kernels: by counters, by patching, in their code, or by
+ * counting a workload's body. */
+#include "diagnose/detectors.h"
 #include "diagnose/losses.h"
 #include "diagnose/placement.h"
-#include "diagnose/rules.h"
 
 enum { WAVEFRONT_BYTES = 128 };
 
@@ -48,7 +48,13 @@ static const struct use *find(const struct breakdown *breakdown, loss_function *
     const struct use *use = losses.worst;
     if (where_is_known(&use->insight->lines[count]))
         finding->where = use->insight->lines[count];
-    EVIDENCE("%s", use_name(breakdown, use));
+    fact_text(finding, "kernel", use_name(breakdown, use));
+    if (use->total >= 0) {
+        fact_part(breakdown, finding, use->time_s);
+        fact_flag(finding, "lacks_line_info",
+                  count != COUNT_DEBUG && !where_is_known(&use->insight->lines[count]) &&
+                      !breakdown->observation->interpreted);
+    }
     return use;
 }
 
@@ -56,29 +62,17 @@ static const char *how_known(const struct use *use) {
     return use->insight->is_counted ? "counted" : "measured";
 }
 
-static bool finish(const struct breakdown *breakdown, const struct use *use, enum count count,
-                   struct finding *finding) {
-    if (use->total >= 0)
-        STRING_ADD(finding->evidence, " It takes %s.", show_part(breakdown, use->time_s));
-    if (use->total >= 0 && count != COUNT_DEBUG && !where_is_known(&use->insight->lines[count]) &&
-        !breakdown->observation->interpreted)
-        STRING_ADD(finding->evidence, " Build it with -lineinfo to get the line inside it.");
-    return true;
-}
-
 struct loss loss_to_debugging(UNUSED const struct breakdown *breakdown, const struct use *use) {
     const double most_s = use_count_of(use, COUNT_DEBUG) > 0 ? slack_s(use) : 0;
     return (struct loss){0.8 * most_s, 0.2 * most_s, most_s};
 }
 
-bool rule_debug_build(const struct breakdown *breakdown, UNUSED const struct result *result,
-                      struct finding *finding) {
+bool detect_debug_build(const struct breakdown *breakdown, struct finding *finding) {
     const struct use *use = find(breakdown, loss_to_debugging, COUNT_DEBUG, finding);
     if (!use)
         return false;
     finding->confidence = CERTAIN;
-    STRING_ADD(finding->evidence, " was built for a debugger, which turns off the optimiser.");
-    return finish(breakdown, use, COUNT_DEBUG, finding);
+    return true;
 }
 
 /* Its bytes at DRAM include those that it wastes, so the least that it needs may be fewer. Its
@@ -99,17 +93,13 @@ struct loss loss_to_scattering(const struct breakdown *breakdown, const struct u
                          fmax(use->time_s / ratio, fmax(needed_s, compute_s) / GOOD_SHARE)};
 }
 
-bool rule_uncoalesced(const struct breakdown *breakdown, UNUSED const struct result *result,
-                      struct finding *finding) {
+bool detect_uncoalesced(const struct breakdown *breakdown, struct finding *finding) {
     const struct use *use = find(breakdown, loss_to_scattering, COUNT_SECTORS, finding);
     if (!use)
         return false;
-    STRING_ADD(finding->evidence,
-               " uses %s of each 32-byte sector that it moves (%s), since the threads of a "
-               "warp are at scattered addresses.",
-               show_percent(ratio_of(use, COUNT_IDEAL_SECTORS, COUNT_SECTORS)).text,
-               how_known(use));
-    return finish(breakdown, use, COUNT_SECTORS, finding);
+    fact(finding, "used_share", ratio_of(use, COUNT_IDEAL_SECTORS, COUNT_SECTORS));
+    fact_text(finding, "known_by", how_known(use));
+    return true;
 }
 
 struct loss loss_to_banks(const struct breakdown *breakdown, const struct use *use) {
@@ -123,16 +113,12 @@ struct loss loss_to_banks(const struct breakdown *breakdown, const struct use *u
     return (struct loss){fmin(slack_s(use), taken_s - busy_s(use, COUNT_IDEAL_WAVEFRONTS, rate))};
 }
 
-bool rule_bank_conflicts(const struct breakdown *breakdown, UNUSED const struct result *result,
-                         struct finding *finding) {
+bool detect_bank_conflicts(const struct breakdown *breakdown, struct finding *finding) {
     const struct use *use = find(breakdown, loss_to_banks, COUNT_WAVEFRONTS, finding);
     if (!use)
         return false;
-    STRING_ADD(finding->evidence,
-               " takes %s times the turns at shared memory that it needs (measured), since the "
-               "threads of a warp want different words of one bank.",
-               show_number(ratio_of(use, COUNT_WAVEFRONTS, COUNT_IDEAL_WAVEFRONTS)).text);
-    return finish(breakdown, use, COUNT_WAVEFRONTS, finding);
+    fact(finding, "conflict_factor", ratio_of(use, COUNT_WAVEFRONTS, COUNT_IDEAL_WAVEFRONTS));
+    return true;
 }
 
 /* The share of its atomics that wait for each other; 0 if they are spread over the whole cache.
@@ -151,24 +137,20 @@ struct loss loss_to_atomics(UNUSED const struct breakdown *breakdown, const stru
     return (struct loss){queued_s < BUSY * use->time_s ? 0 : slack_s(use)};
 }
 
-bool rule_atomic_contention(const struct breakdown *breakdown, UNUSED const struct result *result,
-                            struct finding *finding) {
+bool detect_atomic_contention(const struct breakdown *breakdown, struct finding *finding) {
     const struct use *use = find(breakdown, loss_to_atomics, COUNT_ATOMICS, finding);
     if (!use)
         return false;
     const double targets = use_count_of(use, COUNT_ATOMIC_TARGETS);
-    STRING_ADD(finding->evidence,
-               " makes %s atomic updates in a launch, %s (%s), where they wait for each other.",
-               show_count(use_count_of(use, COUNT_ATOMICS)).text,
-               targets == 1               ? "all at one address"
-               : use->insight->is_counted ? string_of("at %s addresses", show_count(targets).text)
-               : targets > 0
-                   ? string_of("and the blocks that were sampled make them at %s addresses",
-                               show_count(targets).text)
-                   : string_of("%s of them at one slice of the L2 cache",
-                               show_percent(crowding_of(use)).text),
-               how_known(use));
-    return finish(breakdown, use, COUNT_ATOMICS, finding);
+    fact(finding, "atomic_count", use_count_of(use, COUNT_ATOMICS));
+    fact_flag(finding, "at_one_address", targets == 1);
+    fact_text(finding, "known_by", how_known(use));
+    if (use->insight->is_counted ? targets != 1 : targets > 1)
+        fact(finding, use->insight->is_counted ? "address_count" : "sampled_address_count",
+             targets);
+    else if (targets != 1)
+        fact(finding, "slice_share", crowding_of(use));
+    return true;
 }
 
 struct loss loss_to_divergence(const struct breakdown *breakdown, const struct use *use) {
@@ -182,17 +164,14 @@ struct loss loss_to_divergence(const struct breakdown *breakdown, const struct u
     return (struct loss){fmin(slack_s(use), use->time_s * (1 - lanes / WARP_THREADS))};
 }
 
-bool rule_divergence(const struct breakdown *breakdown, UNUSED const struct result *result,
-                     struct finding *finding) {
+bool detect_divergence(const struct breakdown *breakdown, struct finding *finding) {
     const struct use *use = find(breakdown, loss_to_divergence, COUNT_DIVERGENT_BRANCHES, finding);
     if (!use)
         return false;
-    STRING_ADD(finding->evidence,
-               " runs its instructions with %s of a warp's 32 threads on average (%s), since "
-               "they take different branches.",
-               show_number(ratio_of(use, COUNT_THREAD_INSTRUCTIONS, COUNT_WARP_INSTRUCTIONS)).text,
-               how_known(use));
-    return finish(breakdown, use, COUNT_DIVERGENT_BRANCHES, finding);
+    fact(finding, "active_threads",
+         ratio_of(use, COUNT_THREAD_INSTRUCTIONS, COUNT_WARP_INSTRUCTIONS));
+    fact_text(finding, "known_by", how_known(use));
+    return true;
 }
 
 static double rereads_of(const struct use *use) {
@@ -215,15 +194,13 @@ struct loss loss_to_rereading(const struct breakdown *breakdown, const struct us
                          most_s};
 }
 
-bool rule_no_reuse(const struct breakdown *breakdown, UNUSED const struct result *result,
-                   struct finding *finding) {
+bool detect_no_reuse(const struct breakdown *breakdown, struct finding *finding) {
     const struct use *use = find(breakdown, loss_to_rereading, COUNT_LOADS, finding);
     if (!use)
         return false;
-    STRING_ADD(finding->evidence,
-               " loads each byte %s times from global memory (%s), and those loads set its pace.",
-               show_number(rereads_of(use)).text, how_known(use));
-    return finish(breakdown, use, COUNT_LOADS, finding);
+    fact(finding, "reread_factor", rereads_of(use));
+    fact_text(finding, "known_by", how_known(use));
+    return true;
 }
 
 /* Each such access takes at least a load's turn, and far more if it misses the L1 cache. */
@@ -236,16 +213,12 @@ struct loss loss_to_spills(const struct breakdown *breakdown, const struct use *
     return (struct loss){0.8 * slack_s(use), fmin(least_s, slack_s(use) / 2), use->time_s};
 }
 
-bool rule_spills_inside(const struct breakdown *breakdown, UNUSED const struct result *result,
-                        struct finding *finding) {
+bool detect_spills_inside(const struct breakdown *breakdown, struct finding *finding) {
     const struct use *use = find(breakdown, loss_to_spills, COUNT_SPILLS, finding);
     if (!use)
         return false;
-    STRING_ADD(finding->evidence,
-               " has values that do not fit in registers. Its warps go to local memory for them %s "
-               "times in a launch (measured).",
-               show_count(use_count_of(use, COUNT_SPILLS)).text);
-    return finish(breakdown, use, COUNT_SPILLS, finding);
+    fact(finding, "spill_count", use_count_of(use, COUNT_SPILLS));
+    return true;
 }
 
 static bool has_other_cause(const struct breakdown *breakdown, const struct use *use) {
@@ -276,24 +249,16 @@ struct loss loss_to_conversions(const struct breakdown *breakdown, const struct 
     return (struct loss){fmin(taken_s, use->time_s - memory_s)};
 }
 
-bool rule_double_code(const struct breakdown *breakdown, UNUSED const struct result *result,
-                      struct finding *finding) {
+bool detect_double_code(const struct breakdown *breakdown, struct finding *finding) {
     const struct use *use = find(breakdown, loss_to_conversions, COUNT_WIDENINGS, finding);
     if (!use)
         return false;
     if (use->insight->lens == LENS_PATCHING) {
         finding->confidence = POSSIBLE;
-        STRING_ADD(finding->evidence,
-                   " has code that turns floats into doubles, and takes %s times as long as its "
-                   "accesses to memory need.",
-                   show_number(use->time_s / use_good_s(use)).text);
+        fact(finding, "memory_factor", use->time_s / use_good_s(use));
     } else {
-        STRING_ADD(finding->evidence,
-                   " does %s in FP64 and %s conversions between types in a launch (measured).",
-                   show_si(use_count_of(use, COUNT_FP64_FLOPS), "FLOP").text,
-                   show_count(use_count_of(use, COUNT_CONVERSIONS)).text);
+        fact(finding, "fp64_flops", use_count_of(use, COUNT_FP64_FLOPS));
+        fact(finding, "conversion_count", use_count_of(use, COUNT_CONVERSIONS));
     }
-    FIX("Write 0.5f and sinf, since 0.5 and sin are double. In Numba, wrap constants in float32(). "
-        "The results will have a float's precision.");
-    return finish(breakdown, use, COUNT_WIDENINGS, finding);
+    return true;
 }

@@ -1,0 +1,104 @@
+/* Detectors for what the host runs while the GPU has nothing to do. */
+#include "diagnose/detectors.h"
+#include "diagnose/lines.h"
+
+/* Most programs set up on the host before their loop, which is an alarm only past this share. */
+static const double SETUP_SHARE = 0.8;
+
+/* The driver compiles a few small kernels of the libraries' in any program. */
+static const double LEAST_DRIVER_JIT_S = 0.02;
+static const double DRIVER_JIT_SHARE = 0.1;
+
+static bool holds_gpu_back(const struct breakdown *breakdown, double seconds) {
+    const double least_share = breakdown->region->index >= 0                      ? NOTABLE
+                               : breakdown->observation->profile.region_count > 0 ? SETUP_SHARE
+                                                                                  : DOMINANT;
+    return seconds > 0 && seconds >= least_share * breakdown->costs.whole_s;
+}
+
+/* False if there are no samples of these activities. */
+static bool name_sampled_lines(const struct breakdown *breakdown, unsigned activities,
+                               struct finding *finding) {
+    const struct top_lines top = lines_of(breakdown->region, (struct selection){0, activities});
+    if (activities_share(breakdown->region, activities) == 0 || top.first.time_s == 0)
+        return false;
+    finding->where = top.first.where;
+    fact_lines(finding, &top);
+    return true;
+}
+
+static void name_activity(const struct breakdown *breakdown, struct finding *finding) {
+    static const char *const keys[ACTIVITIES] = {[ACTIVITY_LOADING] = "loads_batches",
+                                                 [ACTIVITY_AWAITING_LOADER] = "awaits_workers",
+                                                 [ACTIVITY_SAVING] = "saves",
+                                                 [ACTIVITY_IMPORTING] = "imports",
+                                                 [ACTIVITY_ASLEEP] = "sleeps"};
+    const unsigned activities = breakdown->costs.host_activities;
+    const double all = activities_share(breakdown->region, activities);
+    for (int i = 0; i < ACTIVITIES; i++)
+        if (keys[i])
+            fact_flag(finding, keys[i],
+                      activities_share(breakdown->region, BIT(i) & activities) > DOMINANT * all);
+}
+
+bool detect_host_bound(const struct breakdown *breakdown, struct finding *finding) {
+    const struct cost *host = &breakdown->costs.host;
+    const struct region *region = breakdown->region;
+    if (!holds_gpu_back(breakdown, host->time_s))
+        return false;
+    finding->confidence = breakdown->observation->hides_waits ? LIKELY : CERTAIN;
+    fact(finding, "gap_count", host->count);
+    fact_flag(finding, "is_single", host->count == 1);
+    fact_of_whole(breakdown, finding, host->time_s);
+    if (name_sampled_lines(breakdown, breakdown->costs.host_activities, finding)) {
+        name_activity(breakdown, finding);
+    } else {
+        finding->where = lines_of(region, (struct selection){BIT(GAP_HOST)}).first.where;
+        fact_flag(finding, "is_unsampled", where_is_known(&finding->where));
+    }
+    if (region->index >= 0 && host->count < MANY &&
+        MANY * host->count < breakdown->observation->profile.regions[region->index].steps) {
+        finding->confidence = POSSIBLE;
+        fact_flag(finding, "is_rare", true);
+    }
+    return true;
+}
+
+bool detect_work_on_cpu(const struct breakdown *breakdown, struct finding *finding) {
+    const double time_s = breakdown->costs.operators_s;
+    if (time_s == 0 || !holds_gpu_back(breakdown, time_s + breakdown->costs.host.time_s))
+        return false;
+    fact_of_whole(breakdown, finding, time_s);
+    name_sampled_lines(breakdown, BIT(ACTIVITY_OPERATOR), finding);
+    return true;
+}
+
+/* Python's frameworks hand PTX to the driver as a matter of course, once for each kernel. */
+static bool lacks_machine_code(const struct breakdown *breakdown) {
+    const struct observation *observation = breakdown->observation;
+    const double time_s = observation->driver_jit.time_s;
+    return breakdown->region->index < 0 && time_s >= LEAST_DRIVER_JIT_S &&
+           !text_is(observation->profile.framework, "numba") &&
+           time_s >=
+               (observation->interpreted ? DOMINANT : DRIVER_JIT_SHARE) * breakdown->costs.whole_s;
+}
+
+bool detect_jit_compilation(const struct breakdown *breakdown, struct finding *finding) {
+    const struct costs *costs = &breakdown->costs;
+    const struct region *region = breakdown->region;
+    if (costs->compiling_s > 0 && costs->compiling_s >= NOTABLE * costs->whole_s) {
+        const double times =
+            lines_of(region, (struct selection){BIT(FOR_STARTUP), BIT(ACTIVITY_COMPILING)})
+                .first.count;
+        finding->confidence = region->index >= 0 && times >= MANY ? CERTAIN : LIKELY;
+        fact_of_whole(breakdown, finding, costs->compiling_s);
+        return true;
+    }
+    if (!lacks_machine_code(breakdown))
+        return false;
+    finding->fix_id = "native-code";
+    fact_flag(finding, "lacks_machine_code", true);
+    fact_of_whole(breakdown, finding,
+                  fmin(breakdown->observation->driver_jit.time_s, costs->whole_s));
+    return true;
+}

@@ -1,0 +1,79 @@
+/* What detectors do alike. */
+#include "diagnose/detectors.h"
+#include "diagnose/lines.h"
+
+void finding_doubt(struct finding *finding, enum confidence most) {
+    finding->confidence = finding->confidence > most ? finding->confidence : most;
+}
+
+void finding_rests_on(struct finding *finding, enum source source) {
+    if (source == SOURCE_TYPICAL || source == SOURCE_PREDICTED || source == SOURCE_EXTRAPOLATED)
+        finding_doubt(finding, LIKELY);
+}
+
+bool finding_stands_out(const struct breakdown *breakdown, struct finding *finding, double share,
+                        double notable) {
+    static const double LEAST_MINOR_SHARE = 0.03;
+    finding->is_minor = share < notable;
+    return share >= notable || (breakdown->region->index >= 0 && share >= LEAST_MINOR_SHARE);
+}
+
+bool finding_suspects(struct finding *finding, const struct breakdown *breakdown,
+                      enum suspect suspect) {
+    const bool prime = breakdown->prime_suspect == (int)suspect;
+    const bool looped = suspect <= SUSPECT_ONE_THREAD;
+    finding->confidence =
+        prime && looped &&
+                (breakdown->region->warm || breakdown->suspicions[SUSPECT_STARTUP].count == 0 ||
+                 breakdown->costs.unexplained_s >
+                     10 * device_value(breakdown->gpu, "context-start"))
+            ? LIKELY
+            : POSSIBLE;
+    /* Rivals are named, but the saving is credited once. */
+    finding->saves_s = prime ? breakdown->costs.unexplained_s : (double)NAN;
+    finding->facts = breakdown->suspicions[suspect];
+    return finding->facts.count > 0;
+}
+
+bool finding_in_function(const struct breakdown *breakdown, double saves_s,
+                         struct finding *finding) {
+    const struct function *function = breakdown->appraisal->function;
+    finding->confidence = LIKELY;
+    finding->saves_s = saves_s;
+    fact_text(finding, "function", function->name);
+    finding->where = function->where;
+    return saves_s >= NOTABLE_IN_FUNCTION * function->time_s;
+}
+
+double saving_of(const struct breakdown *breakdown, const char *fix, double otherwise_s) {
+    return result_fix(breakdown->result, fix) ? result_fix(breakdown->result, fix)->saves_s
+                                              : otherwise_s;
+}
+
+void fact_part(const struct breakdown *breakdown, struct finding *finding, double seconds) {
+    fact(finding, "time_s", seconds);
+    fact(finding, "share", share_of(breakdown, seconds));
+    fact_text(finding, "whole", breakdown->costs.name);
+}
+
+void fact_of_whole(const struct breakdown *breakdown, struct finding *finding, double seconds) {
+    if (breakdown->region->index >= 0) {
+        fact_part(breakdown, finding, seconds);
+        return;
+    }
+    fact(finding, "time_s", seconds);
+    fact(finding, "whole_s", breakdown->costs.whole_s);
+}
+
+void fact_lines(struct finding *finding, const struct top_lines *top) {
+    static const double LEAST_NAMED_SHARE = 0.1;
+    const struct where *second = &top->second.where;
+    fact(finding, "first_line_share", top->first.share);
+    fact_text(finding, "first_line", show_where_in_file(&top->first.where));
+    if (top->second.share < LEAST_NAMED_SHARE)
+        return;
+    fact(finding, "second_line_share", top->second.share);
+    fact_text(finding, "second_line",
+              second->file == top->first.where.file ? show_where_in_file(second)
+                                                    : string_of("at %s", show_where(second)));
+}

@@ -1,0 +1,81 @@
+/* Detectors for how the threads of a function that ran on the CPU share its work and its data. */
+#include "diagnose/detectors.h"
+
+bool detect_one_thread(const struct breakdown *breakdown, struct finding *finding) {
+    const struct appraisal *appraisal = breakdown->appraisal;
+    const struct function *function = appraisal->function;
+    const int threads = breakdown->cpu->threads;
+    if (function->threads > 1 || threads == 1 ||
+        (function->library && !function->work.matrix_product) || appraisal->time_share < NOTABLE)
+        return false;
+    const double streaming_s =
+        appraisal->roof ? work_bytes(&appraisal->work) /
+                              roof_memory(breakdown->cpu, appraisal->footprint_bytes)->value
+                        : 0;
+    fact(finding, "thread_count", threads);
+    fact_flag(finding, "is_parallel", appraisal->is_parallel);
+    const bool matters = finding_in_function(
+        breakdown, function->time_s - fmax(streaming_s, function->time_s / threads), finding);
+    finding->confidence = appraisal->is_parallel ? LIKELY : POSSIBLE;
+    finding->saves_s = appraisal->is_parallel ? finding->saves_s : (double)NAN;
+    return matters;
+}
+
+bool detect_imbalance(const struct breakdown *breakdown, struct finding *finding) {
+    enum { ENOUGH_ROUNDS = 40 };
+    /* Threads are seen one after another, so a short call may end in the middle of a round. */
+    static const double SHORTEST_CALL_S = 5e-3;
+    const struct function *function = breakdown->appraisal->function;
+    const double busy = function->busy_threads / function->threads;
+    if (busy > 0.75 || function->fault_s >= NOTABLE * function->time_s ||
+        function->samples < ENOUGH_ROUNDS * function->busy_threads || !function->is_parallel ||
+        function->time_s < SHORTEST_CALL_S * fmax(function->calls, function->barriers))
+        return false;
+    fact(finding, "busy_threads", function->busy_threads);
+    fact(finding, "thread_count", function->threads);
+    return finding_in_function(breakdown, function->time_s * (1 - busy), finding);
+}
+
+bool detect_locked_updates(const struct breakdown *breakdown, struct finding *finding) {
+    /* The least that one takes, with no other thread near its line. */
+    static const double ATOMIC_S = 4e-9;
+    const struct appraisal *appraisal = breakdown->appraisal;
+    const struct function *function = appraisal->function;
+    if (!appraisal->roof || function->atomics < 0.02 * function->instructions)
+        return false;
+    fact(finding, "atomic_count", round(function->atomics));
+    fact(finding, "each_s", function->time_s * function->busy_threads / function->atomics);
+    return finding_in_function(breakdown,
+                               fmax(function->atomics * ATOMIC_S / function->busy_threads,
+                                    0.9 * (function->time_s - appraisal->roof_s)),
+                               finding);
+}
+
+bool detect_lock_contention(const struct breakdown *breakdown, struct finding *finding) {
+    const struct appraisal *appraisal = breakdown->appraisal;
+    const struct function *function = appraisal->function;
+    fact(finding, "lock_count", round(function->locks));
+    fact_text(finding, "known_by", function->work.error > 0 ? "sampled" : "counted");
+    if (appraisal->locked_s <= function->lock_s)
+        fact(finding, "lock_share", function->lock_s / function->time_s);
+    return finding_in_function(breakdown, appraisal->locked_s, finding);
+}
+
+/* Threads on one core share a line for nothing, so the function must also be slower than its
+ * instructions explain. */
+bool detect_false_sharing(const struct breakdown *breakdown, struct finding *finding) {
+    static const double OFTEN = 0.3, INSTRUCTION_S = 0.4e-9;
+    const struct function *function = breakdown->appraisal->function;
+    if (function->sharing < OFTEN)
+        return false;
+    fact(finding, "sharing_share", function->sharing);
+    fact_flag(finding, "is_race", function->shares_address);
+    const bool counted = function->coverage == COUNTED_WHOLE;
+    const bool matters = finding_in_function(
+        breakdown,
+        counted ? function->time_s - function->instructions * INSTRUCTION_S / function->busy_threads
+                : (double)NAN,
+        finding);
+    finding->confidence = counted ? LIKELY : POSSIBLE;
+    return matters || !counted;
+}

@@ -1,0 +1,123 @@
+#include "diagnose/findings.h"
+
+#include "wording/findings.h"
+
+#include <stdlib.h>
+
+struct detected {
+    const struct detection *detection;
+    struct finding finding;
+};
+
+struct pass {
+    const struct result *result; /* It may have the region's findings from an earlier pass. */
+    struct detected *all;
+    int count;
+};
+
+static void weigh_facts(const struct breakdown *breakdown, unsigned needs,
+                        struct finding *finding) {
+    if (needs & FACT_COSTS)
+        finding_rests_on(finding, breakdown->costs.source);
+    /* Another profiler slows the host by an amount that is not known. */
+    if (needs & (FACT_COSTS | FACT_PLAN) && breakdown->observation->profiler)
+        finding_doubt(finding, LIKELY);
+    if ((breakdown->hardware->gpu_is_guess || breakdown->observation->has_doubtful_times) &&
+        !(needs & (FACT_FAULTS | FACT_BASELINE | FACT_PEAKS)))
+        finding_doubt(finding, POSSIBLE);
+}
+
+static void locate(const struct breakdown *breakdown, struct selection lines,
+                   struct finding *finding) {
+    if (where_is_known(&finding->where))
+        return;
+    const struct top_lines top = lines_of(breakdown->region, lines);
+    if (breakdown->kernel || where_is_known(&top.first.where))
+        finding->where = breakdown->kernel ? breakdown->kernel->where : top.first.where;
+    if (top.second.time_s > 0 && top.first.share < 1 - NOTABLE)
+        fact_lines(finding, &top);
+}
+
+/* Those that need the plan have a pass of their own. */
+static bool may_detect(const struct breakdown *breakdown, const struct finding_row *row,
+                       const struct detection *detection) {
+    return detection->detect && (breakdown->facts & detection->needs) == detection->needs &&
+           !(breakdown->facts & (detection->lacks | (FACT_PLAN & ~detection->needs))) &&
+           (!breakdown->job.work.dependence || row->holds_for_serial_work);
+}
+
+static void detect(const struct breakdown *breakdown, const struct finding_row *row,
+                   const struct detection *detection, struct pass *pass) {
+    struct finding finding = {.id = row->id,
+                              .confidence = CERTAIN,
+                              .once = breakdown->region->once,
+                              .region = breakdown->region->index,
+                              .saves_s = NAN,
+                              .fix_id = row->fix_id,
+                              .rank_s = NAN};
+    if (!detection->detect(breakdown, &finding))
+        return;
+    weigh_facts(breakdown, detection->needs, &finding);
+    locate(breakdown, row->lines, &finding);
+    finding.leads = finding.voids || detection->leads;
+    *APPEND(pass->all, pass->count) = (struct detected){.detection = detection, .finding = finding};
+}
+
+static bool yields_to(const struct detection *detection, const char *id) {
+    return detection->yields_to && (text_index(detection->yields_to, id) >= 0 ||
+                                    text_index(detection->yields_to, ANY_FINDING) >= 0);
+}
+
+/* No finding yields to one that yields to it, so this ends. */
+static bool is_replaced(const struct pass *pass, const struct detected *own) {
+    EACH(other, pass->all, pass->count)
+        if (other != own &&
+            (yields_to(own->detection, other->finding.id) ||
+             (other->detection->ends && !own->detection->ends)) &&
+            !is_replaced(pass, other))
+            return true;
+    EACH(earlier, pass->result->findings,
+         own->detection->needs & FACT_PLAN ? pass->result->finding_count : 0)
+        if (earlier->region == own->finding.region && yields_to(own->detection, earlier->id))
+            return true;
+    return false;
+}
+
+void findings_detect(const struct breakdown *start, struct result *result) {
+    struct breakdown breakdown = *start;
+    struct pass pass = {.result = result};
+    breakdown.result = result;
+    EACH(row, finding_rows + 0, finding_row_count)
+        EACH(detection, row->detections + 0, MOST_DETECTORS)
+            if (may_detect(&breakdown, row, detection))
+                detect(&breakdown, row, detection, &pass);
+    EACH(detected, pass.all, pass.count)
+        if (!is_replaced(&pass, detected))
+            *APPEND(result->findings, result->finding_count) = detected->finding;
+    free(pass.all);
+}
+
+static double rank_of_finding(const struct finding *finding) {
+    return known_or(finding->rank_s, known_or(finding->saves_s, 0));
+}
+
+static bool outranks(const struct finding *a, const struct finding *b) {
+    if (a->leads || b->leads)
+        return !b->leads;
+    return a->once != b->once ? b->once : rank_of_finding(a) > rank_of_finding(b);
+}
+
+void findings_rank(struct result *result) {
+    for (int next = 1; next < result->finding_count; next++) {
+        const struct finding finding = result->findings[next];
+        int place = next;
+        for (; place > 0 && outranks(&finding, &result->findings[place - 1]); place--)
+            result->findings[place] = result->findings[place - 1];
+        result->findings[place] = finding;
+    }
+}
+
+void findings_finish(const struct observation *observation, struct result *result) {
+    findings_rank(result);
+    findings_word(result, observation->profile.framework);
+}

@@ -1,0 +1,202 @@
+/* Findings about copies, and about what the GPU waits for. */
+#include "wording/findings.h"
+
+#define SUSPECTED_LOOP "The unexplained time is {each_s} {per}, and {event} takes {usual_s} here."
+
+const struct wording host_wordings[] = {
+    {.id = "small-copies",
+     .evidence = TEMPLATES("{copy_count} copies of {mean_bytes} on average take {each_s} each, "
+                           "nearly all of it overhead. That is " PART ".",
+                           SUSPECTED_LOOP),
+     .fixes =
+         TEMPLATES("{@pytorch}Gather the values in one tensor and call .cuda() or .cpu() once. "
+                   "torch.tensor(x, device='cuda') and reading single elements each make a copy.",
+                   "{@cupy}Gather the values in one array and call cupy.asarray() or .get() once. "
+                   "Reading a single element makes a copy.",
+                   "{@numba}Call cuda.to_device() or copy_to_host() once for the whole array. "
+                   "Indexing a device array from Python makes a copy.",
+                   "{@jax}Stack the values and call jax.device_put() once. Each Python or NumPy "
+                   "argument of a call makes a copy.",
+                   "Gather the pieces in one buffer, and copy that. Indexing a device array from "
+                   "the host copies one element.")},
+    {.id = "transfer-bound",
+     .evidence = TEMPLATES("Copying {copied_bytes} is nearly all of the predicted time, at "
+                           "{predicted_s}, so the copies are the first place to look for the rest",
+                           "Copying {copied_bytes} between the host and the GPU takes " PART,
+                           ", for {flop_per_byte} FLOP per byte copied", ".",
+                           "{?loses_anyway} A kernel that took no time would still lose."),
+     .fixes = TEMPLATES("{@pytorch}Move the data with .cuda() once, before the loop, and leave out "
+                        ".cpu() and .numpy() until its end.",
+                        "{@cupy}Call cupy.asarray() once, before the loop, and leave out .get() "
+                        "and asnumpy() until its end.",
+                        "{@numba}Call cuda.to_device() once, before the loop, pass the device "
+                        "arrays, and call copy_to_host() at its end.",
+                        "{@jax}Call jax.device_put() once, before the loop, and leave out "
+                        "numpy.asarray() until its end.",
+                        "Keep the data on the GPU between kernels. If it must move, overlap the "
+                        "copies with kernels on another stream.")},
+    {.id = "pageable-memory",
+     .evidence = TEMPLATES("Copying {copied_bytes} of pageable memory takes " PART
+                           ", at {pageable_bytes_per_s}. Pinned memory is copied at "
+                           "{pinned_bytes_per_s} ({pinned_source})."),
+     .fixes = TEMPLATES("{@pytorch}Use DataLoader(pin_memory=True), or make the host's tensors "
+                        "with pin_memory=True, and copy with non_blocking=True.",
+                        "{@cupy}Make the host's arrays with cupyx.empty_pinned(), and copy back "
+                        "with .get(out=...).",
+                        "{@numba}Make the host's arrays with cuda.pinned_array(). Better still, "
+                        "pass device arrays: a NumPy argument is copied both ways at each call.",
+                        "Allocate the host's buffers once with cudaMallocHost (pin_memory=True in "
+                        "PyTorch), or pin them with cudaHostRegister, and reuse them.")},
+    {.id = "slow-link",
+     .evidence =
+         TEMPLATES("When the GPU was measured, its link was {link_bytes_per_s}: {remark}.",
+                   "If the unexplained time is in the copies, they run at {seen_bytes_per_s}, "
+                   "where this link should give {expected_bytes_per_s}. A quarter of its lanes "
+                   "would give {quarter_bytes_per_s}."),
+     .fixes =
+         TEMPLATES("{?remark}Move the card to a slot with all of its lanes, or check the riser and "
+                   "the firmware's settings.",
+                   "`nvidia-smi -q` shows the link's generation and width; read them while a copy "
+                   "runs. Also check that memory which is meant to be pinned really is.")},
+    {.id = "page-migration",
+     .evidence = TEMPLATES(
+         "{?is_unseen}The program has managed memory, whose page faults could not be seen. If the "
+         "host and the GPU take turns with it, much of the kernels' time is paging.",
+         "Page faults and moving {moved_bytes} of managed memory take " PART ".",
+         "Moving the {data_bytes} of data once in the unexplained time would be "
+         "{seen_bytes_per_s}, which is a link's rate and not DRAM's. Managed memory that the host "
+         "has touched moves like that."),
+     .fixes = TEMPLATES("Keep the host from touching managed memory between kernels. If it must, "
+                        "call cudaMemPrefetchAsync, or copy explicitly.")},
+    {.id = "startup",
+     .evidence = TEMPLATES("{?time_s}Starting the GPU, compiling and loading code take", OF_WHOLE,
+                           "{?time_s}, once for each process.",
+                           "If this was a first call, that could be all of the unexplained "
+                           "{unexplained_s}. Starting the GPU takes {start_s} here, and compiling "
+                           "or loading a library takes from 10 ms to minutes."),
+     .fixes =
+         TEMPLATES("{?unexplained_s}Call it twice in one process and time the second call, with a "
+                   "wait for the GPU before the timer stops. If that is no faster, add --warm.",
+                   "{@jax}Time a second call, after block_until_ready(). jax_compilation_cache_dir "
+                   "keeps compiled code between runs.",
+                   "{@numba}Time a second call, since the first one compiles. "
+                   "@cuda.jit(cache=True) keeps the code between runs.",
+                   "Time a second call, and do more work in each process. If the CPU needs less "
+                   "than this for the whole job, leave the job there.")},
+    {.id = "launch-bound",
+     .evidence =
+         TEMPLATES("{kernel_count} kernels are too short to cover their launches, at {each_s}",
+                   "{?kernel_count}{?by_step} a step", "{?kernel_count}{!by_step} each",
+                   ". That is " PART ".", SUSPECTED_LOOP,
+                   " That is as long as {launch_count} launches for each."),
+     .fixes = TEMPLATES(
+         "{?is_batch}Use a batched routine, which takes all of the problems in one call, or stay "
+         "on the CPU.",
+         "{?has_graphs}The program already replays its launches from a capture. Join its small "
+         "kernels, give each more work, as with a larger batch, or widen the capture to those "
+         "still outside it.",
+         "{@pytorch}Work on whole tensors or larger batches in place of a Python loop, or use "
+         "torch.compile(mode='reduce-overhead').",
+         "{@cupy}Work on whole arrays in place of a Python loop, or join the operations with "
+         "@cupy.fuse.",
+         "{@numba}Move the Python loop into the kernel, so that one launch covers all of the data.",
+         "{@jax}Put the whole step under jax.jit, and use jax.lax.scan or jax.vmap in place of a "
+         "Python loop.",
+         "Give each launch more work, or join the kernels. A CUDA graph removes most of the cost "
+         "of launching them as they are.")},
+    {.id = "sync-in-loop",
+     .evidence = TEMPLATES("Each launch costs enough to have a wait after it: one alone takes "
+                           "{launch_s} here, and {with_wait_s} with a wait.",
+                           "The host waits for the GPU {wait_count} times, and each time the GPU "
+                           "then waits for the host. It is idle after those waits for " PART "."),
+     .fixes = TEMPLATES("{@pytorch}Take .item(), .cpu(), print() and `if tensor` out of the loop. "
+                        "Add up the loss in a tensor, and read it every few hundred steps.",
+                        "{@cupy}Take float(), .get(), print() and `if array` out of the loop, or "
+                        "do them every few hundred steps.",
+                        "{@numba}Take cuda.synchronize() and copy_to_host() out of the loop: "
+                        "kernels already run in order.",
+                        "{@jax}Take float(), print() and block_until_ready() out of the loop, or "
+                        "do them every few hundred steps.",
+                        "Wait once, after the loop: the kernels of a stream already run in order. "
+                        "Read results back every few hundred steps.")},
+    {.id = "alloc-in-loop",
+     .evidence = TEMPLATES(
+         "{call_count} calls that allocate, pin or free memory keep the GPU idle for " PART "."),
+     .fixes = TEMPLATES(
+         "{@pytorch}Take torch.cuda.empty_cache() and pin_memory() out of the loop, and keep the "
+         "shapes the same from step to step.",
+         "{@cupy}Leave the memory pool on, take free_all_blocks() out of the loop, and reuse "
+         "arrays with out=.",
+         "{@numba}Call cuda.device_array() and to_device() before the loop, and reuse the arrays.",
+         "Allocate before the loop and reuse the buffers, or use cudaMallocAsync, which keeps a "
+         "pool.")},
+    {.id = "host-bound",
+     .evidence =
+         TEMPLATES("The GPU has nothing to do while the host's own code runs,",
+                   "{?is_single} once,", "{!is_single} {gap_count} times,", " for", OF_WHOLE, ".",
+                   "{?is_unsampled} That code could not be sampled, and runs just before the line "
+                   "that is shown.",
+                   "{?is_rare} These are pauses, and not a cost of each step, so a longer run may "
+                   "not repeat them."),
+     .fixes = TEMPLATES(
+         "{?loads_batches}The DataLoader prepares each batch in the process that feeds the GPU. "
+         "Give it num_workers, or prepare the data beforehand or on the GPU.",
+         "{?awaits_workers}The DataLoader's workers are behind. Raise num_workers if there are "
+         "cores to spare, make each sample cheaper, or set persistent_workers=True if the pauses "
+         "start each epoch.",
+         "{?saves}The time goes to saving. Save less often, or copy to the host and write from "
+         "another thread.",
+         "{?imports}The time goes to importing. Import before the loop.",
+         "{?sleeps}The thread is asleep there: it waits for a file, the network, a timer or "
+         "another thread. Start that earlier, so that it overlaps the GPU's work.",
+         "{?first_line}A faster GPU would not help. Make that code faster, move it to the GPU, or "
+         "run it on another thread or process while the GPU works.",
+         "{@jax}Make the host's code faster, or run it while the GPU works. JAX hides its waits, "
+         "so this may also be block_until_ready() in the loop, or compiling again for new shapes.",
+         "A faster GPU would not help. Profile the host's code, and move it to the GPU or run it "
+         "while the GPU works.")},
+    {.id = "work-on-cpu",
+     .evidence =
+         TEMPLATES("A numerical library computes on the CPU while the GPU has nothing to do, for",
+                   OF_WHOLE, "."),
+     .fixes = TEMPLATES(
+         "{@pytorch}Move that module and its inputs with .to('cuda'), or make them with "
+         "device='cuda'. If the line calls NumPy, use PyTorch's function on the GPU's tensors.",
+         "{@cupy}Keep those arrays on the GPU, and call CuPy's function in place of NumPy's or "
+         "SciPy's.",
+         "{@jax}Call jax.numpy in place of NumPy there, inside the function that is under jax.jit.",
+         "Do that work on the GPU, where the rest of the data is: cuBLAS, cuSOLVER and cuFFT have "
+         "the same routines.")},
+    {.id = "jit-compilation",
+     .evidence = TEMPLATES("{!lacks_machine_code}Code is compiled and loaded in the course of the "
+                           "work, and not only at its start. The GPU waits for that for",
+                           "{?lacks_machine_code}The program has no machine code for this GPU, so "
+                           "the driver compiles its PTX, which takes",
+                           OF_WHOLE, "."),
+     .fixes = TEMPLATES(
+         "{?lacks_machine_code}Build it for this GPU, as with nvcc -arch=native, or install a "
+         "build that is. The driver keeps what it compiles only while its cache is on and has room "
+         "(CUDA_CACHE_MAXSIZE).",
+         "{@pytorch}Keep shapes and Python arguments the same from call to call, as by padding, or "
+         "use torch.compile(dynamic=True). TORCH_LOGS=recompiles says what changed. In Triton, a "
+         "value that changes must not be tl.constexpr.",
+         "{@jax}Keep shapes and static arguments the same from call to call, as by padding, and "
+         "call jax.jit once, outside the loop. JAX_LOG_COMPILES=1 names each compilation.",
+         "{@numba}Define the kernel once, outside the loop, and keep the types of its arguments "
+         "the same.",
+         "Compile each kernel once, before the loop, and pass what changes as an argument and not "
+         "in its source.")},
+    {.id = "communication-bound",
+     .evidence = TEMPLATES("Exchanges between ranks hold the GPU up for", OF_WHOLE,
+                           ", beside {hidden_s} that other work hides", ".",
+                           " The other ranks also wait for rank {slowest_rank}, for up to "
+                           "{wait_share} of their time."),
+     .fixes = TEMPLATES(
+         "{?is_uneven}Share the work out more evenly, or remove what only rank {slowest_rank} "
+         "does. If its kernels are the same and yet slower, check its GPU's clocks.",
+         "{@pytorch}Give each rank a larger batch, or add up several steps' gradients under "
+         "no_sync(). Send fewer bytes with a BF16 hook, use the nccl back end, and take other "
+         "collectives out of the step.",
+         "Give each rank more work for each exchange, join small messages, or start the exchange "
+         "on another stream while kernels run.")},
+    {0}};

@@ -1,0 +1,216 @@
+/* Findings about a kernel: its roof, its operator and its insides. */
+#include "wording/findings.h"
+
+#define INSIDE                                                                                     \
+    "{?kernel} It takes " PART ".",                                                                \
+        "{?lacks_line_info} Build it with -lineinfo to get the line inside it."
+#define BUSIEST_UNIT "Its busiest unit is at {busiest_share} of its peak (imported)."
+
+const struct wording kernel_wordings[] = {
+    {.id = "too-small",
+     .evidence = TEMPLATES(
+         "The job is too small for a GPU: with no work at all it would take {fixed_s}, and the CPU",
+         "{?fixed_s}{?is_predicted} could do", "{?fixed_s}{!is_predicted} does",
+         " all of it in {cpu_s}.", "{?roof_share}{standing}", BUSIEST_UNIT),
+     .fixes = TEMPLATES("{?fixed_s}Stay on the CPU, or give the GPU many such jobs in one call.",
+                        "It is too short to reach a roof. Give each launch more work.")},
+    {.id = "too-few-threads",
+     .evidence =
+         TEMPLATES("{kernel} runs alone as {block_count} blocks of {thread_count} threads, on a "
+                   "GPU with {multiprocessor_count} multiprocessors. Such launches waste " PART ".",
+                   "The unexplained time is {each_s} {per}, and {event} takes {usual_s} here."),
+     .fixes = TEMPLATES(
+         "{@pytorch}Use a larger batch, or run the independent pieces as one batched operation.",
+         "{@numba}Launch a thread for each element, as in kernel[(n + 255) // 256, 256], or use "
+         "kernel.forall(n).",
+         "Launch a thread for each element, in blocks of 128 to 256, or run several such kernels "
+         "on different streams.")},
+    {.id = "fp64-limited",
+     .evidence = TEMPLATES("This GPU does FP64 at {fp64_flops_per_s}, {slowdown} times slower than "
+                           "FP32, and that sets the kernel's time."),
+     .fixes = TEMPLATES(
+         "Use float where the accuracy allows. Write 0.5f and sinf: 0.5 and sin are double.")},
+    {.id = "double-precision",
+     .evidence =
+         TEMPLATES("`{constant}` is a double, and makes the arithmetic around it FP64.",
+                   "{?slowdown}{!constant}The data is float, but some of the arithmetic is FP64.",
+                   " On this GPU, FP64 is {slowdown}x slower",
+                   ": the kernel takes {double_s}, and would take {single_s}.",
+                   ", but its {hidden_s} hides in the kernel's {double_s}.",
+                   " On a {other_gpu}, FP64 is {other_slowdown}x slower",
+                   ": the kernel takes {other_double_s}, and would take {other_single_s}.",
+                   ", but its {other_hidden_s} hides in the kernel's {other_double_s}.",
+                   "{?slowdown} These times are predicted.",
+                   "An FP64 tensor meets one of {narrow_bits} bits here, which makes the result "
+                   "FP64. Operators on FP64 tensors take a measured " PART ".",
+                   "{kernel} has code that turns floats into doubles, and takes {memory_factor} "
+                   "times as long as its accesses to memory need.",
+                   "{kernel} does {fp64_flops} in FP64 and {conversion_count} conversions between "
+                   "types in a launch (measured).",
+                   INSIDE),
+     .fixes = TEMPLATES(
+         "{?is_macro}Write (float){constant}, and give other constants an f.",
+         "Write {constant}f, and the same for other constants.",
+         "{?slowdown}Use float variables, unless the double precision is meant.",
+         "{?narrow_bits}Convert the FP64 tensor once, with .float() or .to(dtype); arrays from "
+         "NumPy are FP64 by default. The results will have the narrower type's precision.",
+         "Write 0.5f and sinf, since 0.5 and sin are double. In Numba, wrap constants in "
+         "float32(). The results will have a float's precision.")},
+    {.id = "register-spills",
+     .evidence = TEMPLATES("Each GPU thread keeps {local_byte_count} bytes in local memory, beside "
+                           "its {register_count} registers.",
+                           "{kernel} has values that do not fit in registers. Its warps go to "
+                           "local memory for them {spill_count} times in a launch (measured).",
+                           INSIDE),
+     .fixes =
+         TEMPLATES("Keep fewer values alive at once, and index local arrays only by constants.")},
+    {.id = "register-limited",
+     .evidence = TEMPLATES("With {register_count} registers for each thread, only "
+                           "{occupancy_share} of the GPU's threads can run at once."),
+     .fixes = TEMPLATES("This matters if the kernel is far below its roof. Split it, or keep fewer "
+                        "values alive at once.")},
+    {.id = "debug-build",
+     .evidence =
+         TEMPLATES("{kernel} was built for a debugger, which turns off the optimiser.", INSIDE,
+                   "{share} of the time is in code that was built without optimisation, such as "
+                   "{function}, which keeps its variables in memory (counted). Optimised code is "
+                   "often several times faster, so any gain from a GPU is overstated here."),
+     .fixes = TEMPLATES("{?function}Build with -O2 or -O3, which can be used with -g, and profile "
+                        "it again. With CMake, set CMAKE_BUILD_TYPE to RelWithDebInfo.",
+                        "Build without -G, or in Numba without debug=True. -lineinfo keeps the "
+                        "lines at no cost.")},
+    {.id = "tensor-cores-unused",
+     .evidence = TEMPLATES(
+         "FP32 matmuls take " PART
+         " on the CUDA cores. The one that takes the most runs at {seen_flops_per_s} (measured), "
+         "and the tensor cores' roof in TF32 is {tf32_flops_per_s} ({roof_source})."),
+     .fixes =
+         TEMPLATES("{@pytorch}Call torch.set_float32_matmul_precision('high'), which turns on "
+                   "TF32. That rounds a matmul's inputs to 10 bits of mantissa. torch.autocast in "
+                   "bfloat16 is faster still, and keeps 7.",
+                   "{@cupy}Set CUPY_TF32=1, which turns on TF32. That rounds a matmul's inputs to "
+                   "10 bits of mantissa. Or use float16.",
+                   "{@jax}Leave jax_default_matmul_precision at its default, which is TF32. That "
+                   "rounds a matmul's inputs to 10 bits of mantissa. Or use bfloat16.",
+                   "Call cublasSetMathMode with CUBLAS_TF32_TENSOR_OP_MATH, which turns on TF32. "
+                   "That rounds a matmul's inputs to 10 bits of mantissa. Or use half precision.")},
+    {.id = "misaligned-shapes",
+     .evidence =
+         TEMPLATES("A matrix has rows of {side_count} elements, which is no multiple of 16 bytes, "
+                   "so the library cannot use its fastest kernels. Such matmuls take " PART
+                   ", and this one is at {roof_share} of its roof (measured)."),
+     .fixes = TEMPLATES(
+         "Pad that dimension with zeros to a multiple of 8, or better to {padded_count}.")},
+    {.id = "layout-conversion",
+     .evidence = TEMPLATES(
+         "{copy_count} copies only put a tensor's elements in another order. They take a "
+         "measured " PART ".",
+         "The tensor cores want images with their channels last, so {launch_count} launches "
+         "convert them around the convolutions. That takes a measured " PART "."),
+     .fixes = TEMPLATES(
+         "{?copy_count}Keep each tensor in the order that its next operator wants, and take out "
+         "contiguous(), or the reshape() after a transpose.",
+         "{@pytorch}Call .to(memory_format=torch.channels_last) on the model and on its input.",
+         "Keep the images and the filters in NHWC throughout.")},
+    {.id = "uncoalesced",
+     .evidence = TEMPLATES("{kernel} uses {used_share} of each 32-byte sector that it moves "
+                           "({known_by}), since the threads of a warp are at scattered addresses.",
+                           INSIDE),
+     .fixes = TEMPLATES(
+         "Have neighbouring threads use neighbouring elements: let threadIdx.x run along the last "
+         "index, keep each field in its own array, or transpose through shared memory.")},
+    {.id = "bank-conflicts",
+     .evidence = TEMPLATES(
+         "{kernel} takes {conflict_factor} times the passes through shared memory that it needs "
+         "(measured), since the threads of a warp want different words of one bank.",
+         INSIDE),
+     .fixes = TEMPLATES("Pad each row of the shared array by one element, as in tile[32][33], or "
+                        "let threadIdx.x run along its last index.")},
+    {.id = "atomic-contention",
+     .evidence = TEMPLATES(
+         "{kernel} makes {atomic_count} atomic updates in a launch,",
+         "{?at_one_address} all at one address", " at {address_count} addresses",
+         " and the blocks that were sampled make them at {sampled_address_count} addresses",
+         " {slice_share} of them at one slice of the L2 cache",
+         " ({known_by}), where they wait for each other.", INSIDE,
+         "{function} makes {atomic_count} atomic updates (counted), and takes {each_s} of a "
+         "thread's time for each."),
+     .fixes = TEMPLATES("{?function}Give each thread its own copy of what it updates, and add "
+                        "those up at the end.",
+                        "Add up within each thread, warp or block first, as cub::BlockReduce or a "
+                        "histogram in shared memory does, and make one atomic update for each.")},
+    {.id = "divergence",
+     .evidence = TEMPLATES("{kernel} runs its instructions with {active_threads} of a warp's 32 "
+                           "threads on average ({known_by}), since they take different branches.",
+                           INSIDE),
+     .fixes = TEMPLATES("Give the threads of a warp items that take the same branch, by sorting "
+                        "the items or by listing the heavy ones for a second kernel.")},
+    {.id = "no-reuse",
+     .evidence = TEMPLATES("{kernel} loads each byte {reread_factor} times from global memory "
+                           "({known_by}), and those loads set its pace.",
+                           INSIDE),
+     .fixes = TEMPLATES("Have each thread compute a tile of results from values that it keeps in "
+                        "registers or shared memory. If it is a matmul, call cuBLAS.")},
+    {.id = "unfused",
+     .evidence = TEMPLATES(
+         "{launch_count} launches pass their results to one another through memory, and take " PART
+         ". The one that costs the most is {kernel}, which moves {launch_bytes} each time.",
+         "If it is done in separate steps, its temporaries move {temporary_bytes} through DRAM, "
+         "which takes {moving_s} by itself (predicted)."),
+     .fixes =
+         TEMPLATES("{@pytorch}Put this code under torch.compile, or use a built-in operator that "
+                   "does all of it, such as gelu, rms_norm or scaled_dot_product_attention.",
+                   "{@cupy}Join the operations with @cupy.fuse or a ReductionKernel. Distances and "
+                   "other sums over a broadcast can often be a matmul.",
+                   "{@jax}Put the whole step under jax.jit.",
+                   "Use a fused kernel, which keeps the temporaries on the chip. For attention in "
+                   "PyTorch that is scaled_dot_product_attention.")},
+    {.id = "far-below-roof",
+     .evidence = TEMPLATES("{standing} It takes {roof_factor} times as long.",
+                           "The roof allows the kernel {allowed_s}",
+                           "{?allowed_s}{?assumes_light_arithmetic} if the arithmetic is light",
+                           ", and the time is {kernel_s}.",
+                           " These numbers leave {unexplained_s} unexplained.", BUSIEST_UNIT,
+                           "Kernels that are far below both roofs take " PART
+                           ", for no cause that we can see. The one that loses the most, {kernel}, "
+                           "is at {roof_share} of the {roof} roof (measured)."),
+     .fixes = TEMPLATES(
+         "{?unexplained_s}`roofline trace -- PROGRAM` shows where that time goes.",
+         "{?is_library_matmul}A library's matmul is fastest with large sides that are multiples of "
+         "128. Join small matmuls into one, or batch them.",
+         "{?is_scattered}Its loads are scattered, or repeated. Have neighbouring items read "
+         "neighbouring elements, keep what is reused in shared memory, or call a library.",
+         "It is near no roof, and only {occupancy_share} of the GPU's threads are resident to hide "
+         "its waits. Give it more blocks, or fewer registers and less shared memory.",
+         "{?was_looked_inside}We looked inside it, and found none of the causes that we know. "
+         "Nsight Compute's stall reasons are the next place to look.",
+         "The cause is inside the kernel, such as scattered loads, branches, integer work or too "
+         "few threads. `roofline trace --inside -- PROGRAM` looks for it.")},
+    {.id = "throttled",
+     .evidence = TEMPLATES("When the GPU was measured, {roof} was {rate}: {remark}."),
+     .fixes = TEMPLATES("Check the cooling and the power limit: `nvidia-smi -q -d "
+                        "PERFORMANCE,POWER,TEMPERATURE`.")},
+    {.id = "cache-resident",
+     .evidence = TEMPLATES("The {device} moves {seen_bytes_per_s}, above its DRAM roof of "
+                           "{dram_bytes_per_s}, because {data_bytes} fits in its {cache} cache."),
+     .fixes =
+         TEMPLATES("Expect a lower rate with more data, or with data that was not just used.")},
+    {.id = "at-roof",
+     .evidence = TEMPLATES(
+         "{?is_timed_alone}{standing}",
+         "With all that surrounds it, the kernel is at {surrounded_share} of the {roof} roof.",
+         "DRAM is at {dram_share} of its peak (imported).",
+         "At their roofs, the kernels would still take " PART
+         ". The longest, {kernel}, is at {roof_share} of the {roof} roof (measured).",
+         "{function} is at {position}."),
+     .fixes = TEMPLATES(
+         "{?could_use_tf32}Tuning the kernel will gain little, but TF32 on the tensor cores has a "
+         "roof of {higher_flops_per_s}, or {higher_roof_s}, at some cost in precision.",
+         "Tuning the kernel will gain little, but summing in FP16 has a roof of "
+         "{higher_flops_per_s}, or {higher_roof_s}, at some cost in precision.",
+         "{?function}{?streams}Tuning its code will gain little. Move fewer bytes: join it with "
+         "the loops around it, or use floats.",
+         "{?function}Tuning its code will gain little.",
+         "Tuning the kernel will gain little. Only less work, fewer bytes or a narrower type "
+         "would.")},
+    {0}};
