@@ -9,31 +9,56 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool is_json(const char *path, const struct head *head) {
+static bool is_folder(const char *path, UNUSED const struct head *head) {
+    return path_is_folder(path);
+}
+
+static bool is_recording(UNUSED const char *path, const struct head *head) {
+    return recording_recognise(head);
+}
+
+static bool is_kineto(UNUSED const char *path, const struct head *head) {
+    return kineto_recognise(head);
+}
+
+/* A name that is no file may be that of a bundled machine. */
+static bool is_document(const char *path, const struct head *head) {
     const char *start = head->text + strspn(head->text, "\xEF\xBB\xBF \t\r\n");
-    return text_ends(path, ".json") ||
+    return !path_is_file(path) || text_ends(path, ".json") ||
            (start[0] == '{' && !strstr(start, "==PROF==") && !strstr(start, "\"Kernel Name\""));
 }
+
+static bool is_ncu_report(const char *path, const struct head *head) {
+    return text_ends(path, ".ncu-rep") || text_ends(path, ".ncu-repz") ||
+           (head->bytes > 4 && text_is(head->text, "NVR"));
+}
+
+/* The first that recognises a file has it. */
+static const struct {
+    enum file_kind kind;
+    bool (*recognise)(const char *path, const struct head *head);
+    timeline_reader *read; /* NULL unless it is a timeline. */
+} formats[] = {{FILE_FOLDER, is_folder},
+               {FILE_RECORDING, is_recording, recordings_read},
+               {FILE_KINETO, is_kineto, kineto_read},
+               {FILE_NSYS, nsys_recognise, nsys_read},
+               {FILE_DOCUMENT, is_document},
+               {FILE_NCU_REPORT, is_ncu_report}};
 
 enum file_kind file_kind_of(const char *path) {
     struct head head;
     input_head(path, &head);
-    return path_is_folder(path)                          ? FILE_FOLDER
-           : recording_recognise(&head)                  ? FILE_RECORDING
-           : kineto_recognise(&head)                     ? FILE_KINETO
-           : nsys_recognise(path, &head)                 ? FILE_NSYS
-           : !path_is_file(path) || is_json(path, &head) ? FILE_DOCUMENT
-           : text_ends(path, ".ncu-rep") || text_ends(path, ".ncu-repz") ||
-                   (head.bytes > 4 && text_is(head.text, "NVR"))
-               ? FILE_NCU_REPORT
-               : FILE_TEXT;
+    for (int i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i].recognise(path, &head))
+            return formats[i].kind;
+    return FILE_TEXT;
 }
 
 timeline_reader *timeline_reader_of(enum file_kind kind) {
-    return kind == FILE_RECORDING ? recordings_read
-           : kind == FILE_KINETO  ? kineto_read
-           : kind == FILE_NSYS    ? nsys_read
-                                  : NULL;
+    for (int i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i].kind == kind)
+            return formats[i].read;
+    return NULL;
 }
 
 bool files_are_one_job(const char *const *paths, int count) {

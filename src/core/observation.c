@@ -12,8 +12,8 @@ struct observation observation_of(const char *name) {
 void observation_free(struct observation *observation) {
     EACH(region, observation->regions, observation->region_count) {
         free(region->kernels);
-        free(region->charges);
-        free(region->uses);
+        free(region->attributions);
+        free(region->groups);
         free(region->schedule.edges);
         free(region->schedule.intervals);
     }
@@ -21,7 +21,7 @@ void observation_free(struct observation *observation) {
     free(observation->notes);
     free(observation->cpu_program.functions);
     free(observation->operations);
-    free(observation->insights);
+    free(observation->metrics);
     profile_free(&observation->profile);
 }
 

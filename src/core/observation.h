@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/function.h"
-#include "core/insight.h"
+#include "core/kernel_metrics.h"
 #include "core/result.h"
 #include "core/schedule.h"
 #include "knowledge/frames.h"
@@ -24,8 +24,9 @@ struct peaks {
 struct kernel {
     const char *name;
     struct where where;
-    enum source source;           /* Of its time. */
-    double launches, time_s;      /* The second is over all of the first. */
+    enum source source; /* Of its time. */
+    double launches;
+    double time_s;                /* Summed over all launches. */
     double blocks, block_threads; /* 0 if they are not known. */
     bool is_summary;              /* A row of a table that totals others. */
     bool has_work;
@@ -35,39 +36,40 @@ struct kernel {
     const char *series, *version_of;
     struct traits traits;
     const char *note;
-    const struct insight *insight; /* Or NULL. */
-    double time_share;             /* Of its program's kernels. */
+    const struct kernel_metrics *metrics; /* Or NULL. */
+    double time_share;                    /* Of its program's kernels. */
     struct peaks peaks;
     const char *device;    /* "cpu", "gpu", "gpu1" or a model, if it names one. */
-    const char *site_name; /* Its name among a program's uses, if it is one of them. */
+    const char *site_name; /* Its name among a program's launch groups, if it is one of them. */
 };
 
 /* A kernel's part in an operator that has several. */
-enum use_role { ROLE_MAIN, ROLE_HELPER, ROLE_CONVERTER };
+enum group_role { ROLE_MAIN, ROLE_HELPER, ROLE_CONVERTER };
 
 /* A region's launches of one kernel in one shape, from one line and for one operation. */
-struct use {
+struct launch_group {
     const char *name; /* As it was recorded. */
     struct where where;
     int total;   /* In the profile's kernels; -1 for none. */
-    int follows; /* The region's use that was launched just before it; likewise. */
+    int follows; /* The region's launch group that was launched just before it; likewise. */
     double launches, time_s, blocks, block_threads;
-    double calls;                      /* Of its operation, that it was the first kernel of. */
+    double calls; /* How many calls of its operator started with this kernel. */
     const struct operation *operation; /* Each is NULL if it is not known. */
-    const struct insight *insight;
-    enum use_role role;
+    const struct kernel_metrics *metrics;
+    enum group_role role;
     double flops, bytes; /* Of all of its launches. With no bytes, its work is not known. */
     const char *unit;
     bool unit_is_seen;    /* It is not just the one that its type suggests. */
-    int precedes;         /* The use that was launched just after it, or -1. */
+    int precedes;         /* The launch group that was launched just after it, or -1. */
     uint32_t site, place; /* As its events have them. */
     double alone_s;       /* Its time in long launches with nothing else running. */
     bool communicates;    /* With other GPUs. */
 
     /* The diagnosis adds these. */
-    const struct ceiling *memory, *compute; /* The second may be NULL. */
-    const struct ceiling *roof;             /* The one that limits it; NULL if it is not placed. */
-    double work_s;                          /* What its work takes at that roof. */
+    const struct ceiling *memory;
+    const struct ceiling *compute; /* NULL if its type has no known peak. */
+    const struct ceiling *roof;    /* The one that limits it; NULL if it is not placed. */
+    double work_s;                 /* What its work takes at that roof. */
     double roof_s;  /* The same, or 0 if its time is shorter, which leaves it unjudged. */
     double least_s; /* If its time is impossibly short, what its work takes at least; else 0. */
 };
@@ -79,17 +81,24 @@ struct cost {
 /* What the GPU was waiting for while it was idle. */
 enum gap { GAP_SMALL_COPY, GAP_LAUNCH, GAP_WAIT, GAP_ALLOCATION, GAP_HOST, GAP_MIGRATION, GAPS };
 
-/* What a line can be charged for: any kind of gap, or one of these. */
-enum { FOR_PAGEABLE = GAPS, FOR_PINNED, FOR_STARTUP, FOR_COLLECTIVE, FOR_SAMPLES, CHARGES };
+/* What can be attributed to a line: any kind of gap, or one of these. */
+enum {
+    FOR_PAGEABLE = GAPS,
+    FOR_PINNED,
+    FOR_STARTUP,
+    FOR_COLLECTIVE,
+    FOR_SAMPLES,
+    ATTRIBUTED_CAUSES
+};
 
 /* A line's part in one of a region's costs. GAP_HOST goes to the line that ends the gap, and
  * FOR_SAMPLES to those that the host was seen at during it. */
-struct charge {
+struct attribution {
     int cause;
     enum activity activity; /* With FOR_SAMPLES. */
     struct where where;
-    double time_s,
-        count; /* With FOR_SAMPLES, the second is of visits with a launch between them. */
+    double time_s;
+    double count; /* With FOR_SAMPLES, how often the host came back after launching something. */
 };
 
 /* How much a source knows of a region's time. */
@@ -121,10 +130,10 @@ struct region {
     double step_bytes; /* That its kernels move before they come back to the same data. */
     struct collectives collectives;
     double replayed; /* Launches that were part of a graph. */
-    struct charge *charges;
-    int charge_count;
-    struct use *uses;
-    int use_count;
+    struct attribution *attributions;
+    int attribution_count;
+    struct launch_group *groups;
+    int group_count;
 };
 
 /* The same job on the CPU. */
@@ -161,9 +170,9 @@ struct observation {
     struct cpu_program cpu_program;
     struct note *notes; /* What was assumed or is missing. */
     int note_count;
-    struct operation *operations; /* That uses point to. */
-    struct insight *insights;
-    size_t operation_count, insight_count;
+    struct operation *operations; /* That launch groups point to. */
+    struct kernel_metrics *metrics;
+    size_t operation_count, metrics_count;
 };
 
 /* With nothing known. Release it with observation_free(). */

@@ -98,7 +98,7 @@ struct span {
 struct bounds {
     double compute_s, memory_s, neither_s;
     double at_roof_s;        /* What all three would take if each kernel were at its roof. */
-    double flop_utilisation; /* The products' time at their peak, over all of the time. */
+    double flop_utilisation; /* The matmuls' time at their peak, over all of the time. */
 };
 
 /* The evidence that a region's step was chosen by. */

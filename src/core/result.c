@@ -18,8 +18,12 @@ const char *const confidence_ids[CONFIDENCES + 1] = {
     [CERTAIN] = "certain", [LIKELY] = "likely", [POSSIBLE] = "possible"};
 
 void result_start(struct result *result, const char *name) {
-    *result = (struct result){string_of("%s", name), "",           .verdict = "", .part_of = "",
-                              .resized = "",         .skipped = ""};
+    *result = (struct result){.name = string_of("%s", name),
+                              .question = "",
+                              .verdict = "",
+                              .part_of = "",
+                              .resized = "",
+                              .skipped = ""};
     result->cpu = result->gpu = (struct side){"", .time_s = NAN, .limit = ""};
     result->standing = (struct standing){"", NAN, NAN, ""};
     result->work.size = result->flops = result->bytes = result->speedup = NAN;

@@ -147,7 +147,17 @@ struct porting {
     double serial_s;
 };
 
+/* Each kind has the members that are named for it, and leaves the others' as they start. */
+enum result_kind {
+    RESULT_JOB,         /* runs, fixes, steps and sweeps */
+    RESULT_TRACE,       /* profile */
+    RESULT_KERNEL,      /* point */
+    RESULT_CPU_PROGRAM, /* porting */
+    RESULT_FUNCTION,    /* point and porting */
+};
+
 struct result {
+    enum result_kind kind;
     const char *name, *question;
     struct work work;
     double flops, bytes; /* Over all repeats. The FLOPs are NAN if they are unknown. */
@@ -182,16 +192,19 @@ struct results {
 double point_whole_time_s(const struct point *point);
 
 static inline bool result_is_point(const struct result *result) {
-    return result->point.rate > 0 || result->point.bandwidth > 0 || result->point.time_s > 0 ||
-           result->point.launches > 0;
+    return result->kind == RESULT_KERNEL || result->kind == RESULT_FUNCTION;
 }
 
 static inline bool result_is_trace(const struct result *result) {
-    return result->profile.wall_s > 0;
+    return result->kind == RESULT_TRACE;
 }
 
 static inline bool result_is_porting(const struct result *result) {
-    return result->porting.threads > 0;
+    return result->kind == RESULT_CPU_PROGRAM || result->kind == RESULT_FUNCTION;
+}
+
+static inline bool point_has_figures(const struct point *point) {
+    return point->rate > 0 || point->bandwidth > 0 || point->time_s > 0 || point->launches > 0;
 }
 
 /* The advice of any other only says what to expect, or where to look next. */

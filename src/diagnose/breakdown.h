@@ -27,7 +27,7 @@ enum known_part {
     FACT_JOB = 4,        /* All of the work, and so predictions for both devices. */
     FACT_BASELINE = 8,   /* The CPU's time, taken or predicted. */
     FACT_FAULTS = 16,    /* How a program's launches ended. */
-    FACT_USES = 32,      /* Kernels, with what is known of their operations. */
+    FACT_GROUPS = 32,    /* Kernels, with what is known of their operations. */
     FACT_PEAKS = 64,     /* In place of a kernel's roof, a profiler's shares of the peaks. */
     FACT_INSIDES = 128,  /* The same kernels or a job's own, with what is known of their insides. */
     FACT_PROGRAM = 256,  /* How a CPU program ended. */
@@ -101,8 +101,8 @@ struct breakdown {
     double overhead_s; /* What a healthy run would spend in that time beside the roof's. */
 
     /* With FACT_USES or FACT_INSIDES: */
-    const struct use *uses;
-    int use_count;
+    const struct launch_group *groups;
+    int group_count;
     double overlap; /* Their time over that in which any of them ran, if it is more than 1. */
 
     /* With a timeline: the region's recorded time over that of an unchanged replay. */
@@ -112,8 +112,8 @@ struct breakdown {
     const struct appraisal *appraisal;
 
     /* With FACT_JOB: */
-    struct use own_use;
-    struct insight own_insight;
+    struct launch_group own_group;
+    struct kernel_metrics own_metrics;
     struct phases phases;     /* Of the GPU; they add up to its time. */
     bool void_without_copies; /* That time would be possible for the kernels alone. */
     struct facts

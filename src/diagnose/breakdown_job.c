@@ -179,8 +179,8 @@ static void look_inside(struct breakdown *breakdown) {
     if (warps->instructions == 0 || work->parts.count > 0 ||
         time_s < job_launches(&breakdown->job) * device_value(breakdown->gpu, "launch"))
         return;
-    double *counts = breakdown->own_insight.counts;
-    breakdown->own_insight.is_counted = true;
+    double *counts = breakdown->own_metrics.counts;
+    breakdown->own_metrics.is_counted = true;
     counts[COUNT_READ_BYTES] = work->read_bytes;
     counts[COUNT_WRITTEN_BYTES] = work->written_bytes;
     if (bound == BOUND_ATOMICS) {
@@ -196,20 +196,20 @@ static void look_inside(struct breakdown *breakdown) {
             warps->instructions / WARP_THREADS / (1 - warps->idle_share);
         counts[COUNT_DIVERGENT_BRANCHES] = warps->idle_share > 0;
     }
-    struct use *use = &breakdown->own_use;
-    *use = (struct use){"The kernel",
-                        .total = -1,
-                        .follows = -1,
-                        .launches = repeats,
-                        .time_s = time_s,
-                        .insight = &breakdown->own_insight,
-                        .flops = repeats * work_flops(work),
-                        .bytes = repeats * work_bytes(work),
-                        .unit = precision_ids[work_precision(work)]};
-    place_use(use, breakdown->gpu, 0);
-    use->roof_s = fmin(time_s, breakdown->roof.time_s);
-    breakdown->uses = use;
-    breakdown->use_count = 1;
+    struct launch_group *group = &breakdown->own_group;
+    *group = (struct launch_group){"The kernel",
+                                   .total = -1,
+                                   .follows = -1,
+                                   .launches = repeats,
+                                   .time_s = time_s,
+                                   .metrics = &breakdown->own_metrics,
+                                   .flops = repeats * work_flops(work),
+                                   .bytes = repeats * work_bytes(work),
+                                   .unit = precision_ids[work_precision(work)]};
+    place_group(group, breakdown->gpu, 0);
+    group->roof_s = fmin(time_s, breakdown->roof.time_s);
+    breakdown->groups = group;
+    breakdown->group_count = 1;
     breakdown->facts |= FACT_INSIDES;
 }
 

@@ -77,7 +77,7 @@ static void cost_copies(struct breakdown *breakdown) {
 
 static void cost_narrow_kernels(struct breakdown *breakdown) {
     const struct losses losses = losses_of(breakdown, loss_to_few_threads);
-    const struct use *worst = losses.worst;
+    const struct launch_group *worst = losses.worst;
     breakdown->costs.narrow_s = losses.sum.time_s;
     if (worst)
         breakdown->costs.narrowest = (struct narrow_launch){.name = kernel_name_brief(worst->name),
@@ -108,7 +108,7 @@ static void cost_imbalance(struct breakdown *breakdown) {
 }
 
 /* Beside a loop, the kernels outside it are set-up. */
-static void take_uses(struct breakdown *breakdown) {
+static void take_groups(struct breakdown *breakdown) {
     const struct region *region = breakdown->region;
     const struct profile *profile = &breakdown->observation->profile;
     const double busy_s = region->index >= 0
@@ -116,11 +116,11 @@ static void take_uses(struct breakdown *breakdown) {
                               : profile_one_time_s(profile, STAGE_KERNEL);
     if (!(busy_s > 0) || (region->index < 0 && profile->region_count > 0))
         return;
-    breakdown->facts |= FACT_USES | FACT_INSIDES;
-    breakdown->uses = region->uses;
-    breakdown->use_count = region->use_count;
-    EACH(use, region->uses, region->use_count)
-        breakdown->overlap += use->time_s / busy_s;
+    breakdown->facts |= FACT_GROUPS | FACT_INSIDES;
+    breakdown->groups = region->groups;
+    breakdown->group_count = region->group_count;
+    EACH(group, region->groups, region->group_count)
+        breakdown->overlap += group->time_s / busy_s;
 }
 
 static void set_whole(struct breakdown *breakdown) {
@@ -149,7 +149,7 @@ static void set_whole(struct breakdown *breakdown) {
 
 static void correct_replay(struct breakdown *breakdown) {
     const struct region *region = breakdown->region;
-    struct transform unchanged = transform_new(region->use_count);
+    struct transform unchanged = transform_new(region->group_count);
     const double replayed_s = replay_s(&region->schedule, &unchanged);
     breakdown->replay_correction =
         region->index >= 0 && replayed_s > 0 ? region->time_s / replayed_s : 1;
@@ -164,7 +164,7 @@ void breakdown_of_timeline(struct breakdown *breakdown) {
     cost_gaps(breakdown);
     divide_host_time(breakdown);
     cost_copies(breakdown);
-    take_uses(breakdown);
+    take_groups(breakdown);
     cost_narrow_kernels(breakdown);
     set_whole(breakdown);
     cost_imbalance(breakdown);

@@ -145,6 +145,7 @@ static void judge_port(const struct appraisal *appraisal, const struct device *g
 static void judge_function(struct breakdown breakdown, const struct appraisal *appraisal,
                            struct result *result) {
     const struct function *function = appraisal->function;
+    result->kind = RESULT_FUNCTION;
     fill_sides(result, breakdown.hardware, function->time_s, function->source);
     result->point = (struct point){"cpu", .source = function->source, .time_s = function->time_s,
                                    .time_share = appraisal->time_share, .where = function->where};
@@ -346,6 +347,7 @@ void diagnose_cpu_program(const struct observation *observation, const struct ha
     const int first = results->count;
     results_add(results, observation->name);
     result_start(&all, observation->name);
+    all.kind = RESULT_CPU_PROGRAM;
     fill_sides(&all, hardware, program->wall_s, SOURCE_MEASURED);
     all.porting = (struct porting){true,
                                    program->threads,

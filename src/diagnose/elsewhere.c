@@ -33,21 +33,21 @@ static double either_ratio(const struct move *move, enum outlook outlook) {
 /* The part of a kernel's time that its roof explains follows that roof. The rest is latency and
  * instructions, which follow the multiprocessors. Starting and ending take the same time anywhere.
  */
-static double moved_s(const struct move *move, const struct use *use, enum outlook outlook,
-                      enum limit *limit) {
-    const double ramp_s = fmin(use->time_s, use->launches * KERNEL_RAMP_S);
-    const double body_s = use->time_s - ramp_s;
-    struct use moved = *use;
-    place_use(&moved, move->to, move->breakdown->region->step_bytes);
+static double moved_s(const struct move *move, const struct launch_group *group,
+                      enum outlook outlook, enum limit *limit) {
+    const double ramp_s = fmin(group->time_s, group->launches * KERNEL_RAMP_S);
+    const double body_s = group->time_s - ramp_s;
+    struct launch_group moved = *group;
+    place_group(&moved, move->to, move->breakdown->region->step_bytes);
     *limit = LIMIT_KERNELS;
-    if (!use->roof || use->roof_s == 0 || !moved.roof)
+    if (!group->roof || group->roof_s == 0 || !moved.roof)
         return ramp_s + body_s * either_ratio(move, outlook);
     const double explained_s =
-        fmin(body_s, use->roof_s / BOUND_SHARE / (use->roof_s >= BOUND_SHARE * body_s ? 1 : 2));
+        fmin(body_s, group->roof_s / BOUND_SHARE / (group->roof_s >= BOUND_SHARE * body_s ? 1 : 2));
     const double rest_ratio =
         outlook == AS_EXPECTED ? ratio_of(move, "fp32") : either_ratio(move, outlook);
-    const double roof_ratio = moved.work_s / use->work_s;
-    if (explained_s > DOMINANT * use->time_s)
+    const double roof_ratio = moved.work_s / group->work_s;
+    if (explained_s > DOMINANT * group->time_s)
         *limit = moved.roof == moved.compute ? LIMIT_COMPUTE : LIMIT_MEMORY;
     const double doubt = 1 + (SHARE_VARIES - 1) * fmin(1, fabs(log(roof_ratio)));
     return ramp_s + (body_s - explained_s) * rest_ratio +
@@ -65,11 +65,11 @@ static double time_there_s(const struct move *move, enum outlook outlook, enum l
         [LIMIT_EXCHANGES] = BIT(DELAY_EXCHANGE)};
     const struct region *region = move->breakdown->region;
     struct transform transform = untraced_transform(move->breakdown);
-    EACH(use, region->uses, region->use_count) {
+    EACH(group, region->groups, region->group_count) {
         enum limit limit = LIMITS;
-        const double time_s = use->time_s > 0 ? moved_s(move, use, outlook, &limit) : 0;
-        transform.groups[use - region->uses].kernel =
-            use->time_s > 0 ? time_s / use->time_s / (limit == halved ? 2 : 1) : 1;
+        const double time_s = group->time_s > 0 ? moved_s(move, group, outlook, &limit) : 0;
+        transform.groups[group - region->groups].kernel =
+            group->time_s > 0 ? time_s / group->time_s / (limit == halved ? 2 : 1) : 1;
     }
     transform.delays[DELAY_DEVICE_COPY] = ratio_of(move, "dram-copy");
     transform.delays[DELAY_PINNED_COPY] = transform.delays[DELAY_PAGING] =

@@ -138,11 +138,12 @@ static void keep_one_pass(const struct breakdown *breakdown, enum outlook outloo
     double before_s = 0;
     double after_s = 0;
     double pass_s = fused_pass_s(breakdown);
-    EACH(use, breakdown->uses, breakdown->use_count) {
-        const double left = transform->groups[use - breakdown->uses].kernel;
-        before_s += left < 1 ? use->time_s : 0;
-        after_s += left < 1 ? use->time_s * left : 0;
-        pass_s = left < 1 && use->operation && operation_is_product(use->operation) ? 0 : pass_s;
+    EACH(group, breakdown->groups, breakdown->group_count) {
+        const double left = transform->groups[group - breakdown->groups].kernel;
+        before_s += left < 1 ? group->time_s : 0;
+        after_s += left < 1 ? group->time_s * left : 0;
+        pass_s =
+            left < 1 && group->operation && operation_multiplies(group->operation) ? 0 : pass_s;
     }
     const double kept = after_s < pass_s ? fmin(1, (pass_s - after_s) / (before_s - after_s)) : 0;
     EACH(group, transform->groups, transform->group_count) {
@@ -155,9 +156,9 @@ static void keep_one_pass(const struct breakdown *breakdown, enum outlook outloo
 static void join_tiny_kernels(const struct breakdown *breakdown, enum outlook outlook,
                               struct transform *transform) {
     static const double TINY_KERNEL_S = 3e-6;
-    EACH(use, breakdown->uses, outlook == AT_BEST ? breakdown->use_count : 0)
-        if (use->time_s < TINY_KERNEL_S * use->launches)
-            transform->groups[use - breakdown->uses].kernel = 0;
+    EACH(group, breakdown->groups, outlook == AT_BEST ? breakdown->group_count : 0)
+        if (group->time_s < TINY_KERNEL_S * group->launches)
+            transform->groups[group - breakdown->groups].kernel = 0;
 }
 
 static bool has_pageable_copies(const struct breakdown *breakdown) {
@@ -283,23 +284,25 @@ const struct fix_row *fix_row_of(const char *id) {
 }
 
 /* Where a loss has no range of its own, the time that it leaves is known to within this factor. */
-static double kernel_time_left_s(const struct use *use, struct loss loss, enum outlook outlook) {
+static double kernel_time_left_s(const struct launch_group *group, struct loss loss,
+                                 enum outlook outlook) {
     static const double UNCERTAINTY[OUTLOOKS] = {1 / 1.3, 1, 1.3};
     if (loss.most_s > 0 && outlook != AS_EXPECTED)
-        return use->time_s - (outlook == AT_BEST ? loss.most_s : loss.least_s);
-    return (use->time_s - loss.time_s) * (loss.time_s > 0 ? UNCERTAINTY[outlook] : 1);
+        return group->time_s - (outlook == AT_BEST ? loss.most_s : loss.least_s);
+    return (group->time_s - loss.time_s) * (loss.time_s > 0 ? UNCERTAINTY[outlook] : 1);
 }
 
 struct transform fix_transform(const struct fix_row *fix, const struct breakdown *breakdown,
                                enum outlook outlook) {
-    struct transform transform = transform_new(breakdown->region->use_count);
+    struct transform transform = transform_new(breakdown->region->group_count);
     EACH(effect, fix->effects + 0, MOST_EFFECTS)
         scale(&transform, effect->delays, effect->left[outlook]);
-    EACH(use, breakdown->uses, fix->kernels ? breakdown->use_count : 0)
-        if (use->time_s > 0)
-            transform.groups[use - breakdown->uses].kernel = fmin(
-                1, fmax(0, kernel_time_left_s(use, loss_in(breakdown, use, fix->kernels), outlook) /
-                               use->time_s));
+    EACH(group, breakdown->groups, fix->kernels ? breakdown->group_count : 0)
+        if (group->time_s > 0)
+            transform.groups[group - breakdown->groups].kernel =
+                fmin(1, fmax(0, kernel_time_left_s(group, loss_in(breakdown, group, fix->kernels),
+                                                   outlook) /
+                                    group->time_s));
     if (fix->adjust)
         fix->adjust(breakdown, outlook, &transform);
     return transform;

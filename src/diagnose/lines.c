@@ -7,13 +7,14 @@
 static const double LEAST_SAMPLED_S = 4e-3;
 static const double LEAST_COVERAGE = 0.25;
 
-static bool is_selected(const struct charge *charge, struct selection selection) {
-    return charge->cause == FOR_SAMPLES ? selection.activities & BIT(charge->activity)
-                                        : selection.causes & BIT(charge->cause);
+static bool is_selected(const struct attribution *attribution, struct selection selection) {
+    return attribution->cause == FOR_SAMPLES ? selection.activities & BIT(attribution->activity)
+                                             : selection.causes & BIT(attribution->cause);
 }
 
 static int by_line(const void *a, const void *b) {
-    return where_compare(&((const struct charge *)a)->where, &((const struct charge *)b)->where);
+    return where_compare(&((const struct attribution *)a)->where,
+                         &((const struct attribution *)b)->where);
 }
 
 static void offer(struct top_lines *top, const struct line_share *line) {
@@ -24,36 +25,37 @@ static void offer(struct top_lines *top, const struct line_share *line) {
 }
 
 struct top_lines lines_of(const struct region *region, struct selection selection) {
-    struct charge *charges = memory_new((size_t)region->charge_count * sizeof *charges);
+    struct attribution *attributions =
+        memory_new((size_t)region->attribution_count * sizeof *attributions);
     struct top_lines top = {0};
     size_t count = 0;
     double total_s = 0;
-    EACH(charge, region->charges, region->charge_count)
-        if (is_selected(charge, selection)) {
-            charges[count++] = *charge;
-            total_s += charge->time_s;
+    EACH(attribution, region->attributions, region->attribution_count)
+        if (is_selected(attribution, selection)) {
+            attributions[count++] = *attribution;
+            total_s += attribution->time_s;
         }
-    qsort(charges, count, sizeof *charges, by_line);
+    qsort(attributions, count, sizeof *attributions, by_line);
     for (size_t first = 0, next = 0; first < count; first = next) {
-        struct line_share line = {charges[first].where};
-        for (; next < count && by_line(&charges[first], &charges[next]) == 0; next++) {
-            line.time_s += charges[next].time_s;
-            line.count += charges[next].count;
+        struct line_share line = {attributions[first].where};
+        for (; next < count && by_line(&attributions[first], &attributions[next]) == 0; next++) {
+            line.time_s += attributions[next].time_s;
+            line.count += attributions[next].count;
         }
         line.share = line.time_s / total_s;
         offer(&top, &line);
     }
-    free(charges);
+    free(attributions);
     return top;
 }
 
 double activities_share(const struct region *region, unsigned activities) {
     double sampled_s = 0;
     double selected_s = 0;
-    EACH(charge, region->charges, region->charge_count)
-        if (charge->cause == FOR_SAMPLES) {
-            sampled_s += charge->time_s;
-            selected_s += activities & BIT(charge->activity) ? charge->time_s : 0;
+    EACH(attribution, region->attributions, region->attribution_count)
+        if (attribution->cause == FOR_SAMPLES) {
+            sampled_s += attribution->time_s;
+            selected_s += activities & BIT(attribution->activity) ? attribution->time_s : 0;
         }
     return sampled_s >= LEAST_SAMPLED_S &&
                    sampled_s >= LEAST_COVERAGE * region->gaps[GAP_HOST].time_s

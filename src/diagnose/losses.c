@@ -6,10 +6,10 @@
 
 #include <stdlib.h>
 
-struct loss loss_in(const struct breakdown *breakdown, const struct use *use,
+struct loss loss_in(const struct breakdown *breakdown, const struct launch_group *group,
                     loss_function *loss_of) {
     const struct loss loss =
-        use->time_s > 0 && use->least_s == 0 ? loss_of(breakdown, use) : (struct loss){0};
+        group->time_s > 0 && group->least_s == 0 ? loss_of(breakdown, group) : (struct loss){0};
     return loss.time_s > 0 ? loss : (struct loss){.most_s = fmax(0, loss.most_s)};
 }
 
@@ -19,23 +19,24 @@ struct losses losses_of(const struct breakdown *breakdown, loss_function *loss_o
     struct map indices = {0};
     struct line {
         double time_s, worst_s;
-        const struct use *worst;
-    } *lines = memory_new(((size_t)breakdown->use_count + 1) * sizeof *lines);
+        const struct launch_group *worst;
+    } *lines = memory_new(((size_t)breakdown->group_count + 1) * sizeof *lines);
     uint32_t count = 0;
     double most_s = 0;
-    EACH(use, breakdown->uses, breakdown->use_count) {
-        const struct loss loss = loss_in(breakdown, use, loss_of);
+    EACH(group, breakdown->groups, breakdown->group_count) {
+        const struct loss loss = loss_in(breakdown, group, loss_of);
         losses.sum.most_s += fmax(loss.most_s, loss.time_s) / overlap;
         if (loss.time_s == 0)
             continue;
         losses.sum.time_s += loss.time_s / overlap;
         losses.sum.least_s += (loss.most_s > 0 ? loss.least_s : loss.time_s) / overlap;
-        losses.uses_s += use->time_s / overlap;
-        losses.launches += use->launches;
-        uint32_t *index = map_at(&indices, (uintptr_t)use->where.file, (uint64_t)use->where.line);
+        losses.groups_s += group->time_s / overlap;
+        losses.launches += group->launches;
+        uint32_t *index =
+            map_at(&indices, (uintptr_t)group->where.file, (uint64_t)group->where.line);
         struct line *line = &lines[ *index = *index ? *index : ++count];
         line->time_s += loss.time_s;
-        line->worst = loss.time_s > line->worst_s ? use : line->worst;
+        line->worst = loss.time_s > line->worst_s ? group : line->worst;
         line->worst_s = fmax(line->worst_s, loss.time_s);
         losses.worst = line->time_s > most_s ? line->worst : losses.worst;
         most_s = fmax(most_s, line->time_s);
@@ -62,36 +63,39 @@ bool losses_matter(const struct breakdown *breakdown, const struct losses *losse
 }
 
 /* The share of a GPU that a launch fills, if each multiprocessor needs this many threads. */
-static double fill_of(const struct device *gpu, const struct use *use, double needed_threads) {
-    const double threads = ceil(use->blocks / gpu->cores) * use->block_threads;
-    return fmin(1, use->blocks / gpu->cores) *
-           fmin(fmin(1, threads / needed_threads), use->block_threads / WARP_THREADS);
+static double fill_of(const struct device *gpu, const struct launch_group *group,
+                      double needed_threads) {
+    const double threads = ceil(group->blocks / gpu->cores) * group->block_threads;
+    return fmin(1, group->blocks / gpu->cores) *
+           fmin(fmin(1, threads / needed_threads), group->block_threads / WARP_THREADS);
 }
 
 /* A multiprocessor has 128 lanes, and takes four threads for each to hide the latency of
  * arithmetic, or more for that of memory. Kernels that talk to other GPUs are narrow on purpose. */
-struct loss loss_to_few_threads(const struct breakdown *breakdown, const struct use *use) {
+struct loss loss_to_few_threads(const struct breakdown *breakdown,
+                                const struct launch_group *group) {
     enum { LANES = 128, BUSY_THREADS = 4 * LANES, MOST_THREADS = 16 * LANES };
     static const double NARROW_FILL = 0.25;
     const struct device *gpu = breakdown->gpu;
-    if (!(use->blocks > 0) || fill_of(gpu, use, LANES) >= NARROW_FILL || use->communicates)
+    if (!(group->blocks > 0) || fill_of(gpu, group, LANES) >= NARROW_FILL || group->communicates)
         return (struct loss){0};
-    const double most_s = use->time_s - use_good_s(use);
+    const double most_s = group->time_s - group_good_s(group);
     return (struct loss){
-        .time_s = fmin(most_s, use->alone_s * (1 - fill_of(gpu, use, BUSY_THREADS))),
-        .least_s = fmin(most_s, use->alone_s * (1 - fill_of(gpu, use, LANES))),
-        .most_s = fmin(most_s, use->alone_s * (1 - fill_of(gpu, use, MOST_THREADS)))};
+        .time_s = fmin(most_s, group->alone_s * (1 - fill_of(gpu, group, BUSY_THREADS))),
+        .least_s = fmin(most_s, group->alone_s * (1 - fill_of(gpu, group, LANES))),
+        .most_s = fmin(most_s, group->alone_s * (1 - fill_of(gpu, group, MOST_THREADS)))};
 }
 
-struct loss loss_to_fp64(const struct breakdown *breakdown, const struct use *use) {
-    const struct loss in_code = loss_to_conversions(breakdown, use);
-    return in_code.time_s > 0 ? in_code : loss_to_doubles(breakdown, use);
+struct loss loss_to_fp64(const struct breakdown *breakdown, const struct launch_group *group) {
+    const struct loss in_code = loss_to_conversions(breakdown, group);
+    return in_code.time_s > 0 ? in_code : loss_to_doubles(breakdown, group);
 }
 
-const char *use_name(const struct breakdown *breakdown, const struct use *use) {
+const char *group_name(const struct breakdown *breakdown, const struct launch_group *group) {
     char name[NAME_SIZE];
-    text_shorten(
-        name, sizeof name,
-        use->total >= 0 ? breakdown->observation->profile.kernels[use->total].name : use->name, 70);
+    text_shorten(name, sizeof name,
+                 group->total >= 0 ? breakdown->observation->profile.kernels[group->total].name
+                                   : group->name,
+                 70);
     return string_of("%s", name);
 }

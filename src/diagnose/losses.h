@@ -8,16 +8,17 @@ struct loss {
     double time_s, least_s, most_s;
 };
 
-/* All zero for a use that does not have the cause. */
-typedef struct loss loss_function(const struct breakdown *breakdown, const struct use *use);
+/* All zero for a launch group that does not have the cause. */
+typedef struct loss loss_function(const struct breakdown *breakdown,
+                                  const struct launch_group *group);
 
 loss_function loss_to_fp32, loss_to_alignment, loss_to_channels_first, loss_to_rearranging,
     loss_to_doubles, loss_to_temporaries, loss_to_debugging, loss_to_scattering, loss_to_banks,
     loss_to_atomics, loss_to_divergence, loss_to_rereading, loss_to_spills, loss_to_conversions,
     loss_to_few_threads, loss_to_fp64;
 
-/* What the function gives, or nothing for a use whose time cannot be trusted. */
-struct loss loss_in(const struct breakdown *breakdown, const struct use *use,
+/* What the function gives, or nothing for a launch group whose time cannot be trusted. */
+struct loss loss_in(const struct breakdown *breakdown, const struct launch_group *group,
                     loss_function *loss_of);
 
 /* However much is fused, each step still reads and writes the largest tensor of its chain once. */
@@ -25,9 +26,10 @@ double fused_pass_s(const struct breakdown *breakdown);
 
 struct losses {
     struct loss sum;
-    double uses_s; /* The time of the uses that have it. */
+    double groups_s; /* The time of the launch groups that have it. */
     double launches;
-    const struct use *worst; /* Of the line that loses the most; NULL if none loses anything. */
+    const struct launch_group
+        *worst; /* Of the line that loses the most; NULL if none loses anything. */
 };
 struct losses losses_of(const struct breakdown *breakdown, loss_function *loss_of);
 
@@ -39,9 +41,9 @@ bool losses_matter(const struct breakdown *breakdown, const struct losses *losse
 /* A cause inside kernels is named from this share of the time. */
 #define WORTH_A_FIX 0.1
 
-const char *use_name(const struct breakdown *breakdown, const struct use *use);
+const char *group_name(const struct breakdown *breakdown, const struct launch_group *group);
 
-/* The use's count for one launch, or 0. */
-static inline double use_count_of(const struct use *use, enum count count) {
-    return use->insight ? use->insight->counts[count] : 0;
+/* The launch group's count for one launch, or 0. */
+static inline double metric_of(const struct launch_group *group, enum count count) {
+    return group->metrics ? group->metrics->counts[count] : 0;
 }

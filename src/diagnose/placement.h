@@ -14,10 +14,11 @@
 
 /* Gives the use its roof, at the level of memory that its data comes from. `step_bytes` is all that
  * the program moves before it comes back to the same data. */
-void place_use(struct use *use, const struct device *gpu, double step_bytes);
+void place_group(struct launch_group *group, const struct device *gpu, double step_bytes);
 
 /* The time of a good kernel for the same work. With no work known, it is that of empty launches. */
-double use_good_s(const struct use *use);
+double group_good_s(const struct launch_group *group);
 
-/* Places every use, sums them up in the profile, and adds points for the kernels that matter. */
+/* Places every launch group, sums them up in the profile, and adds points for the kernels that
+ * matter. */
 void place_program(struct observation *observation, const struct device *gpu);

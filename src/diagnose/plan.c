@@ -41,7 +41,7 @@ struct planner {
 };
 
 struct transform untraced_transform(const struct breakdown *breakdown) {
-    struct transform transform = transform_new(breakdown->region->use_count);
+    struct transform transform = transform_new(breakdown->region->group_count);
     if (!breakdown->observation->profiler)
         transform.tracing_s = device_value(breakdown->gpu, "tracing");
     return transform;

@@ -50,6 +50,7 @@ static void describe_point(const struct kernel *kernel, struct result *result) {
                        .where = kernel->where};
     TEXT_SET(point->series, "%s", kernel->series ? kernel->series : "");
     TEXT_SET(point->version_of, "%s", kernel->version_of ? kernel->version_of : "");
+    result->kind = RESULT_KERNEL;
     result->work.source = work->source;
     TEXT_SET(point->roof, "%s", work->unit ? work->unit : "");
     if (kernel->has_work) {
@@ -63,7 +64,7 @@ static void describe_point(const struct kernel *kernel, struct result *result) {
         point->bandwidth = known_or(result->bytes / kernel->time_s * kernel->launches, 0);
     }
     /* A row of a table need not say how many launches it stands for. */
-    if (work->source != WORK_TYPED || kernel->launches > 1 || !result_is_point(result))
+    if (work->source != WORK_TYPED || kernel->launches > 1 || !point_has_figures(point))
         point->launches = (int)fmin(kernel->launches, INT32_MAX);
     result->verdict = show_figures(result, kernel->has_work);
 }
@@ -90,7 +91,7 @@ static bool has_roof(const struct device *gpu, const struct kernel *kernel) {
            (compute ? compute->source != SOURCE_TYPICAL : !work->unit && work->unit_flops == 0);
 }
 
-/* Without tensor cores for its type, a product runs on the ordinary units. Only a data sheet, or
+/* Without tensor cores for its type, a matmul runs on the CUDA cores. Only a data sheet, or
  * FP64, can show that there are none. */
 static struct kernel on_own_units(const struct device *gpu, struct kernel kernel) {
     const char *unit = kernel.job.work.unit;
@@ -103,22 +104,22 @@ static struct kernel on_own_units(const struct device *gpu, struct kernel kernel
 }
 
 /* The detectors for the inside of kernels read a lone one as they do a program's. */
-static struct use use_of(const struct breakdown *breakdown) {
+static struct launch_group group_of(const struct breakdown *breakdown) {
     const struct kernel *kernel = breakdown->kernel;
     const struct work *work = &kernel->job.work;
-    struct use use = {kernel->name,
-                      kernel->where,
-                      -1,
-                      -1,
-                      kernel->launches,
-                      kernel->time_s,
-                      .precedes = -1,
-                      .insight = kernel->insight,
-                      .flops = kernel->launches * known_or(work->unit_flops, 0),
-                      .bytes = kernel->launches * known_or(work_bytes(work), 0),
-                      .unit = work->unit};
-    place_use(&use, breakdown->gpu, work->from_dram ? (double)INFINITY : 0);
-    return use;
+    struct launch_group group = {kernel->name,
+                                 kernel->where,
+                                 -1,
+                                 -1,
+                                 kernel->launches,
+                                 kernel->time_s,
+                                 .precedes = -1,
+                                 .metrics = kernel->metrics,
+                                 .flops = kernel->launches * known_or(work->unit_flops, 0),
+                                 .bytes = kernel->launches * known_or(work_bytes(work), 0),
+                                 .unit = work->unit};
+    place_group(&group, breakdown->gpu, work->from_dram ? (double)INFINITY : 0);
+    return group;
 }
 
 static void say_share(struct result *result, double share, const char *roof) {
@@ -153,10 +154,10 @@ static void place(struct breakdown breakdown, const struct kernel *kernel, struc
     if (has_roofs && !known(result->flops) && result->point.bandwidth > 0 &&
         kernel->peaks.dram == 0)
         say_share(result, result->point.bandwidth / device_value(breakdown.gpu, "dram"), "dram");
-    struct use use = use_of(&breakdown);
-    breakdown.uses = &use;
-    breakdown.use_count = 1;
-    breakdown.facts |= kernel->insight && use.roof ? FACT_USES | FACT_INSIDES : 0;
+    struct launch_group group = group_of(&breakdown);
+    breakdown.groups = &group;
+    breakdown.group_count = 1;
+    breakdown.facts |= kernel->metrics && group.roof ? FACT_GROUPS | FACT_INSIDES : 0;
     if (breakdown.facts)
         findings_detect(&breakdown, result);
     findings_finish(breakdown.observation, result);

@@ -80,7 +80,7 @@ static void find_in(struct breakdown breakdown, const struct region *region,
     plan_region(&breakdown, result, first, total);
     breakdown.facts |= FACT_PLAN;
     findings_detect(&breakdown, result);
-    if (total && breakdown.hardware->other_gpu.name[0])
+    if (total && !region->once && breakdown.hardware->other_gpu.name[0])
         elsewhere_predict(&breakdown, &breakdown.hardware->other_gpu, total);
     const int found = result->finding_count;
     result->finding_count = first;
@@ -164,11 +164,11 @@ static void say_where_time_went(const struct observation *observation, struct re
 /* The time of kernels that are not near a roof, and that no second run has looked inside. */
 static double unexplained_s(const struct region *region) {
     double time_s = 0;
-    EACH(use, region->uses, region->use_count)
-        if (use->work_s < DOMINANT * use->time_s &&
-            !(use->insight && use->insight->lens != LENS_BINARY) &&
-            !(use->operation && operation_is_product(use->operation)))
-            time_s += use->time_s;
+    EACH(group, region->groups, region->group_count)
+        if (group->work_s < DOMINANT * group->time_s &&
+            !(group->metrics && group->metrics->collector != COLLECTOR_BINARY) &&
+            !(group->operation && operation_multiplies(group->operation)))
+            time_s += group->time_s;
     return time_s;
 }
 
@@ -232,6 +232,7 @@ static void note_limits(const struct breakdown *start, struct result *result) {
 
 void verdict_on_program(struct breakdown start, struct profile *profile, struct result *result) {
     const struct observation *observation = start.observation;
+    result->kind = RESULT_TRACE;
     predict_overhead(start, profile);
     result->gpu.name = observation->gpu_name;
     result->gpu.hardware = start.gpu->source;

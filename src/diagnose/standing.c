@@ -1,7 +1,7 @@
 /* Says how a kernel's own time compares with its roof. */
 #include "diagnose/breakdown.h"
 
-/* Where a product can run at two rates, says which one it must be at. */
+/* Where a matmul can run at two rates, says which one it must be at. */
 static const char *say_narrowing(const struct breakdown *breakdown, double rate) {
     struct work wide = breakdown->job.work;
     wide.narrowed = false;

@@ -241,17 +241,33 @@ static void add_lone_region(struct profile *profile) {
                                   profile->loop};
 }
 
+/* A document shows a result's kind by the objects that it has. */
+static void tag(struct result *result) {
+    const bool is_point = point_has_figures(&result->point);
+    if (result->porting.threads > 0)
+        result->kind = is_point ? RESULT_FUNCTION : RESULT_CPU_PROGRAM;
+    else
+        result->kind = result->profile.wall_s > 0 ? RESULT_TRACE
+                       : is_point                 ? RESULT_KERNEL
+                                                  : RESULT_JOB;
+}
+
 bool results_from_json(const json_t *document, struct results *results, struct error *error) {
     const int before = results->count;
     const bool ok = document_check(document, RESULT_FORMAT, error) &&
                     schema_read(document, document_fields, results, error);
     if (!ok)
         results_keep(results, before);
-    for (int i = before; i < results->count; i++)
+    for (int i = before; i < results->count; i++) {
         add_lone_region(&results->results[i].profile);
+        tag(&results->results[i]);
+    }
     return ok;
 }
 
 void results_restore(const json_t *document, struct results *results) {
+    const int before = results->count;
     schema_restore(document, document_fields, results);
+    for (int i = before; i < results->count; i++)
+        tag(&results->results[i]);
 }

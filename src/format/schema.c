@@ -191,13 +191,13 @@ static bool read_list(const json_t *json, const struct field *field, char *data,
 }
 
 static bool read_facts(const json_t *object, struct facts *facts, struct error *error) {
-    const char *key = NULL;
+    const char *name = NULL;
     json_t *json = NULL;
     if (error && object && (!json_is_object(object) || json_object_size(object) > MOST_FACTS))
         return refuse(error, "must be an object with at most %d keys", MOST_FACTS);
-    json_object_foreach((json_t *)object, key, json) {
+    json_object_foreach((json_t *)object, name, json) {
         const char *text = NULL;
-        key = string_of("%s", key);
+        const char *key = string_of("%s", name);
         if (json_is_string(json) &&
             !read_text(json, &(struct field){.kind = FIELD_STRING}, &text, error))
             return within(error, "%s", key);

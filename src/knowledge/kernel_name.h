@@ -31,7 +31,7 @@ void kernel_names_tell_overloads_apart(struct kernel_names *names, size_t count)
 /* What a kernel is for, as far as the names that libraries give theirs can tell. */
 enum kernel_role {
     KERNEL_OTHER,
-    KERNEL_PRODUCT,
+    KERNEL_MATMUL,
     KERNEL_BACKWARD,
     KERNEL_OPTIMIZER,
     KERNEL_COLLECTIVE,

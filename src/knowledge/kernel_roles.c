@@ -29,7 +29,7 @@ static const struct {
     {KERNEL_TUNING, {"redzone", "DelayKernel", "RepeatBuffer", "xla_fp_comparison"}},
     {KERNEL_OPTIMIZER, {"multi_tensor_apply", "adam", "sgd", "optimizer"}},
     {KERNEL_BACKWARD, {"backward", "bwd", "bprop", "dgrad", "wgrad"}},
-    {KERNEL_PRODUCT, {"gemm", "gemv", "nvjet", "cutlass", "xmma", "matmul", "mul_mat", "Cijk_"}}};
+    {KERNEL_MATMUL, {"gemm", "gemv", "nvjet", "cutlass", "xmma", "matmul", "mul_mat", "Cijk_"}}};
 
 enum kernel_role library_kernel_role(const char *name) {
     EACH(row, roles + 0, COUNT_OF(roles))

@@ -43,7 +43,7 @@ static double convolution_flops(const struct argument *weights, const struct arg
                             : 0;
 }
 
-/* The backward pass has five products to the forward's two, since it makes the scores again. With
+/* The backward pass has five matmuls to the forward's two, since it makes the scores again. With
  * sequences packed end to end, their lengths are on the GPU, and so are not known. */
 static double attention_flops(const struct operator_row *row, const struct argument *query) {
     const double scores =

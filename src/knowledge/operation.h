@@ -50,21 +50,21 @@ enum operation_kind {
 
 struct operation {
     enum operation_kind kind;
-    /* A product's are those of its dense form. Any other operator has one for each element. */
+    /* A matmul's are those of its dense form. Any other operator has one for each element. */
     double flops;
     double done_share;                  /* Of those, that a causal mask leaves. */
     const char *unit;                   /* The id of their ceiling, or NULL if there is none. */
     double bytes;                       /* That it must read and write. */
     double written_bytes;               /* Of those. */
-    double recent_bytes, chained_bytes; /* Read of those: lately used, and with no product since. */
+    double recent_bytes, chained_bytes; /* Read of those: lately used, and with no matmul since. */
     double double_bytes;                /* Those that are in FP64. */
     int promoted_from;   /* The bytes of a narrower element that it computes with in FP64, or 0. */
-    double odd_side;     /* A row of a product's matrix that is no multiple of 16 bytes, or 0. */
+    double odd_side;     /* A row of a matmul's matrix that is no multiple of 16 bytes, or 0. */
     bool channels_first; /* It has an image in NCHW. */
     bool rearranges;     /* It only copies a tensor into another order. */
 };
 
-static inline bool operation_is_product(const struct operation *operation) {
+static inline bool operation_multiplies(const struct operation *operation) {
     return operation->kind >= OPERATION_MATMUL;
 }
 

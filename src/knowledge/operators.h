@@ -18,7 +18,7 @@ enum formula {
 struct operator_row {
     const char *name;
     enum formula formula;
-    int first;  /* The position of a product's first factor, or of attention's queries. */
+    int first;  /* The position of a matmul's first factor, or of attention's queries. */
     int flag;   /* That of the argument that makes it transposed or causal; 0 for none. */
     int length; /* The axis of attention's sequence, from the last, which is 1. */
     unsigned unread, updated;

@@ -70,7 +70,7 @@ enum record_kind {
                             none, it is for the later launches of that other place's operator. */
     RECORD_OUTPUTS = 41, /* The results of the operator whose place is its correlation. */
     RECORD_INSIDE = 42,  /* Of the run: a kernel's name, and a line for each fact about it. start_ns
-                            and end_ns: as in a SITE, or 0 for any shape. detail: its lens. */
+                            and end_ns: as in a SITE, or 0 for any shape. detail: its collector. */
 
     RECORD_HOOK = 43, /* lane: a hook. detail: its hook_state. Its text says what it met. */
     /* Only a part has these. In the recording, each has become the PLACE of its correlation. */

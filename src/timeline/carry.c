@@ -12,14 +12,14 @@ static const double JITTER_NS = 5000;
 
 enum { MOST_TRIED = 32 };
 
-struct sighting {
+struct example {
     uint32_t place, next; /* The second is another with the same key, from 1. */
     double count, mean_ns;
 };
 
 struct memory {
     struct map latest, known; /* To a sighting, from 1: by its key, and by that and its place. */
-    struct sighting *at;
+    struct example *at;
     size_t count;
 };
 
@@ -29,13 +29,12 @@ static void remember(struct memory *memory, uint64_t kernel, uint32_t before,
     uint32_t *index = map_at(&memory->known, kernel, (uint64_t)before << 32 | launch->place);
     if (*index == 0 || !memory->at) {
         uint32_t *latest = map_at(&memory->latest, kernel, before);
-        *APPEND(memory->at, memory->count) = (struct sighting){launch->place, *latest};
+        *APPEND(memory->at, memory->count) = (struct example){launch->place, *latest};
         *index = *latest = (uint32_t)memory->count;
     }
-    struct sighting *sighting = &memory->at[*index - 1];
-    sighting->count++;
-    sighting->mean_ns +=
-        ((double)launch->duration_ns - sighting->mean_ns) / fmin(sighting->count, 2);
+    struct example *example = &memory->at[*index - 1];
+    example->count++;
+    example->mean_ns += ((double)launch->duration_ns - example->mean_ns) / fmin(example->count, 2);
 }
 
 static uint32_t recall(struct memory *memory, uint64_t kernel, uint32_t before,
@@ -44,12 +43,12 @@ static uint32_t recall(struct memory *memory, uint64_t kernel, uint32_t before,
     double best = MOST_FACTOR;
     uint32_t index = *map_at(&memory->latest, kernel, before);
     for (int tried = 0; index && tried < MOST_TRIED; tried++, index = memory->at[index - 1].next) {
-        const struct sighting *sighting = &memory->at[index - 1];
+        const struct example *example = &memory->at[index - 1];
         const double ratio =
-            (sighting->mean_ns + JITTER_NS) / ((double)launch->duration_ns + JITTER_NS);
+            (example->mean_ns + JITTER_NS) / ((double)launch->duration_ns + JITTER_NS);
         if (fmax(ratio, 1 / ratio) < best) {
             best = fmax(ratio, 1 / ratio);
-            place = sighting->place;
+            place = example->place;
         }
     }
     return place;

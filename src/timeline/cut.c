@@ -33,13 +33,13 @@ static enum likeness compare(const struct pattern *pattern, struct cut cut) {
         const bool is_kernel = event->stage == STAGE_KERNEL;
         kernels += is_kernel;
         common += expected;
-        products[expected] += is_kernel && sequence->kinds->roles[kind] == KERNEL_PRODUCT;
+        products[expected] += is_kernel && sequence->kinds->roles[kind] == KERNEL_MATMUL;
         common_kernels += expected && is_kernel;
         foreign_ns += is_kernel && pattern->counts[kind] == 0 ? (double)event->duration_ns : 0;
     }
     for (size_t place = cut.first; place < cut.end; place++)
         pattern->used[sequence_kind(sequence, place)] = 0;
-    /* A library has many kernels for a matrix product, so one may stand for another. */
+    /* A library has many kernels for a matmul, so one may stand for another. */
     const double swapped = fmin(products[false], pattern->products - products[true]);
     if (common_kernels + swapped < LEAST_COMMON * pattern->kernels ||
         2 * (common + swapped) < events || 4 * common < events)
@@ -84,9 +84,8 @@ static struct pattern pattern_of(const struct sequence *sequence, const struct m
         const struct event *event = sequence_event(sequence, place);
         pattern.counts[sequence_kind(sequence, place)]++;
         pattern.kernels += event->stage == STAGE_KERNEL;
-        pattern.products +=
-            event->stage == STAGE_KERNEL &&
-            sequence->kinds->roles[sequence_kind(sequence, place)] == KERNEL_PRODUCT;
+        pattern.products += event->stage == STAGE_KERNEL &&
+                            sequence->kinds->roles[sequence_kind(sequence, place)] == KERNEL_MATMUL;
         pattern.kernel_ns += event->stage == STAGE_KERNEL ? (double)event->duration_ns : 0;
     }
     return pattern;

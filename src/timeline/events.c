@@ -155,7 +155,7 @@ void events_observe(struct events *events, struct observation *observation) {
     struct events subject = ranks_find(events, profile);
     const struct stretches stretches = events_analyse(&subject, observation);
     regions_name_by_ranges(&subject, &stretches, profile);
-    charges_total_host_lines(observation);
+    attributions_total_host_lines(observation);
     kernels_total(events, &subject, &stretches, observation);
     schedules_build(&subject, &stretches, observation);
     spans_pick(&subject, &stretches, profile);

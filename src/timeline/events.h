@@ -144,7 +144,8 @@ struct process *events_add_process(struct events *events);
 void events_sort_by_correlation(struct events *events);
 void events_join(struct events *events);
 
-/* Then the launches that have no operation are given those of their likes that do. */
+/* Then a launch with no operator inherits that of another launch of the same kernel from the same
+ * line. */
 void events_carry_operations(struct events *events);
 
 /* Keeps what happened between these times, the first of which becomes the start. */

@@ -19,37 +19,37 @@ struct stretches regions_find(const struct events *events, struct profile *profi
 void stages_sweep(const struct events *events, const struct stretches *stretches,
                   struct observation *observation);
 
-/* Adds up what lines are charged with. Start it as all zero but for `events`. */
-struct charging {
+/* Adds up the costs that are attributed to each line. Start it as all zero but for `events`. */
+struct attributor {
     const struct events *events;
-    struct map charges;
+    struct map attributions;
     /* The host's samples in the gap that is open. */
     size_t next_sample;
     uint32_t *pending;
     size_t pending_count;
     uint32_t launches;        /* So far, but for compilers' trials. */
-    struct map last_launches; /* That count when each charge was last sampled, plus 1. */
+    struct map last_launches; /* That count when each attribution was last sampled, plus 1. */
 };
-void charge(struct charging *charging, struct region *region, int cause, uint32_t place,
-            double seconds);
+void attribute(struct attributor *attributor, struct region *region, int cause, uint32_t place,
+               double seconds);
 
 /* The GPU waits for the host's own code over this time, which is never before the last. */
-void charging_hold_samples(struct charging *charging, int64_t from_ns, int64_t until_ns);
+void attributor_hold_samples(struct attributor *attributor, int64_t from_ns, int64_t until_ns);
 
-/* The gap ends. Its samples are charged to `region`, unless that is NULL. */
-void charging_close_gap(struct charging *charging, struct region *region);
-void charging_free(struct charging *charging);
+/* The gap ends. Its samples are attributed to `region`, unless that is NULL. */
+void attributor_close_gap(struct attributor *attributor, struct region *region);
+void attributor_free(struct attributor *attributor);
 
 /* Adds the lines at which the GPU waited for the host to the profile. */
-void charges_total_host_lines(struct observation *observation);
+void attributions_total_host_lines(struct observation *observation);
 
-/* Adds each kernel and each device to the profile, and each region's uses to it. The regions are
- * those of `subject`. */
+/* Adds each kernel and each device to the profile, and each region's launch groups to it. The
+ * regions are those of `subject`. */
 void kernels_total(const struct events *events, const struct events *subject,
                    const struct stretches *stretches, struct observation *observation);
 
 /* Gives each use its work, and adds that up in the profile. */
-void uses_weigh(struct observation *observation);
+void groups_weigh(struct observation *observation);
 
 /* Gives a region the name of a range that the program has put around it. */
 void regions_name_by_ranges(const struct events *events, const struct stretches *stretches,
@@ -62,7 +62,7 @@ struct stretches events_analyse(struct events *events, struct observation *obser
  * slowest one's events. Otherwise it gives all of them. */
 struct events ranks_find(const struct events *events, struct profile *profile);
 
-/* Gives each region its schedule, once it has its uses. */
+/* Gives each region its schedule, once it has its launch groups. */
 void schedules_build(struct events *events, const struct stretches *stretches,
                      struct observation *observation);
 

@@ -75,9 +75,10 @@ static bool work_side_by_side(const struct events *events, const struct candidat
 static double sampled_communication_s(const struct region *region) {
     double sampled_s = 0;
     double communicating_s = 0;
-    EACH(charge, region->charges, region->charge_count) {
-        sampled_s += charge->cause == FOR_SAMPLES ? charge->time_s : 0;
-        communicating_s += charge->activity == ACTIVITY_COMMUNICATING ? charge->time_s : 0;
+    EACH(attribution, region->attributions, region->attribution_count) {
+        sampled_s += attribution->cause == FOR_SAMPLES ? attribution->time_s : 0;
+        communicating_s +=
+            attribution->activity == ACTIVITY_COMMUNICATING ? attribution->time_s : 0;
     }
     return sampled_s > 0 ? region->gaps[GAP_HOST].time_s * communicating_s / sampled_s : 0;
 }

@@ -292,7 +292,7 @@ static bool add_candidate(struct search *search, struct steps steps) {
         candidate.total.trains =
             candidate.total.trains || role == KERNEL_BACKWARD || role == KERNEL_OPTIMIZER ||
             events_place(search->events, sequence_event(steps.sequence, place)->place)->is_backward;
-        candidate.multiplies = candidate.multiplies || role == KERNEL_PRODUCT;
+        candidate.multiplies = candidate.multiplies || role == KERNEL_MATMUL;
     }
     add_stretches(search, &steps, &candidate);
     /* The steps that were left out make no region of their own. */

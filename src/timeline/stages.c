@@ -22,7 +22,8 @@ enum {
 };
 enum { SLICES = 100 };
 
-struct claim {
+/* The event of a stage that lasts the longest of those under way. */
+struct holder {
     int64_t until_ns;
     bool small;
     uint32_t place;
@@ -41,13 +42,13 @@ struct sweeper {
     int64_t now_ns, first_ns, busy_until_ns, fault_until_ns;
     int64_t wait_until_ns;   /* The end of the latest wait, which may not have come yet. */
     int64_t waited_until_ns; /* The end of the last one that is over. */
-    struct claim gpu[STAGES], host[STAGES];
+    struct holder gpu[STAGES], host[STAGES];
     const struct event *next_work;
     struct idle gap;
     bool after_kernel;
     struct region *region; /* That the sweep was last in. */
     size_t next_stretch;
-    struct charging charging;
+    struct attributor attributor;
     uint32_t wait_place, waited_place; /* Of those two waits. */
     uint32_t kernel_place;             /* Of the latest kernel. */
 };
@@ -76,41 +77,41 @@ static struct region *region_at(struct sweeper *sweeper, int64_t ns, int64_t *un
     return &sweeper->observation->regions[inside ? stretch->region + 1 : 0];
 }
 
-/* The stage of this instant. `claim` says how long that holds. */
-static int stage_now(const struct sweeper *sweeper, struct claim *claim) {
+/* The stage of this instant. `holder` says how long that holds. */
+static int stage_now(const struct sweeper *sweeper, struct holder *holder) {
     const int64_t now_ns = sweeper->now_ns;
-    *claim = (struct claim){sweeper->fault_until_ns};
-    if (now_ns < claim->until_ns)
+    *holder = (struct holder){sweeper->fault_until_ns};
+    if (now_ns < holder->until_ns)
         return STAGE_MIGRATION;
     for (int i = 0; now_ns < sweeper->busy_until_ns && i < COUNT_OF(gpu_order); i++)
         if (now_ns < sweeper->gpu[gpu_order[i]].until_ns) {
-            *claim = sweeper->gpu[gpu_order[i]];
+            *holder = sweeper->gpu[gpu_order[i]];
             return gpu_order[i];
         }
     if (now_ns < sweeper->host[STAGE_UNRECORDED].until_ns) {
-        *claim = sweeper->host[STAGE_UNRECORDED];
+        *holder = sweeper->host[STAGE_UNRECORDED];
         return STAGE_UNRECORDED;
     }
     const struct event *next = sweeper->next_work;
     const int64_t queued_ns =
         next ? next->start_ns + later(-QUEUED_NS, (int64_t)next->issued_ns) : INT64_MAX;
     if (next && now_ns >= queued_ns) {
-        *claim = (struct claim){next->start_ns, next->flags & IS_SMALL, next->place};
+        *holder = (struct holder){next->start_ns, next->flags & IS_SMALL, next->place};
         return stage_crosses_link(next->stage) ? next->stage : STAGE_LAUNCH;
     }
     for (int i = 0; i < COUNT_OF(host_order); i++)
         if (now_ns < sweeper->host[host_order[i]].until_ns) {
-            *claim = sweeper->host[host_order[i]];
-            claim->until_ns = earlier(claim->until_ns, queued_ns);
+            *holder = sweeper->host[host_order[i]];
+            holder->until_ns = earlier(holder->until_ns, queued_ns);
             return host_order[i];
         }
-    *claim = (struct claim){queued_ns};
+    *holder = (struct holder){queued_ns};
     return STAGE_HOST;
 }
 
 /* Gives `stage` the time up to `until_ns`, or up to the edge of a region or of a slice. Returns the
  * seconds. */
-static double credit(struct sweeper *sweeper, int stage, int64_t until_ns) {
+static double add_to_stage(struct sweeper *sweeper, int stage, int64_t until_ns) {
     struct profile *profile = &sweeper->observation->profile;
     const int64_t now_ns = sweeper->now_ns;
     const int64_t slice_ns = (sweeper->events->wall_ns - sweeper->first_ns) / SLICES + 1;
@@ -161,12 +162,13 @@ static void close_gap(struct sweeper *sweeper, const struct event *work) {
     if (cause != GAPS) {
         region->gaps[cause].time_s += gap.host_s + gap.other_s;
         const bool by_wait = cause == GAP_WAIT && !(work->flags & IS_READ_BACK);
-        charge(&sweeper->charging, region, (int)cause,
-               by_wait ? sweeper->waited_place : work->place, gap.host_s + gap.other_s);
+        attribute(&sweeper->attributor, region, (int)cause,
+                  by_wait ? sweeper->waited_place : work->place, gap.host_s + gap.other_s);
     }
     if (cause == GAP_HOST && gap.after_wait)
-        charge(&sweeper->charging, region, GAP_WAIT, sweeper->waited_place, 1e-9 * LONG_GAP_NS);
-    charging_close_gap(&sweeper->charging, cause == GAP_HOST ? region : NULL);
+        attribute(&sweeper->attributor, region, GAP_WAIT, sweeper->waited_place,
+                  1e-9 * LONG_GAP_NS);
+    attributor_close_gap(&sweeper->attributor, cause == GAP_HOST ? region : NULL);
     sweeper->gap = (struct idle){0};
 }
 
@@ -177,17 +179,17 @@ static void leave_region(struct sweeper *sweeper, struct region *region) {
     region->gaps[GAP_ALLOCATION].time_s += idle->allocation_s;
     region->gaps[GAP_HOST].count += on_host;
     region->gaps[GAP_HOST].time_s += on_host ? idle->host_s + idle->other_s : 0;
-    charging_close_gap(&sweeper->charging, on_host ? region : NULL);
+    attributor_close_gap(&sweeper->attributor, on_host ? region : NULL);
     sweeper->gap = (struct idle){.after_wait = idle->after_wait};
 }
 
 /* Adds time in `stage` to the region's costs, or to the gap whose cause is not yet known. */
-static void bill(struct sweeper *sweeper, struct region *region, int stage,
-                 const struct claim *claim, double seconds) {
+static void add_to_costs(struct sweeper *sweeper, struct region *region, int stage,
+                         const struct holder *holder, double seconds) {
     int cause = -1;
     if (stage == STAGE_MIGRATION) {
         region->gaps[cause = GAP_MIGRATION].time_s += seconds;
-    } else if (stage_crosses_link(stage) && !claim->small) {
+    } else if (stage_crosses_link(stage) && !holder->small) {
         region->copies[stage].time_s += seconds;
         cause = stage == STAGE_IN_PINNED || stage == STAGE_OUT_PINNED ? FOR_PINNED : FOR_PAGEABLE;
     } else if (stage == STAGE_ALLOCATION) {
@@ -205,39 +207,39 @@ static void bill(struct sweeper *sweeper, struct region *region, int stage,
         sweeper->gap.other_s += seconds;
     }
     if (cause >= 0)
-        charge(&sweeper->charging, region, cause,
-               stage == STAGE_MIGRATION ? sweeper->kernel_place : claim->place, seconds);
+        attribute(&sweeper->attributor, region, cause,
+                  stage == STAGE_MIGRATION ? sweeper->kernel_place : holder->place, seconds);
 }
 
 static void advance(struct sweeper *sweeper, int64_t to_ns) {
     while (sweeper->now_ns < to_ns) {
         const int64_t from_ns = sweeper->now_ns;
-        struct claim claim;
+        struct holder holder;
         struct region *region = region_at(sweeper, from_ns, NULL);
         if (region != sweeper->region)
             leave_region(sweeper, sweeper->region);
         sweeper->region = region;
-        const int stage = stage_now(sweeper, &claim);
+        const int stage = stage_now(sweeper, &holder);
         const int64_t collective_ns = later(sweeper->gpu[STAGE_COLLECTIVE].until_ns,
                                             sweeper->host[STAGE_COLLECTIVE].until_ns);
-        bill(sweeper, region, stage, &claim,
-             credit(sweeper, stage, earlier(to_ns, claim.until_ns)));
+        add_to_costs(sweeper, region, stage, &holder,
+                     add_to_stage(sweeper, stage, earlier(to_ns, holder.until_ns)));
         if (stage == STAGE_HOST)
-            charging_hold_samples(&sweeper->charging, from_ns, sweeper->now_ns);
+            attributor_hold_samples(&sweeper->attributor, from_ns, sweeper->now_ns);
         else if (stage != STAGE_COLLECTIVE && from_ns < collective_ns)
             region->collectives.hidden_s +=
                 1e-9 * (double)(earlier(collective_ns, sweeper->now_ns) - from_ns);
     }
 }
 
-static void stake(struct claim *claim, const struct event *event) {
-    if (event_end_ns(event) > claim->until_ns)
-        *claim = (struct claim){event_end_ns(event), event->flags & IS_SMALL, event->place};
+static void extend(struct holder *holder, const struct event *event) {
+    if (event_end_ns(event) > holder->until_ns)
+        *holder = (struct holder){event_end_ns(event), event->flags & IS_SMALL, event->place};
 }
 
 static void take_call(struct sweeper *sweeper, const struct event *call) {
     struct region *region = region_at(sweeper, call->start_ns, NULL);
-    stake(&sweeper->host[call->stage], call);
+    extend(&sweeper->host[call->stage], call);
     region->gaps[GAP_ALLOCATION].count += call->stage == STAGE_ALLOCATION;
     if (call->stage == STAGE_SYNC) {
         pass_waits(sweeper, call->start_ns);
@@ -255,10 +257,10 @@ static void weigh_kernel(struct sweeper *sweeper, const struct event *launch,
     region->gaps[GAP_LAUNCH].count++;
     region->replayed += (launch->flags & (STARTS_REPLAY | IN_REPLAY)) != 0;
     sweeper->kernel_place = launch->place;
-    sweeper->charging.launches += !events_place(sweeper->events, launch->place)->compiles;
+    sweeper->attributor.launches += !events_place(sweeper->events, launch->place)->compiles;
     if (alone && launch->duration_ns <= TINY_KERNEL_NS) {
         region->gaps[GAP_LAUNCH].time_s += seconds;
-        charge(&sweeper->charging, region, GAP_LAUNCH, launch->place, seconds);
+        attribute(&sweeper->attributor, region, GAP_LAUNCH, launch->place, seconds);
     }
 }
 
@@ -268,7 +270,7 @@ static void weigh_move(struct sweeper *sweeper, const struct event *work, struct
     struct cost *cost = &region->copies[work->stage];
     if (work->flags & IS_READ_BACK) {
         region->gaps[GAP_WAIT].time_s += exposed_s;
-        charge(&sweeper->charging, region, GAP_WAIT, work->place, exposed_s);
+        attribute(&sweeper->attributor, region, GAP_WAIT, work->place, exposed_s);
         sweeper->gap.after_wait = true;
         return;
     }
@@ -277,7 +279,7 @@ static void weigh_move(struct sweeper *sweeper, const struct event *work, struct
     } else if (stage_crosses_link(work->stage) && work->flags & IS_SMALL) {
         cost = &region->gaps[GAP_SMALL_COPY];
         cost->time_s += exposed_s;
-        charge(&sweeper->charging, region, GAP_SMALL_COPY, work->place, exposed_s);
+        attribute(&sweeper->attributor, region, GAP_SMALL_COPY, work->place, exposed_s);
     }
     cost->count++;
     cost->bytes += (double)work->bytes;
@@ -293,7 +295,7 @@ static void take_work(struct sweeper *sweeper, const struct event *work) {
     else
         weigh_move(sweeper, work, region);
     sweeper->after_kernel = work->stage == STAGE_KERNEL || work->stage == STAGE_ON_GPU;
-    stake(&sweeper->gpu[work->flags & IS_COLLECTIVE ? STAGE_COLLECTIVE : work->stage], work);
+    extend(&sweeper->gpu[work->flags & IS_COLLECTIVE ? STAGE_COLLECTIVE : work->stage], work);
     sweeper->busy_until_ns = later(sweeper->busy_until_ns, event_end_ns(work));
     if (work->flags & IS_FAULT)
         sweeper->fault_until_ns = later(sweeper->fault_until_ns, event_end_ns(work));
@@ -313,7 +315,7 @@ void stages_sweep(const struct events *events, const struct stretches *stretches
                               first_ns,
                               .next_work = work->at,
                               .region = observation->regions,
-                              .charging = {events}};
+                              .attributor = {events}};
     profile->once.s[STAGE_BEFORE] = 1e-9 * (double)first_ns;
     profile->slices = memory_new(SLICES * sizeof *profile->slices);
     profile->slice_count = first_ns < events->wall_ns ? SLICES : 0;
@@ -330,6 +332,7 @@ void stages_sweep(const struct events *events, const struct stretches *stretches
     }
     advance(&sweeper, earlier(last_ns, events->wall_ns));
     while (sweeper.now_ns < events->wall_ns)
-        credit(&sweeper, events->ends_unrecorded ? STAGE_UNRECORDED : STAGE_AFTER, events->wall_ns);
-    charging_free(&sweeper.charging);
+        add_to_stage(&sweeper, events->ends_unrecorded ? STAGE_UNRECORDED : STAGE_AFTER,
+                     events->wall_ns);
+    attributor_free(&sweeper.attributor);
 }

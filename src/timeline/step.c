@@ -63,7 +63,7 @@ static struct level level_of(const struct sequence *sequence, const struct marks
                           ? 1U << sequence->kinds->roles[sequence_kind(sequence, place)]
                           : 0;
             matmuls += event->stage == STAGE_KERNEL &&
-                       sequence->kinds->roles[sequence_kind(sequence, place)] == KERNEL_PRODUCT;
+                       sequence->kinds->roles[sequence_kind(sequence, place)] == KERNEL_MATMUL;
             traits |= (copies_in(event) ? 1U << INPUT : 0) |
                       (event->flags & (FOLLOWS_WAIT | IS_READ_BACK) ? 1U << WAIT : 0);
         }
@@ -79,7 +79,7 @@ static struct level level_of(const struct sequence *sequence, const struct marks
                           .replayed = having[REPLAY] > most / 2,
                           .has_exchange = having[INPUT] > most || having[WAIT] > most,
                           .has_optimizer = having[KERNEL_OPTIMIZER] > most,
-                          .like_layer = having[KERNEL_PRODUCT] > most &&
+                          .like_layer = having[KERNEL_MATMUL] > most &&
                                         having[KERNEL_BACKWARD] < most && events >= 4 &&
                                         events <= LONGEST_LAYER,
                           .matmuls = matmuls / (double)(marks->count - 1)};
@@ -213,7 +213,7 @@ static struct pass pass_of(const struct sequence *sequence, const struct marks *
           : uses[kind].count % outer->repeats <= 1 ? &pass.twin_ns
                                                    : &pass.other_ns) += ns;
         pass.has_matmul = pass.has_matmul ||
-                          (sequence->kinds->roles[kind] == KERNEL_PRODUCT && uses[kind].count <= 2);
+                          (sequence->kinds->roles[kind] == KERNEL_MATMUL && uses[kind].count <= 2);
         pass.has_input = pass.has_input || copies_in(event);
         pass.has_optimizer = pass.has_optimizer || sequence->kinds->roles[kind] == KERNEL_OPTIMIZER;
     }

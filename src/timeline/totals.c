@@ -27,7 +27,7 @@ struct totals {
         uint32_t follows;  /* Those that the latest of them came after, from 1. */
         uint32_t precedes; /* Likewise. */
         uint32_t kernel;
-        int use; /* In its region's. */
+        int group; /* In its region's. */
     } * launches;
     uint32_t latest;
     size_t part_count, launch_count;
@@ -147,28 +147,29 @@ static void sort_kernels(struct totals *totals) {
     free(order);
 }
 
-/* The use of the launches with this number, from 1, if they are in the same region; else -1. */
-static int use_beside(const struct totals *totals, const struct launches *own, uint32_t number) {
+/* The launch group of the launches with this number, from 1, if they are in the same region; else
+ * -1. */
+static int group_beside(const struct totals *totals, const struct launches *own, uint32_t number) {
     return number && totals->launches[number - 1].region == own->region
-               ? totals->launches[number - 1].use
+               ? totals->launches[number - 1].group
                : -1;
 }
 
-static void add_uses(const struct totals *totals, struct observation *observation) {
-    struct map insights = {0};
-    EACH(insight, observation->insights, observation->insight_count)
-        *map_at(&insights, (uintptr_t)insight->name,
-                launch_shape_key(insight->blocks, insight->block_threads)) =
-            (uint32_t)(insight - observation->insights) + 1;
+static void add_groups(const struct totals *totals, struct observation *observation) {
+    struct map indices = {0};
+    EACH(metrics, observation->metrics, observation->metrics_count)
+        *map_at(&indices, (uintptr_t)metrics->name,
+                launch_shape_key(metrics->blocks, metrics->block_threads)) =
+            (uint32_t)(metrics - observation->metrics) + 1;
     EACH(launches, totals->launches, totals->launch_count) {
         const struct site *site = &totals->events->sites[launches->site];
         const struct place *place = events_place(totals->events, launches->place);
         struct region *region = &observation->regions[launches->region + 1];
-        uint32_t insight = *map_at(&insights, (uintptr_t)site->name,
+        uint32_t metrics = *map_at(&indices, (uintptr_t)site->name,
                                    launch_shape_key(site->blocks, site->block_threads));
-        insight = insight ? insight : *map_at(&insights, (uintptr_t)site->name, 0);
-        launches->use = region->use_count;
-        *APPEND(region->uses, region->use_count) = (struct use){
+        metrics = metrics ? metrics : *map_at(&indices, (uintptr_t)site->name, 0);
+        launches->group = region->group_count;
+        *APPEND(region->groups, region->group_count) = (struct launch_group){
             .name = site->name,
             .where = place->where,
             .total = (int)launches->kernel,
@@ -181,17 +182,18 @@ static void add_uses(const struct totals *totals, struct observation *observatio
             .block_threads = site->block_threads,
             .calls = place->continues ? 0 : launches->count,
             .operation = place->operation ? &observation->operations[place->operation - 1] : NULL,
-            .insight = insight ? &observation->insights[insight - 1] : NULL,
+            .metrics = metrics ? &observation->metrics[metrics - 1] : NULL,
             .unit = site->unit,
             .unit_is_seen = site->unit != NULL,
             .communicates = site->communicates};
     }
     EACH(launches, totals->launches, totals->launch_count) {
-        struct use *use = &observation->regions[launches->region + 1].uses[launches->use];
-        use->follows = use_beside(totals, launches, launches->follows);
-        use->precedes = use_beside(totals, launches, launches->precedes);
+        struct launch_group *group =
+            &observation->regions[launches->region + 1].groups[launches->group];
+        group->follows = group_beside(totals, launches, launches->follows);
+        group->precedes = group_beside(totals, launches, launches->precedes);
     }
-    map_free(&insights);
+    map_free(&indices);
 }
 
 static void name_kernels(struct profile *profile) {
@@ -272,8 +274,8 @@ void kernels_total(const struct events *events, const struct events *subject,
         add_launches(&totals, launches);
     describe_kernels(&totals);
     sort_kernels(&totals);
-    add_uses(&totals, observation);
-    uses_weigh(observation);
+    add_groups(&totals, observation);
+    groups_weigh(observation);
     name_kernels(profile);
     total_devices(events, profile);
     map_free(&totals.kernel_indices);

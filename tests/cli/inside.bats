@@ -42,8 +42,9 @@ blames() {
 
 @test "a faster kernel saves only what the host can keep up with" {
     recorded bert
-    result '.profile.regions[0] as $loop | .findings[0] | .id == "tensor-cores-unused" and .step_after_s == $loop.plan[0].step_s and
-            $loop.plan[1].step_s < 0.9 * .step_after_s and (.saves_s | near(($loop.untraced_step_s - $loop.plan[0].step_s) * $loop.steps; 1e-6))'
+    result '.profile.regions[.findings[0].region] as $loop | .findings[0] | .id == "tensor-cores-unused" and
+            .step_after_s == $loop.plan[0].step_s and $loop.plan[1].step_s < 0.9 * .step_after_s and
+            (.saves_s | near(($loop.untraced_step_s - $loop.plan[0].step_s) * $loop.steps; 1e-6))'
 }
 
 @test "an operator is judged against the DRAM rate for its own mix of reads and writes" {

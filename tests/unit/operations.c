@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "source/cupti/insights.h"
+#include "source/cupti/kernel_metrics.h"
 #include "source/cupti/reading.h"
 
 TEST(each_kind_of_operator_has_its_flops_and_bytes) {
@@ -48,7 +48,7 @@ TEST(damaged_arguments_give_work_that_is_finite) {
     }
 }
 
-TEST(damaged_insights_give_counts_that_are_finite) {
+TEST(damaged_metrics_give_counts_that_are_finite) {
     static const char sound[] = "_Z1fv\nunit fp32\nsectors 640\t22\ta.cu\tb[i] = a[j];\nloads 20\n";
     struct dice dice = {42};
     for (int round = 0; round < 3000; round++) {
@@ -56,19 +56,19 @@ TEST(damaged_insights_give_counts_that_are_finite) {
         TEXT_SET(text, "%s", sound);
         if (round > 0)
             damage(&dice, text, sizeof text);
-        const struct insight insight =
-            insight_parse(&(struct record){.detail = (uint8_t)round}, text);
-        assert_true(round > 0 || (insight.counts[COUNT_SECTORS] == 640 &&
-                                  insight.lines[COUNT_SECTORS].line == 22));
-        assert_true(insight.lens < LENSES);
+        const struct kernel_metrics metrics =
+            metrics_parse(&(struct record){.detail = (uint8_t)round}, text);
+        assert_true(round > 0 || (metrics.counts[COUNT_SECTORS] == 640 &&
+                                  metrics.lines[COUNT_SECTORS].line == 22));
+        assert_true(metrics.collector < COLLECTORS);
         for (int count = 0; count < COUNTS; count++)
-            assert_true(isfinite(insight.counts[count]) && insight.counts[count] >= 0);
+            assert_true(isfinite(metrics.counts[count]) && metrics.counts[count] >= 0);
     }
 }
 
 int test_operations(void) {
     const struct CMUnitTest operations[] = {CASE(each_kind_of_operator_has_its_flops_and_bytes),
                                             CASE(damaged_arguments_give_work_that_is_finite),
-                                            CASE(damaged_insights_give_counts_that_are_finite)};
+                                            CASE(damaged_metrics_give_counts_that_are_finite)};
     return cmocka_run_group_tests(operations, NULL, NULL);
 }

@@ -98,7 +98,7 @@ bool detect_cache_resident(const struct breakdown *breakdown, struct finding *fi
 }
 
 /* Short of what is impossible, a time may still be too good to call the kernel tuned. A data
- * sheet's arithmetic is at a clock that cards pass, and a product may have used a faster unit. */
+ * sheet's arithmetic is at a clock that cards pass, and a matmul may have used a faster unit. */
 bool detect_past_roof(const struct breakdown *breakdown, struct finding *finding) {
     static const double PAST_ROOF = 1.1;
     const struct roof *roof = &breakdown->roof;

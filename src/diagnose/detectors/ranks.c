@@ -1,11 +1,11 @@
 /* The detector for processes that work side by side. The region is the slowest one's. */
 #include "diagnose/detectors.h"
 
-static const struct use *longest_kernel(const struct region *region) {
-    const struct use *longest = NULL;
-    EACH(use, region->uses, region->use_count)
-        if (!use->communicates && (!longest || use->time_s > longest->time_s))
-            longest = use;
+static const struct launch_group *longest_kernel(const struct region *region) {
+    const struct launch_group *longest = NULL;
+    EACH(group, region->groups, region->group_count)
+        if (!group->communicates && (!longest || group->time_s > longest->time_s))
+            longest = group;
     return longest;
 }
 

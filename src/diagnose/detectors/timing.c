@@ -92,19 +92,19 @@ bool detect_gpu_too_fast(const struct breakdown *breakdown, struct finding *find
 
 /* It leads only if the other findings rest on little else. */
 bool detect_kernels_too_fast(const struct breakdown *breakdown, struct finding *finding) {
-    const struct use *longest = NULL;
+    const struct launch_group *longest = NULL;
     double time_s = 0;
-    EACH(use, breakdown->uses, breakdown->use_count)
-        if (use->least_s > 0) {
-            time_s += use->time_s / fmax(1, breakdown->overlap);
-            longest = !longest || use->time_s > longest->time_s ? use : longest;
+    EACH(group, breakdown->groups, breakdown->group_count)
+        if (group->least_s > 0) {
+            time_s += group->time_s / fmax(1, breakdown->overlap);
+            longest = !longest || group->time_s > longest->time_s ? group : longest;
         }
     if (!longest || share_of(breakdown, time_s) < NOTABLE)
         return false;
     finding->voids = share_of(breakdown, time_s) >= DOMINANT;
     finding->confidence = LIKELY;
     finding->where = longest->where;
-    fact_text(finding, "kernel", use_name(breakdown, longest));
+    fact_text(finding, "kernel", group_name(breakdown, longest));
     fact(finding, "launch_s", longest->time_s / longest->launches);
     fact(finding, "least_s", longest->least_s / longest->launches);
     fact_part(breakdown, finding, time_s);

@@ -68,7 +68,7 @@ static void add_operation(struct operating *operating, const struct scope *inner
         operating->first_operation = observation->operation_count;
     *APPEND(observation->operations, observation->operation_count) = operation;
     *APPEND(operating->results, operating->result_count) = (struct result_shape){
-        shape_of(text_ends(name, "_") ? inputs.at : outputs.at), operation_is_product(&operation)};
+        shape_of(text_ends(name, "_") ? inputs.at : outputs.at), operation_multiplies(&operation)};
 }
 
 uint32_t operating_find(struct operating *operating, const struct scope *inner,

@@ -36,7 +36,7 @@ void locks_note_call(struct entry *caller, const struct entry *callee, uint64_t 
     }
 }
 
-static void charge(struct entry *caller, struct entry *lock, double share) {
+static void attribution(struct entry *caller, struct entry *lock, double share) {
     struct function *function = &caller->function;
     function->time_s += share * lock->function.time_s;
     function->lock_s += share * lock->function.time_s;
@@ -65,7 +65,7 @@ void locks_charge_callers(struct functions *functions, struct cpu_program *progr
             continue;
         EACH(caller, functions->entries, functions->count)
             if (caller->function.locks > 0 && !caller->function.is_runtime) {
-                charge(caller, lock, caller->function.locks / locks);
+                attribution(caller, lock, caller->function.locks / locks);
                 program->threads = caller->function.threads > program->threads
                                        ? caller->function.threads
                                        : program->threads;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* No GPU holds a tensor with more elements, and products of a few such stay finite. */
+/* No GPU holds a tensor with more elements, and matmuls of a few such stay finite. */
 static const double MOST_ELEMENTS = 1e13;
 
 /* By PyTorch's numbers. */

@@ -21,7 +21,7 @@ struct part {
     struct events *events;
     struct observation *observation;
     struct process *process;
-    size_t first_site, first_product;
+    size_t first_site, first_gemm;
     bool exited, faulted;
     bool seen_starting; /* The window was open when it started to use the GPU. */
     struct part_places places;
@@ -60,7 +60,7 @@ static void take_gpu(struct part *part, const struct record *record, const char 
 static void take_text(struct part *part, const struct record *record, char *text) {
     struct observation *observation = part->observation;
     struct events *events = part->events;
-    struct product product = {record->correlation};
+    struct gemm gemm = {record->correlation};
     if (record->kind == RECORD_PLACE) {
         places_add(&part->places, record, text, part->reading);
         return;
@@ -77,8 +77,8 @@ static void take_text(struct part *part, const struct record *record, char *text
             (struct site){string_of("%s", text), fmax(0, (double)record->start_ns),
                           fmax(0, (double)record->end_ns),
                           .communicates = kernel_role_of(text) == KERNEL_COLLECTIVE};
-    } else if (record->kind == RECORD_PRODUCT && product_parse(text, &product)) {
-        *APPEND(part->reading->products, part->reading->product_count) = product;
+    } else if (record->kind == RECORD_PRODUCT && gemm_parse(text, &gemm)) {
+        *APPEND(part->reading->gemms, part->reading->gemm_count) = gemm;
     } else if (record->kind == RECORD_GPU) {
         take_gpu(part, record, string_of("%s", text));
     } else if (record->kind == RECORD_LIBRARY) {
@@ -259,22 +259,22 @@ static bool leaves_work_queued(const struct part *part) {
            events->work.at[events->work.count - 1].correlation < asked;
 }
 
-/* A product in cuBLAS's log is an operation too, unless an operator has said what it is. */
-static void place_products(struct part *part) {
+/* A matmul in cuBLAS's log is an operation too, unless an operator has said what it is. */
+static void place_gemms(struct part *part) {
     struct reading *reading = part->reading;
     struct events *events = part->events;
     struct map places = {0};
-    for (size_t i = part->first_product; i < reading->product_count; i++) {
-        struct product *product = &reading->products[i];
-        if (!product_is_timed(product, events))
+    for (size_t i = part->first_gemm; i < reading->gemm_count; i++) {
+        struct gemm *gemm = &reading->gemms[i];
+        if (!gemm_is_timed(gemm, events))
             continue;
-        struct event *launch = &events->work.at[product->launch];
-        const struct operation operation = product_operation(product);
+        struct event *launch = &events->work.at[gemm->launch];
+        const struct operation operation = gemm_operation(gemm);
         const struct place place = *events_place(events, launch->place);
         uint32_t *known = map_at(&places, (uint64_t)launch->site << 32 | launch->place,
                                  (uint64_t)fmin(1e18, operation.flops));
-        product->place = launch->place;
-        events->sites[launch->site].unit = product->roof;
+        gemm->place = launch->place;
+        events->sites[launch->site].unit = gemm->roof;
         if (!place.operation && !*known && events->place_count < MOST_PLACES)
             *known = reading_add_operation(reading, place, operation);
         launch->place = *known ? *known : launch->place;
@@ -307,13 +307,12 @@ static void finish(struct part *part) {
     reading->starts_midway |=
         !part->seen_starting && events->work.count > part->process->first_work;
     reading->ends_midway |= ends_early && (cut || leaves_work_queued(part));
-    if (reading->product_count > part->first_product)
-        products_time(reading->products + part->first_product,
-                      reading->product_count - part->first_product, &events->work,
-                      part->process->first_work);
+    if (reading->gemm_count > part->first_gemm)
+        gemms_time(reading->gemms + part->first_gemm, reading->gemm_count - part->first_gemm,
+                   &events->work, part->process->first_work);
     events_join(events);
     orderings_finish(&part->orderings, part->lanes[0], events);
-    place_products(part);
+    place_gemms(part);
     events_carry_operations(events);
 }
 
@@ -357,7 +356,7 @@ bool part_read(struct reading *reading, const struct recording *recording, uint6
     part->observation = reading->observation;
     part->process = events_add_process(reading->events);
     part->first_site = reading->events->site_count;
-    part->first_product = reading->product_count;
+    part->first_gemm = reading->gemm_count;
     part->seen_starting = !(recording->flags & RUN_STARTS_LATE);
     const bool ok = read_records(part, bytes, error);
     if (ok)

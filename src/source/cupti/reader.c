@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "runner/launch.h"
 #include "source/cupti/hooks.h"
-#include "source/cupti/insights.h"
+#include "source/cupti/kernel_metrics.h"
 #include "source/cupti/reading.h"
 
 #include <math.h>
@@ -15,15 +15,15 @@
 /* NVML's counter of energy moves only ten times a second or so. */
 static const double LEAST_ENERGY_S = 1;
 
-static bool read_insight(struct observation *observation, FILE *file, const struct record *record,
+static bool read_metrics(struct observation *observation, FILE *file, const struct record *record,
                          struct error *error) {
-    enum { MOST_INSIGHTS = 100000 };
+    enum { MOST_METRICS = 100000 };
     char text[LONGEST_RECORD_TEXT + 1];
     if (!recording_text(file, record, text, error))
         return false;
-    if (observation->insight_count == MOST_INSIGHTS)
-        return refuse(error, "it describes more than the limit of %d kernels", MOST_INSIGHTS);
-    *APPEND(observation->insights, observation->insight_count) = insight_parse(record, text);
+    if (observation->metrics_count == MOST_METRICS)
+        return refuse(error, "it describes more than the limit of %d kernels", MOST_METRICS);
+    *APPEND(observation->metrics, observation->metrics_count) = metrics_parse(record, text);
     return true;
 }
 
@@ -35,7 +35,7 @@ static bool read_parts(struct reading *reading, const struct recording *recordin
         ungetc(next, recording->file);
         ok = recording_bytes(recording->file, &part, sizeof part, error);
         if (ok && part.kind == RECORD_INSIDE)
-            ok = read_insight(reading->observation, recording->file, &part, error);
+            ok = read_metrics(reading->observation, recording->file, &part, error);
         else if (ok && part.kind == RECORD_PART && part.value % sizeof part == 0)
             ok = part_read(reading, recording, part.value, error);
         else if (ok)
@@ -105,23 +105,23 @@ static void note_gaps(const struct reading *reading, bool interrupted) {
                         observation->hides_paging || observation->faults.untraced;
 }
 
-static void note_lenses(struct observation *observation) {
-    int seen[LENSES] = {0};
-    EACH(insight, observation->insights, observation->insight_count)
-        seen[insight->lens]++;
-    if (seen[LENS_COUNTERS])
+static void note_collectors(struct observation *observation) {
+    int seen[COLLECTORS] = {0};
+    EACH(metrics, observation->metrics, observation->metrics_count)
+        seen[metrics->collector]++;
+    if (seen[COLLECTOR_COUNTERS])
         observation_note(
             observation,
             "A second run looked inside %d of the kernels with the hardware's counters, at one "
             "launch each and with cold caches.",
-            seen[LENS_COUNTERS]);
-    if (seen[LENS_PATCHING])
+            seen[COLLECTOR_COUNTERS]);
+    if (seen[COLLECTOR_PATCHING])
         observation_note(
             observation,
             "A second run looked inside %d of the kernels by patching them, at one launch each. "
             "That sees accesses to memory, and not arithmetic or branches. So it counts no FLOPs, "
             "cannot show divergence, and can only suspect double precision.",
-            seen[LENS_PATCHING]);
+            seen[COLLECTOR_PATCHING]);
 }
 
 static void note_hooks(struct observation *observation) {
@@ -207,15 +207,14 @@ bool recordings_read(const char *const *paths, int count, struct events *events,
     if (ok) {
         crop_to_work(&reading);
         events_observe(events, observation);
-        products_observe(reading.products, reading.product_count, events,
-                         observation->profile.kernel_s,
-                         observation_add_region(observation, DETAIL_KERNELS, SOURCE_MEASURED));
+        gemms_observe(reading.gemms, reading.gemm_count, events, observation->profile.kernel_s,
+                      observation_add_region(observation, DETAIL_KERNELS, SOURCE_MEASURED));
         note_gaps(&reading, interrupted);
-        note_lenses(observation);
+        note_collectors(observation);
         note_hooks(observation);
         note_missing_lines(observation, earliest.clock_ns != 0);
     }
-    free(reading.products);
+    free(reading.gemms);
     map_free(&reading.gpu_users);
     return ok;
 }

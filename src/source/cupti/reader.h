@@ -12,6 +12,6 @@ bool recording_recognise(const struct head *head);
 bool recordings_are_one_job(const char *const *paths, int count);
 
 /* Reads them as one job, into events that are all zero and an observation that has nothing yet. Its
- * last region has the matrix products. Release both even after a failure. */
+ * last region has the matmuls. Release both even after a failure. */
 bool recordings_read(const char *const *paths, int count, struct events *events,
                      struct observation *observation, struct error *error);

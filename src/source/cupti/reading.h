@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/record.h"
-#include "source/cupti/products.h"
+#include "source/cupti/gemms.h"
 
 #include <stdio.h>
 
@@ -38,8 +38,8 @@ bool recording_text(FILE *file, const struct record *record, char text[LONGEST_R
 struct reading {
     struct observation *observation;
     struct events *events;
-    struct product *products;
-    size_t product_count;
+    struct gemm *gemms;
+    size_t gemm_count;
     struct map gpu_users; /* How many processes have run on the GPU of each id. */
     int64_t latest_ns;
     double lost; /* Records of work on the GPU. */

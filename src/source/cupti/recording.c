@@ -6,7 +6,7 @@
 #include "base/strings.h"
 #include "base/text.h"
 #include "core/command.h"
-#include "source/cupti/insights.h"
+#include "source/cupti/kernel_metrics.h"
 #include "source/native/symbols.h"
 
 #include <dirent.h>
@@ -101,7 +101,7 @@ static void add_kernel(struct joiner *joiner) {
 static void put_code_facts(struct joiner *joiner, const char *folder) {
     struct cubins *cubins = cubins_open(folder, BINARY_PREFIX);
     for (size_t i = 0; i < joiner->kernel_count; i++)
-        insight_write(joiner->out, (struct sighted){{joiner->kernels[i]}}, cubins,
+        metrics_write(joiner->out, (struct sighted){{joiner->kernels[i]}}, cubins,
                       &joiner->sources);
     cubins_close(cubins);
 }

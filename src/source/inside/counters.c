@@ -1,6 +1,6 @@
 /* Has Nsight Compute profile the kernels. Its raw page has their totals, and its source page the
  * instructions that those come from. */
-#include "source/inside/lenses.h"
+#include "source/inside/collectors.h"
 
 #include "base/files.h"
 #include "base/table.h"
@@ -95,7 +95,7 @@ static void take_instruction(struct listing *listing, const struct row *row, uin
     if (strstr(code, " LDL") || strstr(code, " STL"))
         locate_most(sighted, listing->most, COUNT_SPILLS, at[EXECUTED], offset);
     if (strstr(code, "F2F.F64.F32")) {
-        sighted->insight.counts[COUNT_WIDENINGS] = 1;
+        sighted->metrics.counts[COUNT_WIDENINGS] = 1;
         locate_most(sighted, listing->most, COUNT_WIDENINGS, at[EXECUTED], offset);
     }
 }
@@ -132,11 +132,11 @@ static bool read_report(const char *folder, struct target *targets, int count,
     char *source = ok ? ncu_export("inside.ncu-rep", "source", folder, &no_lines) : NULL;
     EACH(target, targets, ok ? count : 0)
         EACH(kernel, observation.regions->kernels, observation.regions->kernel_count) {
-            const struct insight *insight = kernel->insight;
-            if (!insight || insight->name != target->name || insight->blocks != target->blocks ||
-                insight->block_threads != target->block_threads)
+            const struct kernel_metrics *metrics = kernel->metrics;
+            if (!metrics || metrics->name != target->name || metrics->blocks != target->blocks ||
+                metrics->block_threads != target->block_threads)
                 continue;
-            target->sighted.insight = *insight;
+            target->sighted.metrics = *metrics;
             target->again_least_s = target->again_most_s =
                 known_or(kernel->time_s / kernel->launches, 0);
             table_visit(source ? source : "", ',', take_row, &(struct listing){target}, &no_lines);

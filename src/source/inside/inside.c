@@ -1,4 +1,4 @@
-#include "source/inside/lenses.h"
+#include "source/inside/collectors.h"
 
 #include "base/child.h"
 #include "base/files.h"
@@ -23,9 +23,9 @@ struct choice {
 };
 
 /* A library's products are known already, and a collective would wait for its peers for ever. */
-static bool is_closed(const struct use *use) {
-    return (use->operation && operation_is_product(use->operation)) ||
-           kernel_role_of(use->name) == KERNEL_COLLECTIVE || !(use->blocks > 0);
+static bool is_closed(const struct launch_group *group) {
+    return (group->operation && operation_multiplies(group->operation)) ||
+           kernel_role_of(group->name) == KERNEL_COLLECTIVE || !(group->blocks > 0);
 }
 
 static int by_time(const void *a, const void *b) {
@@ -39,20 +39,20 @@ static struct choice choose(const struct observation *observation) {
     struct map indices = {0};
     double whole_s = 0;
     EACH(region, observation->regions, observation->region_count)
-        EACH(use, region->uses, region->use_count) {
+        EACH(group, region->groups, region->group_count) {
             if ((region->index >= 0) != (observation->profile.region_count > 0))
                 continue;
-            whole_s += use->time_s;
-            if (is_closed(use))
+            whole_s += group->time_s;
+            if (is_closed(group))
                 continue;
-            uint32_t *index = map_at(&indices, (uintptr_t)use->name,
-                                     launch_shape_key(use->blocks, use->block_threads));
+            uint32_t *index = map_at(&indices, (uintptr_t)group->name,
+                                     launch_shape_key(group->blocks, group->block_threads));
             if (*index == 0 || !choice.targets) {
                 *APPEND(choice.targets, choice.count) =
-                    (struct target){use->name, use->blocks, use->block_threads};
+                    (struct target){group->name, group->blocks, group->block_threads};
                 *index = (uint32_t)choice.count;
             }
-            choice.targets[*index - 1].time_s += use->time_s;
+            choice.targets[*index - 1].time_s += group->time_s;
         }
     map_free(&indices);
     if (choice.targets)
@@ -93,13 +93,13 @@ static bool did_other_work(const struct target *target) {
 static int count_seen(const struct choice *choice) {
     int seen = 0;
     EACH(target, choice->targets, choice->count)
-        seen += target->sighted.insight.name != NULL;
+        seen += target->sighted.metrics.name != NULL;
     return seen;
 }
 
 static bool withhold_other_work(const struct choice *choice, struct error *error) {
     EACH(target, choice->targets, choice->count)
-        if (target->sighted.insight.name && did_other_work(target)) {
+        if (target->sighted.metrics.name && did_other_work(target)) {
             notice("--inside: %s took %s in the second run and %s in the first, so it did other "
                    "work, and its counts are left out",
                    kernel_name_brief(target->name), show_time(target->again_most_s).text,
@@ -145,8 +145,8 @@ static bool append(const struct second_run *run, const struct choice *choice, st
     struct cubins *cubins = cubins_open(run->rerun->folder, BINARY_PREFIX);
     struct sources sources = {0};
     EACH(target, choice->targets, choice->count)
-        if (target->sighted.insight.name)
-            insight_write(out, target->sighted, cubins, &sources);
+        if (target->sighted.metrics.name)
+            metrics_write(out, target->sighted, cubins, &sources);
     sources_free(&sources);
     cubins_close(cubins);
     return file_close(out, run->recording, error);

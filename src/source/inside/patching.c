@@ -1,5 +1,5 @@
 /* Has the tracer patch the kernels, and turns the counts of their accesses into insights. */
-#include "source/inside/lenses.h"
+#include "source/inside/collectors.h"
 
 #include "base/assets.h"
 #include "base/files.h"
@@ -62,12 +62,12 @@ static double distinct(const unsigned *words, int count) {
 
 static void take_counts(const struct patch_counts *counts, struct target *target) {
     struct sighted *sighted = &target->sighted;
-    double *total = sighted->insight.counts;
+    double *total = sighted->metrics.counts;
     double most[COUNTS] = {0};
     const double scale =
         target->blocks / ceil(target->blocks / fmax(1, (double)counts->block_stride));
     *sighted =
-        (struct sighted){{target->name, target->blocks, target->block_threads, LENS_PATCHING}};
+        (struct sighted){{target->name, target->blocks, target->block_threads, COLLECTOR_PATCHING}};
     for (uint64_t i = 0; i < PATCH_SLOTS; i++) {
         const struct access_counts *slot = &counts->slots[i];
         const struct {

@@ -17,7 +17,7 @@ struct mean {
 
 /* Runs that collect different metrics add to one kernel. */
 struct kernel_sums {
-    struct insight insight;
+    struct kernel_metrics metrics;
     struct mean time_s, bytes, cache_bytes[2], flops[NCU_ROOFS], counts[COUNTS],
         shares[NCU_FIGURES - NCU_COMPUTE_SHARE];
 };
@@ -85,12 +85,12 @@ bool launch_sums_start(struct launch_sums *sums, struct launch_heading heading,
     end_launch(sums);
     if (sums->only_looks)
         return true;
-    const struct insight insight = {plain(heading.kernel), volume_of(heading.grid),
-                                    volume_of(heading.block), LENS_COUNTERS};
-    uint32_t *index = map_at(&sums->indices, (uintptr_t)insight.name,
+    const struct kernel_metrics metrics = {plain(heading.kernel), volume_of(heading.grid),
+                                           volume_of(heading.block), COLLECTOR_COUNTERS};
+    uint32_t *index = map_at(&sums->indices, (uintptr_t)metrics.name,
                              (uintptr_t)string_of("%s%s", heading.grid, heading.block));
     if (*index == 0) {
-        *APPEND(sums->kernels, sums->kernel_count) = (struct kernel_sums){insight};
+        *APPEND(sums->kernels, sums->kernel_count) = (struct kernel_sums){metrics};
         *index = (uint32_t)sums->kernel_count;
     }
     sums->current = *index;
@@ -144,7 +144,7 @@ static double share_in(const struct kernel_sums *kernel, enum ncu_figure figure)
 
 /* Compilers use a few instructions of other precisions for constants and conversions. */
 static void add_kernel(const struct kernel_sums *kernel, const char *name, struct region *region,
-                       struct insight *insight) {
+                       struct kernel_metrics *metrics) {
     double flops[NCU_ROOFS];
     bool is_counted = false;
     int own = 0;
@@ -153,24 +153,24 @@ static void add_kernel(const struct kernel_sums *kernel, const char *name, struc
         flops[roof] = known_or(mean_of(kernel->flops[roof]), 0);
         own = flops[roof] > flops[own] ? roof : own;
     }
-    *insight = kernel->insight;
+    *metrics = kernel->metrics;
     for (int count = 0; count < COUNTS; count++)
-        insight->counts[count] = known_or(mean_of(kernel->counts[count]), 0);
-    insight->unit = flops[own] > 0 ? ncu_roofs[own] : NULL;
-    insight->counts[COUNT_FLOPS] = flops[own];
-    insight->counts[COUNT_FP64_FLOPS] = flops[PRECISION_FP64];
-    if (insight_bytes(insight) == 0)
-        insight->counts[COUNT_READ_BYTES] = known_or(mean_of(kernel->bytes), 0);
+        metrics->counts[count] = known_or(mean_of(kernel->counts[count]), 0);
+    metrics->unit = flops[own] > 0 ? ncu_roofs[own] : NULL;
+    metrics->counts[COUNT_FLOPS] = flops[own];
+    metrics->counts[COUNT_FP64_FLOPS] = flops[PRECISION_FP64];
+    if (metrics_bytes(metrics) == 0)
+        metrics->counts[COUNT_READ_BYTES] = known_or(mean_of(kernel->bytes), 0);
     struct kernel *point =
-        region_add_point(region, name, launches_of(kernel), mean_of(kernel->time_s), insight->unit,
+        region_add_point(region, name, launches_of(kernel), mean_of(kernel->time_s), metrics->unit,
                          is_counted ? flops[own] : (double)NAN, mean_of(kernel->bytes));
-    point->insight = insight;
+    point->metrics = metrics;
     point->l1_intensity = known_or(flops[own] / mean_of(kernel->cache_bytes[0]), 0);
     point->l2_intensity = known_or(flops[own] / mean_of(kernel->cache_bytes[1]), 0);
-    if (insight->counts[COUNT_WRITTEN_BYTES] > 0 && known(point->job.work.read_bytes)) {
+    if (metrics->counts[COUNT_WRITTEN_BYTES] > 0 && known(point->job.work.read_bytes)) {
         point->job.work.written_bytes = point->job.work.read_bytes *
-                                        insight->counts[COUNT_WRITTEN_BYTES] /
-                                        insight_bytes(insight);
+                                        metrics->counts[COUNT_WRITTEN_BYTES] /
+                                        metrics_bytes(metrics);
         point->job.work.read_bytes -= point->job.work.written_bytes;
     }
     point->peaks =
@@ -221,13 +221,13 @@ bool launch_sums_finish(struct launch_sums *sums, struct error *error) {
     struct region *region = observation_add_region(observation, DETAIL_KERNELS, SOURCE_IMPORTED);
     struct kernel_names *names = memory_new(sums->kernel_count * sizeof *names);
     for (size_t i = 0; i < sums->kernel_count; i++)
-        names[i].full = sums->kernels[i].insight.name;
+        names[i].full = sums->kernels[i].metrics.name;
     kernel_names_tell_overloads_apart(names, sums->kernel_count);
-    observation->insights = memory_new(sums->kernel_count * sizeof *observation->insights);
+    observation->metrics = memory_new(sums->kernel_count * sizeof *observation->metrics);
     for (size_t i = 0; i < sums->kernel_count; i++)
         if (launches_of(&sums->kernels[i]) > 0)
             add_kernel(&sums->kernels[i], names[i].brief, region,
-                       &observation->insights[observation->insight_count++]);
+                       &observation->metrics[observation->metrics_count++]);
     free(names);
     note_gaps(sums, region);
     return region->kernel_count > 0 || refuse(error,

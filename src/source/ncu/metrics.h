@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/marks.h"
-#include "core/insight.h"
+#include "core/kernel_metrics.h"
 
 /* The first three are the ordinary units, in the order of enum precision. */
 enum { NCU_PLAIN_ROOFS = 3, NCU_ROOFS = 9 };

@@ -59,8 +59,8 @@ static void add_region(struct scheduler *scheduler, const struct span_ns *spans,
     double held = 0;
     EACH(span, spans, count)
         held += (double)(events_from(work, span->end) - events_from(work, span->start));
-    EACH(use, region->uses, region->use_count)
-        *map_at(&groups, use->site, use->place) = (uint32_t)(use - region->uses) + 1;
+    EACH(group, region->groups, region->group_count)
+        *map_at(&groups, group->site, group->place) = (uint32_t)(group - region->groups) + 1;
     const double budget =
         fmax(LEAST_FOR_REGION, MOST_SCHEDULED * held / fmax(1, (double)work->count));
     const size_t stride = 1 + (size_t)((double)count * LEAST_FOR_INTERVAL / MOST_SCHEDULED);
@@ -78,7 +78,7 @@ static void add_region(struct scheduler *scheduler, const struct span_ns *spans,
             scheduler, spans[first], stands_for_ns,
             (size_t)fmax(LEAST_FOR_INTERVAL, ceil(budget * own * (double)stride / fmax(1, held))));
     }
-    replay_align(&region->schedule, region->use_count);
+    replay_align(&region->schedule, region->group_count);
     map_free(&groups);
 }
 

@@ -1,7 +1,7 @@
 /* Insights into kernels, as a recording holds them. */
 #pragma once
 
-#include "core/insight.h"
+#include "core/kernel_metrics.h"
 #include "record/record.h"
 #include "source/cubin/cubin.h"
 #include "source/native/sources.h"
@@ -10,7 +10,7 @@
 
 /* An insight while it is being made, when its lines are still offsets in its code. */
 struct sighted {
-    struct insight insight;
+    struct kernel_metrics metrics;
     uint64_t offsets[COUNTS];
     unsigned located; /* A bit for each count that has one. */
 };
@@ -21,8 +21,8 @@ static inline void sighted_at(struct sighted *sighted, enum count count, uint64_
 }
 
 /* Adds the lines and what the code shows, and writes its record, unless nothing is known. */
-void insight_write(FILE *out, struct sighted sighted, struct cubins *cubins,
+void metrics_write(FILE *out, struct sighted sighted, struct cubins *cubins,
                    struct sources *sources);
 
 /* What it does not understand of `text` is passed over. */
-struct insight insight_parse(const struct record *record, char *text);
+struct kernel_metrics metrics_parse(const struct record *record, char *text);

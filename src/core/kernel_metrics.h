@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Recordings hold these numbers. */
-enum lens { LENS_BINARY = 0, LENS_COUNTERS = 1, LENS_PATCHING = 2, LENSES };
+enum collector { COLLECTOR_BINARY = 0, COLLECTOR_COUNTERS = 1, COLLECTOR_PATCHING = 2, COLLECTORS };
 
 enum count {
     COUNT_READ_BYTES, /* At DRAM or, by patching, of the distinct sectors. */
@@ -33,18 +33,18 @@ enum count {
 extern const char *const count_ids[COUNTS + 1];
 
 /* A count that is not known is 0. */
-struct insight {
+struct kernel_metrics {
     const char *name;             /* From string_of(), as a recording has it. */
     double blocks, block_threads; /* 0 for any shape. */
-    enum lens lens;
+    enum collector collector;
     const char *unit; /* The id of the ceiling of its FLOPs, or NULL. */
     double counts[COUNTS];
     struct where lines[COUNTS]; /* That has the most of each, or the most in excess. */
-    bool is_counted;            /* On the CPU, from a workload's body. It then has no lens. */
+    bool is_counted;            /* On the CPU, from a workload's body. It then has no collector. */
 };
 
-static inline double insight_bytes(const struct insight *insight) {
-    return insight->counts[COUNT_READ_BYTES] + insight->counts[COUNT_WRITTEN_BYTES];
+static inline double metrics_bytes(const struct kernel_metrics *metrics) {
+    return metrics->counts[COUNT_READ_BYTES] + metrics->counts[COUNT_WRITTEN_BYTES];
 }
 
 static inline uint64_t launch_shape_key(double blocks, double block_threads) {

@@ -1,4 +1,4 @@
-#include "core/insight.h"
+#include "core/kernel_metrics.h"
 
 const char *const count_ids[COUNTS + 1] = {[COUNT_READ_BYTES] = "read_bytes",
                                            [COUNT_WRITTEN_BYTES] = "written_bytes",

@@ -1,4 +1,4 @@
-#include "source/cupti/products.h"
+#include "source/cupti/gemms.h"
 
 #include "base/sampling.h"
 #include "base/text.h"
@@ -57,7 +57,7 @@ static double odd_side_of(const struct matrix *matrix) {
                : 0;
 }
 
-bool product_parse(const char *line, struct product *product) {
+bool gemm_parse(const char *line, struct gemm *gemm) {
     struct matrix a;
     struct matrix b;
     struct matrix d;
@@ -67,21 +67,21 @@ bool product_parse(const char *line, struct product *product) {
     const char *beta = strstr(line, " beta=");
     const bool adds = beta && strtod(beta + strlen(" beta="), NULL) != 0;
     const char *compute = field(line, "computeDesc=[", "computeType=");
-    product->m = d.rows;
-    product->n = d.columns;
-    product->k = a.rows * a.columns / d.rows;
-    product->batch = d.batch;
-    product->bytes = bytes_of(&a) + bytes_of(&b) + (1 + adds) * bytes_of(&d);
-    product->odd_side = fmax(odd_side_of(&d), fmax(odd_side_of(&a), odd_side_of(&b)));
-    product->roof = a.type->roof;
+    gemm->m = d.rows;
+    gemm->n = d.columns;
+    gemm->k = a.rows * a.columns / d.rows;
+    gemm->batch = d.batch;
+    gemm->bytes = bytes_of(&a) + bytes_of(&b) + (1 + adds) * bytes_of(&d);
+    gemm->odd_side = fmax(odd_side_of(&d), fmax(odd_side_of(&a), odd_side_of(&b)));
+    gemm->roof = a.type->roof;
     if (a.type->bytes == 4 && text_starts(compute, "COMPUTE_32F_FAST_"))
-        product->roof = is_word(compute, "COMPUTE_32F_FAST_TF32") ? "tensor-tf32" : "tensor-bf16";
-    return !strstr(line, "EMULATED") && product->k == b.rows * b.columns / d.columns;
+        gemm->roof = is_word(compute, "COMPUTE_32F_FAST_TF32") ? "tensor-tf32" : "tensor-bf16";
+    return !strstr(line, "EMULATED") && gemm->k == b.rows * b.columns / d.columns;
 }
 
 static int by_kind(const void *a, const void *b) {
-    const struct product *left = a;
-    const struct product *right = b;
+    const struct gemm *left = a;
+    const struct gemm *right = b;
     const double keys[][2] = {{left->site, right->site},
                               {left->m, right->m},
                               {left->n, right->n},
@@ -94,44 +94,43 @@ static int by_kind(const void *a, const void *b) {
 }
 
 static int by_correlation(const void *a, const void *b) {
-    const struct product *left = a;
-    const struct product *right = b;
+    const struct gemm *left = a;
+    const struct gemm *right = b;
     return (left->correlation > right->correlation) - (left->correlation < right->correlation);
 }
 
-void products_time(struct product *products, size_t count, const struct event_list *work,
-                   size_t first_work) {
+void gemms_time(struct gemm *gemms, size_t count, const struct event_list *work,
+                size_t first_work) {
     size_t at = first_work;
-    qsort(products, count, sizeof *products, by_correlation);
-    EACH(product, products, count) {
-        while (at < work->count && work->at[at].correlation < product->correlation)
+    qsort(gemms, count, sizeof *gemms, by_correlation);
+    EACH(gemm, gemms, count) {
+        while (at < work->count && work->at[at].correlation < gemm->correlation)
             at++;
-        if (at < work->count && work->at[at].correlation == product->correlation &&
+        if (at < work->count && work->at[at].correlation == gemm->correlation &&
             work->at[at].stage == STAGE_KERNEL) {
-            product->site = work->at[at].site;
-            product->launch = at;
-            product->time_s = 1e-9 * (double)work->at[at].duration_ns;
+            gemm->site = work->at[at].site;
+            gemm->launch = at;
+            gemm->time_s = 1e-9 * (double)work->at[at].duration_ns;
         }
     }
 }
 
-/* cuBLAS may launch a helper first, whose time is not the product's. */
-bool product_is_timed(const struct product *product, const struct events *events) {
-    return product->time_s > 0 &&
-           library_kernel_role(events->sites[product->site].name) == KERNEL_PRODUCT;
+/* cuBLAS may launch a helper first, whose time is not the matmul's. */
+bool gemm_is_timed(const struct gemm *gemm, const struct events *events) {
+    return gemm->time_s > 0 && library_kernel_role(events->sites[gemm->site].name) == KERNEL_MATMUL;
 }
 
-struct operation product_operation(const struct product *product) {
+struct operation gemm_operation(const struct gemm *gemm) {
     return (struct operation){OPERATION_MATMUL,
-                              2 * product->m * product->n * product->k * product->batch,
+                              2 * gemm->m * gemm->n * gemm->k * gemm->batch,
                               1,
-                              product->roof,
-                              product->bytes,
-                              .odd_side = product->odd_side};
+                              gemm->roof,
+                              gemm->bytes,
+                              .odd_side = gemm->odd_side};
 }
 
 struct group {
-    const struct product *product;
+    const struct gemm *gemm;
     int launches;
     double time_s; /* The median of them. */
 };
@@ -145,17 +144,16 @@ static int by_total_time(const void *a, const void *b) {
 
 static void add_kernel(const struct group *group, const struct events *events, double logged,
                        double kernel_s, struct region *region) {
-    const struct product *product = group->product;
-    const struct site *site = &events->sites[product->site];
+    const struct gemm *gemm = group->gemm;
+    const struct site *site = &events->sites[gemm->site];
     char name[LONG_NAME_SIZE] = "";
-    if (product->batch > 1)
-        TEXT_ADD(name, "%.0f of ", product->batch);
-    TEXT_ADD(name, "%.0fx%.0fx%.0f %s", product->m, product->n, product->k,
-             kernel_name_brief(site->name));
+    if (gemm->batch > 1)
+        TEXT_ADD(name, "%.0f of ", gemm->batch);
+    TEXT_ADD(name, "%.0fx%.0fx%.0f %s", gemm->m, gemm->n, gemm->k, kernel_name_brief(site->name));
     struct kernel *kernel =
-        region_add_point(region, name, group->launches, group->time_s, product->roof,
-                         2 * product->m * product->n * product->k * product->batch, product->bytes);
-    kernel->where = events_place(events, product->place)->where;
+        region_add_point(region, name, group->launches, group->time_s, gemm->roof,
+                         2 * gemm->m * gemm->n * gemm->k * gemm->batch, gemm->bytes);
+    kernel->where = events_place(events, gemm->place)->where;
     kernel->site_name = site->name;
     kernel->time_share = fmin(1, kernel->time_s * fmax(1, site->launches / logged) / kernel_s);
     kernel->job.work.source = WORK_FORMULA;
@@ -165,29 +163,29 @@ static void add_kernel(const struct group *group, const struct events *events, d
                        "replays and the later part of a long run.";
 }
 
-void products_observe(struct product *products, size_t count, const struct events *events,
-                      double kernel_s, struct region *region) {
+void gemms_observe(struct gemm *gemms, size_t count, const struct events *events, double kernel_s,
+                   struct region *region) {
     if (count == 0)
         return;
-    qsort(products, count, sizeof *products, by_kind);
+    qsort(gemms, count, sizeof *gemms, by_kind);
     struct group *groups = memory_new(count * sizeof *groups);
     double *times_s = memory_new(count * sizeof *times_s);
     double *logged = memory_new((events->site_count + 1) * sizeof *logged);
-    EACH(product, products, count)
-        logged[product->site]++;
+    EACH(gemm, gemms, count)
+        logged[gemm->site]++;
     int found = 0;
     for (size_t first = 0, next = 0; first < count; first = next) {
         int timed = 0;
-        for (; next < count && by_kind(&products[first], &products[next]) == 0; next++)
-            if (product_is_timed(&products[next], events))
-                times_s[timed++] = products[next].time_s;
+        for (; next < count && by_kind(&gemms[first], &gemms[next]) == 0; next++)
+            if (gemm_is_timed(&gemms[next], events))
+                times_s[timed++] = gemms[next].time_s;
         if (timed > 0)
             groups[found++] =
-                (struct group){&products[first], timed, summarize(times_s, timed).median};
+                (struct group){&gemms[first], timed, summarize(times_s, timed).median};
     }
     qsort(groups, (size_t)found, sizeof *groups, by_total_time);
     EACH(group, groups, found)
-        add_kernel(group, events, logged[group->product->site], kernel_s, region);
+        add_kernel(group, events, logged[group->gemm->site], kernel_s, region);
     free(logged);
     free(times_s);
     free(groups);

@@ -6,24 +6,25 @@
 /* A line with less of the host's time in its region is not listed. */
 static const double LEAST_HOST_SHARE = 0.02;
 
-static struct charge *charge_of(struct charging *charging, struct region *region, int cause,
-                                enum activity activity, uint32_t number) {
-    const struct place *place = events_place(charging->events, number);
-    uint32_t *index = map_at(&charging->charges, (uint64_t)(region->index + 1) << 32 | place->line,
-                             (uint64_t)cause * ACTIVITIES + activity);
+static struct attribution *attribution_of(struct attributor *attributor, struct region *region,
+                                          int cause, enum activity activity, uint32_t number) {
+    const struct place *place = events_place(attributor->events, number);
+    uint32_t *index =
+        map_at(&attributor->attributions, (uint64_t)(region->index + 1) << 32 | place->line,
+               (uint64_t)cause * ACTIVITIES + activity);
     if (*index == 0) {
-        *APPEND(region->charges, region->charge_count) =
-            (struct charge){cause, activity, place->where};
-        *index = (uint32_t)region->charge_count;
+        *APPEND(region->attributions, region->attribution_count) =
+            (struct attribution){cause, activity, place->where};
+        *index = (uint32_t)region->attribution_count;
     }
-    return &region->charges[*index - 1];
+    return &region->attributions[*index - 1];
 }
 
-void charge(struct charging *charging, struct region *region, int cause, uint32_t place,
-            double seconds) {
+void attribute(struct attributor *attributor, struct region *region, int cause, uint32_t place,
+               double seconds) {
     if (place == 0 || !(seconds > 0))
         return;
-    struct charge *total = charge_of(charging, region, cause, ACTIVITY_OWN, place);
+    struct attribution *total = attribution_of(attributor, region, cause, ACTIVITY_OWN, place);
     total->time_s += seconds;
     total->count++;
 }
@@ -35,51 +36,52 @@ static bool is_waiting(const struct event *sample) {
 
 /* Of the threads that are sampled at one instant, one that runs is what the others wait for.
  * Failing that, the first to have used the GPU is taken, which is the main thread as a rule. */
-void charging_hold_samples(struct charging *charging, int64_t from_ns, int64_t until_ns) {
-    const struct event_list *samples = &charging->events->samples;
-    for (size_t *next = &charging->next_sample;
+void attributor_hold_samples(struct attributor *attributor, int64_t from_ns, int64_t until_ns) {
+    const struct event_list *samples = &attributor->events->samples;
+    for (size_t *next = &attributor->next_sample;
          *next < samples->count && samples->at[*next].start_ns < until_ns; ++*next) {
         const struct event *sample = &samples->at[*next];
-        uint32_t *last =
-            charging->pending_count > 0 ? &charging->pending[charging->pending_count - 1] : NULL;
+        uint32_t *last = attributor->pending_count > 0
+                             ? &attributor->pending[attributor->pending_count - 1]
+                             : NULL;
         const struct event *rival = last ? &samples->at[*last] : NULL;
         if (sample->start_ns < from_ns)
             continue;
         if (!rival || rival->start_ns != sample->start_ns)
-            *APPEND(charging->pending, charging->pending_count) = (uint32_t)*next;
+            *APPEND(attributor->pending, attributor->pending_count) = (uint32_t)*next;
         else if (is_waiting(rival) != is_waiting(sample) ? is_waiting(rival)
                                                          : sample->lane < rival->lane)
             *last = (uint32_t)*next;
     }
 }
 
-void charging_close_gap(struct charging *charging, struct region *region) {
-    if (charging->pending_count == 0)
+void attributor_close_gap(struct attributor *attributor, struct region *region) {
+    if (attributor->pending_count == 0)
         return;
-    for (size_t i = 0; region && i < charging->pending_count; i++) {
-        const struct event *sample = &charging->events->samples.at[charging->pending[i]];
-        struct charge *total =
-            charge_of(charging, region, FOR_SAMPLES, sample->stage, sample->place);
-        uint32_t *last = map_at(&charging->last_launches, (uint64_t)region->index,
-                                (uint64_t)(total - region->charges));
+    for (size_t i = 0; region && i < attributor->pending_count; i++) {
+        const struct event *sample = &attributor->events->samples.at[attributor->pending[i]];
+        struct attribution *total =
+            attribution_of(attributor, region, FOR_SAMPLES, sample->stage, sample->place);
+        uint32_t *last = map_at(&attributor->last_launches, (uint64_t)region->index,
+                                (uint64_t)(total - region->attributions));
         total->time_s += 1e-9 * (double)sample->duration_ns;
-        total->count += *last != charging->launches + 1;
-        *last = charging->launches + 1;
+        total->count += *last != attributor->launches + 1;
+        *last = attributor->launches + 1;
     }
-    free(charging->pending);
-    charging->pending = NULL;
-    charging->pending_count = 0;
+    free(attributor->pending);
+    attributor->pending = NULL;
+    attributor->pending_count = 0;
 }
 
-void charging_free(struct charging *charging) {
-    map_free(&charging->charges);
-    map_free(&charging->last_launches);
-    free(charging->pending);
+void attributor_free(struct attributor *attributor) {
+    map_free(&attributor->attributions);
+    map_free(&attributor->last_launches);
+    free(attributor->pending);
 }
 
 static int by_cause_then_line(const void *a, const void *b) {
-    const struct charge *left = a;
-    const struct charge *right = b;
+    const struct attribution *left = a;
+    const struct attribution *right = b;
     return left->cause != right->cause ? left->cause - right->cause
                                        : where_compare(&left->where, &right->where);
 }
@@ -94,13 +96,13 @@ static int by_time(const void *a, const void *b) {
 static void add_host_lines(struct region *region, struct profile *profile) {
     double sampled_s = 0;
     double line_s = 0;
-    qsort(region->charges, (size_t)region->charge_count, sizeof *region->charges,
+    qsort(region->attributions, (size_t)region->attribution_count, sizeof *region->attributions,
           by_cause_then_line);
-    EACH(total, region->charges, region->charge_count)
+    EACH(total, region->attributions, region->attribution_count)
         sampled_s += total->cause == FOR_SAMPLES ? total->time_s : 0;
-    EACH(total, region->charges, region->charge_count) {
+    EACH(total, region->attributions, region->attribution_count) {
         line_s += total->cause == FOR_SAMPLES ? total->time_s : 0;
-        if (total + 1 < region->charges + region->charge_count &&
+        if (total + 1 < region->attributions + region->attribution_count &&
             by_cause_then_line(total, total + 1) == 0)
             continue;
         if (line_s > LEAST_HOST_SHARE * sampled_s && where_is_known(&total->where))
@@ -110,10 +112,10 @@ static void add_host_lines(struct region *region, struct profile *profile) {
     }
 }
 
-void charges_total_host_lines(struct observation *observation) {
+void attributions_total_host_lines(struct observation *observation) {
     struct profile *profile = &observation->profile;
     EACH(region, observation->regions, observation->region_count)
-        if (region->charges)
+        if (region->attributions)
             add_host_lines(region, profile);
     if (profile->host_lines)
         qsort(profile->host_lines, (size_t)profile->host_line_count, sizeof *profile->host_lines,

@@ -1,7 +1,7 @@
 /* The two ways to look inside a kernel. */
 #pragma once
 
-#include "source/cupti/insights.h"
+#include "source/cupti/kernel_metrics.h"
 #include "source/inside/inside.h"
 
 /* One kernel in one shape. */

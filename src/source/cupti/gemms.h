@@ -1,0 +1,26 @@
+/* Matrix matmuls, whose work is known from cuBLAS's log. */
+#pragma once
+
+#include "timeline/events.h"
+
+/* One launch. */
+struct gemm {
+    uint32_t correlation, site, place;
+    size_t launch; /* In the events' work. */
+    double m, n, k, batch, bytes, time_s;
+    double odd_side; /* As in an operation. */
+    const char *roof;
+};
+
+/* False for a line that is not understood. */
+bool gemm_parse(const char *line, struct gemm *gemm);
+
+/* Finds the launches of one process's matmuls in its work, which is in order of correlation. */
+void gemms_time(struct gemm *gemms, size_t count, const struct event_list *work, size_t first_work);
+
+bool gemm_is_timed(const struct gemm *gemm, const struct events *events);
+struct operation gemm_operation(const struct gemm *gemm);
+
+/* Adds a kernel for each shape of matmul, the one with the most time first. */
+void gemms_observe(struct gemm *gemms, size_t count, const struct events *events, double kernel_s,
+                   struct region *region);
