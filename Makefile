@@ -21,7 +21,7 @@ include mk/cuda.mk
 
 deps:
 	@CC='$(CC)' CUDA='$(CUDA)' NVRTC='$(NVRTC)' scripts/deps.sh \
-		$(if $(filter test% lint format,$(MAKECMDGOALS)),test) $(filter bench wheel,$(MAKECMDGOALS))
+		$(if $(filter test% lint format score,$(MAKECMDGOALS)),test) $(filter bench wheel,$(MAKECMDGOALS))
 
 # What `deps` installs changes how everything else is built, so another make reads these files again.
 OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))

@@ -10,7 +10,7 @@ from pathlib import Path
 from duration import timed
 from harness import Bench
 
-# As in src/source/cupti/record.h.
+# As in src/record/record.h.
 RECORD = struct.Struct("<QqqIHBB")
 RUN, PART, EXIT, CALL, KERNEL, COMMAND, SITE = 1, 2, 4, 5, 6, 32, 33
 LAUNCH, STEP_NS = 4, 5000

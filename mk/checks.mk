@@ -1,7 +1,7 @@
 # Tests, linters and benchmarks. docs/building.md says what each target is for.
 
 .PHONY: test test-unit test-cli test-sanitized test-cpu-only test-gpu test-arm test-counters \
-	test-oclgrind test-slurm test-install fuzz lint format python-layouts bench test-programs
+	test-oclgrind test-slurm test-install fuzz lint format python-layouts bench score test-programs
 
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_TESTS := $(BUILD)/tests/unit/all
@@ -50,6 +50,9 @@ CLI_TESTS ?= tests/cli
 test-install: wheel $(FAKE_DRIVER)
 	@WHEELS='$(abspath $(BUILD)/dist)' FAKE_DRIVER='$(abspath $(dir $(FAKE_DRIVER)))' scripts/bats.sh tests/install
 
+score: $(PROGRAM)
+	@scripts/score.py $(PROGRAM) $(ARGS)
+
 test-gpu: $(PROGRAM)
 	@python3 tests/gpu/test_gpu.py $(PROGRAM)
 
@@ -59,9 +62,13 @@ test-counters: $(CLAIMS)
 STRICT := CFLAGS='$(CFLAGS) -Werror'
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
+# These feed the parsers. The other commands' time goes to kernels, compilers and users' programs.
+SANITIZED_TESTS ?= $(patsubst %,tests/cli/%.bats,compare explain import inside outputs private released replay reports timelines trace)
+
 test-sanitized: $(KERNELS) $(TRACER)
 	@$(MAKE) BUILD=$(BUILD)/sanitized KERNEL_BUILD=$(BUILD) CFLAGS='-O1 -g $(SANITIZERS)' test-programs
-	@SANITIZED=1 $(MAKE) -j1 BUILD=$(BUILD)/sanitized KERNEL_BUILD=$(BUILD) CFLAGS='-O1 -g $(SANITIZERS)' test-unit test-cli
+	@SANITIZED=1 $(MAKE) -j1 BUILD=$(BUILD)/sanitized KERNEL_BUILD=$(BUILD) CFLAGS='-O1 -g $(SANITIZERS)' \
+		CLI_TESTS='$(SANITIZED_TESTS)' test-unit test-cli
 
 test-cpu-only:
 	@$(MAKE) BUILD=$(BUILD)/cpu-only CUDA=none $(STRICT) CLI_TESTS=tests/cli/main_job.bats test-cli
@@ -94,7 +101,7 @@ fuzz: $(BUILD)/fuzz/readers
 # wheel get only the time that those leave idle.
 test: test-programs
 	@nice -n 19 $(MAKE) -j1 lint test-install >$(BUILD)/idle.log 2>&1 & idle=$$!; status=0; \
-	for goal in test-unit test-cli test-gpu test-cpu-only test-sanitized; do $(MAKE) $$goal || { status=1; break; }; done; \
+	for goal in test-unit score test-cli test-gpu test-cpu-only test-sanitized; do $(MAKE) $$goal || { status=1; break; }; done; \
 	wait $$idle || status=1; cat $(BUILD)/idle.log; exit $$status
 
 C_FILES = $(wildcard src/*.c src/*/*.[ch] src/*/*/*.[ch] src/*/*/*/*.[ch] cpu/*.[ch] cpu/isa/* kernels/*.* kernels/*/* tests/*/*.[ch] tests/fake/opencl/*.c mk/*.c scripts/*.c packaging/*.c bench/planted/*.cu bench/loops/*.c bench/bodies/*/*.c)

@@ -80,7 +80,7 @@ static double time_there_s(const struct move *move, enum outlook outlook, enum l
                     device_value(move->to, "h2d-pinned"));
     for (int delay = 0; delay < DELAYS; delay++)
         transform.delays[delay] /= delays_of[halved] & BIT(delay) ? 2 : 1;
-    transform_doubt_host(&transform, outlook);
+    transform_widen(&transform, outlook);
     const double time_s = replayed_s(move->breakdown, &transform);
     transform_free(&transform);
     return time_s;

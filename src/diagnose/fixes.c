@@ -156,9 +156,10 @@ static void keep_one_pass(const struct breakdown *breakdown, enum outlook outloo
 static void join_tiny_kernels(const struct breakdown *breakdown, enum outlook outlook,
                               struct transform *transform) {
     static const double TINY_KERNEL_S = 3e-6;
+    static const double JOINED_SHARE = 0.002;
     EACH(group, breakdown->groups, outlook == AT_BEST ? breakdown->group_count : 0)
         if (group->time_s < TINY_KERNEL_S * group->launches)
-            transform->groups[group - breakdown->groups].kernel = 0;
+            transform->groups[group - breakdown->groups].kernel = JOINED_SHARE;
 }
 
 static bool has_pageable_copies(const struct breakdown *breakdown) {
@@ -210,7 +211,9 @@ const struct fix_row fix_rows[] = {
     {.id = "graphs",
      .title = "Replay the launches as a graph",
      .change = use_graph,
-     .effects = {{BIT(DELAY_DISPATCH), {0, 0.02, 0.5}}, {BIT(DELAY_KERNEL_GAP), {0, 0.3, 1}}},
+     .effects = {{BIT(DELAY_DISPATCH), {0, 0.02, 0.5}},
+                 {BIT(DELAY_KERNEL_GAP), {0, 0.3, 1}},
+                 {BIT(DELAY_HOST_CODE), {0, 1, 1}}},
      .adjust = join_tiny_kernels,
      .may_matter = has_many_launches,
      .discount = 0.4},

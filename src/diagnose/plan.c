@@ -21,6 +21,9 @@ static const double TIE = 1.05;
 static const double HOST_VARIES = 1.3;
 static const double GPU_VARIES = 1.04;
 
+/* A real program has been seen to pay this many times what the probe measures for tracing. */
+static const double TRACING_VARIES = 2.5;
+
 struct candidate {
     const struct fix_row *fix;
     struct transform transform;
@@ -51,14 +54,17 @@ double replayed_s(const struct breakdown *breakdown, const struct transform *tra
     return replay_s(&breakdown->region->schedule, transform) * breakdown->replay_correction;
 }
 
-void transform_doubt_host(struct transform *transform, enum outlook outlook) {
+void transform_widen(struct transform *transform, enum outlook outlook) {
     static const enum delay hosts[] = {DELAY_DISPATCH,     DELAY_HOST_CODE, DELAY_CPU_OPERATOR,
                                        DELAY_ALLOCATION,   DELAY_WAIT,      DELAY_SMALL_COPY,
                                        DELAY_PAGEABLE_COPY};
+    static const enum delay devices[] = {DELAY_KERNEL, DELAY_PINNED_COPY, DELAY_DEVICE_COPY};
     const double power = (int)outlook - (int)AS_EXPECTED;
     EACH(delay, hosts + 0, COUNT_OF(hosts))
         transform->delays[*delay] *= pow(HOST_VARIES, power);
-    transform->delays[DELAY_KERNEL] *= pow(GPU_VARIES, power);
+    EACH(delay, devices + 0, COUNT_OF(devices))
+        transform->delays[*delay] *= pow(GPU_VARIES, power);
+    transform->tracing_s *= outlook == AT_BEST ? TRACING_VARIES : 1;
 }
 
 /* With the first `count` fixes of the plan, but for `left_out` and with `added`. */
@@ -169,7 +175,7 @@ static double time_at(const struct breakdown *breakdown, const struct fix_row *f
     struct transform transform = fix_transform(fix, breakdown, outlook);
     struct transform untraced = untraced_transform(breakdown);
     transform_join(&transform, &untraced);
-    transform_doubt_host(&transform, outlook);
+    transform_widen(&transform, outlook);
     const double time_s = replayed_s(breakdown, &transform);
     transform_free(&transform);
     transform_free(&untraced);

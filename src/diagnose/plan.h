@@ -9,8 +9,8 @@ struct transform untraced_transform(const struct breakdown *breakdown);
 /* The region's time after the transform, in proportion to its recorded time. */
 double replayed_s(const struct breakdown *breakdown, const struct transform *transform);
 
-/* Widens a transform's effect to one end of a range, by what the host's speed varies. */
-void transform_doubt_host(struct transform *transform, enum outlook outlook);
+/* Widens a transform's effect to one end of a range, by what varies from run to run. */
+void transform_widen(struct transform *transform, enum outlook outlook);
 
 /* Gives the findings from `first` on their savings, and drops those that replay does not bear out.
  * `total`, which is NULL outside a loop, gets its untraced step and its plan. */

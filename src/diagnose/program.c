@@ -56,7 +56,7 @@ static void predict_overhead(struct breakdown start, struct profile *profile) {
         struct transform transform = untraced_transform(&breakdown);
         const double untraced_s = replayed_s(&breakdown, &transform);
         transform.tracing_s = 0;
-        const double overhead_s = replayed_s(&breakdown, &transform) - untraced_s;
+        const double overhead_s = fmax(0, replayed_s(&breakdown, &transform) - untraced_s);
         transform_free(&transform);
         profile->overhead_s += overhead_s;
         if (region->index < 0)

@@ -117,7 +117,7 @@ static const struct field region_fields[] = {
     FIELD(struct region_total, occurrences, FIELD_INT, OPTIONAL),
     OBJECT(struct region_total, stages, ALWAYS | WHOLE, stage_fields),
     OBJECT(struct region_total, collectives, WHOLE, collective_fields),
-    NUMBER(region_total, overhead_s, SPARSE),
+    NUMBER(region_total, overhead_s, ZEROED),
     OBJECT(struct region_total, bounds, WHOLE, bound_fields),
     CHOICE(struct region_total, step_source, OPTIONAL, step_source_ids),
     NUMBER(region_total, untraced_step_s, SPARSE),

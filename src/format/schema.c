@@ -124,7 +124,7 @@ static bool read_text(const json_t *json, const struct field *field, void *value
 static bool read_number(const json_t *json, const struct field *field, double *number,
                         struct error *error) {
     const double least = field->rules & POSITIVE ? SMALLEST_POSITIVE : 0;
-    *number = json || field->rules & SPARSE ? json_number_value(json) : (double)NAN;
+    *number = json || field->rules & (SPARSE | ZEROED) ? json_number_value(json) : (double)NAN;
     if (!error || !json ||
         (json_is_number(json) &&
          (field->rules & SIGNED || (*number >= least && *number <= LARGEST_NUMBER))))

@@ -28,6 +28,7 @@ enum field_rule {
     SPARSE = 16,   /* A number that is left out when it is zero. */
     SIGNED = 32,   /* A number of any size, or an int that is left out when it is -1. */
     WHOLE = 64,    /* An object of SPARSE numbers that has all of them if it has any. */
+    ZEROED = 128,  /* A number that is written even if it is zero, and is zero if it is absent. */
 };
 
 /* A table ends with a NULL key. */

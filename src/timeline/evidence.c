@@ -135,15 +135,20 @@ static struct marks marks_at_launches(const struct sequence *sequence, const cha
     return entries.count >= FEWEST_MARKS ? entries : firsts;
 }
 
+/* One of PyTorch's own ranges is named by the start of its name, or by the line that opens it. */
+static bool is_named(const struct events *events, const struct series *series) {
+    if (series->kind == MARK_RANGE)
+        return text_is(series->name, without_counter(events->step));
+    return series->kind == mark_kind_of(events->step) ||
+           names_line(events->step, &events_place(events, series->line)->where);
+}
+
 struct cut *steps_named(const struct evidence *evidence, const struct sequence *sequence,
                         size_t *count) {
     const struct events *events = sequence->events;
     struct marks marks = {0};
     for (size_t i = 0; i < evidence->count && marks.count < FEWEST_MARKS; i++)
-        if (evidence->series[i].kind == MARK_RANGE
-                ? text_is(evidence->series[i].name, without_counter(events->step))
-                : names_line(events->step,
-                             &events_place(events, evidence->series[i].line)->where)) {
+        if (is_named(events, &evidence->series[i])) {
             free(marks.at);
             marks = marks_of(evidence, sequence, i);
         }

@@ -8,8 +8,9 @@ keys() {
     jq -r '[paths(. != null) | map(if type == "number" then "[]" else . end) | join(".")] | unique[]' "$@"
 }
 
-@test "files of format version 1 open whole" {
-    for document in "$FIXTURES"/v1/{machine,results,trace-results}.json "$FIXTURES"/v1/written/{explain,predict,sweep,trace,crash,ncu}.json; do
+@test "files that earlier releases wrote open whole" {
+    for document in "$FIXTURES"/v1/{machine,results,trace-results}.json "$FIXTURES"/v1/written/{explain,predict,sweep,trace,crash,ncu}.json \
+        "$FIXTURES"/v2/*.json; do
         answers import "$document"
         jq -e --slurpfile kept "$document" '. as $now | $kept[0] | . as $before | all(paths(scalars); . as $path | ($now | getpath($path)) == ($before | getpath($path)))' <<<"$output"
     done
@@ -37,4 +38,15 @@ compare compare h100 h200 --tolerance 5%
 fleet compare h100 h100 h200
 list list
 END
+}
+
+@test "a recording of version 2 still gives every key and finding that its release gave" {
+    for kept in "$FIXTURES"/v2/*.json; do
+        xzcat "$FIXTURES/inside/$(basename "$kept" .json).xz" >recording
+        answers import recording
+        [ -z "$(comm -23 <(keys "$kept" | sort) <(keys <<<"$output" | sort))" ]
+        result "[.findings[].id] | contains($(jq -c '[.results[0].findings[].id]' "$kept"))"
+        roofline report "$kept" -o "$(basename "$kept" .json).html"
+        answers compare "$kept" recording --tolerance 1%
+    done
 }

@@ -7,6 +7,7 @@ int main(void) {
                test_health() + test_model() + test_verdicts() + test_steps() + test_child() +
                test_system() + test_documents() + test_catalogue() + test_workload_file() +
                test_figure() + test_tables() + test_recording() + test_names() + test_operations() +
-               test_comparison() + test_counting() + test_functions() + test_isolation() >
+               test_comparison() + test_counting() + test_functions() + test_isolation() +
+               test_replay() + test_findings() >
            0;
 }

@@ -110,6 +110,23 @@ TEST(a_logging_interval_is_no_step) {
     }
 }
 
+TEST(a_solver_has_the_same_step_whatever_its_logging_interval) {
+    for (int interval = 4; interval <= 130; interval++) {
+        start();
+        for (int step = 0; step < 6 * interval; step++) {
+            kernel_runs("backward_euler", 200);
+            kernel_runs("adams_bashforth", 150);
+            if (step % interval < interval - 1)
+                continue;
+            kernel_runs("norm", 30);
+            copy_runs(STAGE_OUT_PINNED, 4, 2);
+        }
+        judge(1);
+        expect(0, 6 * interval, 350 + 32.0 / interval);
+        assert_int_equal(result->profile.regions[0].step_source, STEP_INFERRED);
+    }
+}
+
 TEST(training_and_validation_recur_as_regions_of_their_own) {
     for (int round = 0; round < 2 * ROUNDS; round++) {
         const int epochs = between(2, 8);
@@ -266,11 +283,13 @@ int test_steps(void) {
         CASE(one_long_pause_is_not_a_certain_cost_of_the_loop),
         CASE(a_replayed_graph_is_a_step),
         CASE(a_logging_interval_is_no_step),
+
         CASE(training_and_validation_recur_as_regions_of_their_own),
         CASE(a_solver_has_iterations_whatever_surrounds_them),
         CASE(any_number_of_loops_may_follow_one_another),
         CASE(shapes_may_vary_or_be_all_that_tells_launches_apart),
         CASE(ranks_that_work_side_by_side_take_the_same_steps),
-        CASE(what_is_paid_once_leads_only_if_it_would_in_a_real_run)};
+        CASE(what_is_paid_once_leads_only_if_it_would_in_a_real_run),
+        CASE(a_solver_has_the_same_step_whatever_its_logging_interval)};
     return cmocka_run_group_tests(steps, NULL, NULL);
 }

@@ -131,7 +131,7 @@ static void enter(struct pass *pass, const struct scope *scope) {
         enter_range(scope->name, &open);
     else if (scope->kind >= SCOPE_BACKWARD)
         enter_operator(pass, &open, thread->depth + 1);
-    if (scope->kind == SCOPE_RANGE)
+    if (scope->kind == SCOPE_RANGE || scope->kind == SCOPE_STEP)
         *APPEND(events->marks.at, events->marks.count) =
             (struct event){.start_ns = scope->start_ns,
                            .site = (uint32_t)events->process_count - 1,

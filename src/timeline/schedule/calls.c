@@ -40,6 +40,7 @@ static enum delay delay_of_call(const struct host *host, const struct issuing_ca
         return DELAY_DISPATCH;
     case STAGE_SYNC:
         return issuing->count == 0 && thread->has_copied &&
+                       (!issuing->target || issuing->target->awaited == thread->stream) &&
                        call->start_ns - thread->end.ns < WAKING_NS
                    ? thread->delay
                    : DELAY_WAIT;
@@ -267,6 +268,7 @@ void host_add_call(struct host *host, const struct issuing_call *issuing) {
     *thread = (struct thread){.start = start,
                               .end = end,
                               .delay = delay,
+                              .stream = issuing->count > 0 ? issuing->work->work->lane : 0,
                               .has_called = true,
                               .has_copied =
                                   issuing->count > 0 && (is_copy(delay) || delay == DELAY_WAIT)};

@@ -21,6 +21,7 @@ struct issuing_call {
 struct thread {
     struct instant start, end;
     enum delay delay;
+    uint16_t stream; /* That it gave work to. */
     bool has_called, has_copied;
 };
 

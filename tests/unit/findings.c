@@ -1,0 +1,63 @@
+/* The tables of findings, fixes and wordings agree with one another. */
+#include "tests/unit/support.h"
+
+#include "diagnose/findings.h"
+#include "diagnose/fixes.h"
+#include "wording/findings.h"
+
+static const struct finding_row *row_of(const char *id) {
+    EACH(row, finding_rows + 0, finding_row_count)
+        if (text_is(row->id, id))
+            return row;
+    return NULL;
+}
+
+TEST(each_finding_has_one_row_a_wording_and_a_known_fix) {
+    EACH(row, finding_rows + 0, finding_row_count) {
+        assert_ptr_equal(row_of(row->id), row);
+        assert_non_null(wording_of(row->id));
+        assert_true(!row->fix_id || fix_row_of(row->fix_id));
+        EACH(detection, row->detections + 0, MOST_DETECTORS)
+            for (const char *const *id = detection->yields_to; id && *id; id++)
+                assert_true(text_is(*id, ANY_FINDING) || row_of(*id));
+    }
+    const struct wording *const lists[] = {figure_wordings, host_wordings, kernel_wordings,
+                                           cpu_wordings};
+    for (int i = 0; i < COUNT_OF(lists); i++)
+        for (const struct wording *wording = lists[i]; wording->id; wording++)
+            assert_non_null(row_of(wording->id));
+    EACH(fix, fix_rows + 0, fix_row_count) {
+        assert_ptr_equal(fix_row_of(fix->id), fix);
+        assert_true(!fix->after || fix_row_of(fix->after));
+    }
+}
+
+static struct finding worded(const char *id, struct facts facts, const char *framework) {
+    struct finding finding = {.id = id, .facts = facts};
+    findings_word(&(struct result){.findings = &finding, .finding_count = 1}, framework);
+    return finding;
+}
+
+TEST(a_sentence_is_said_if_its_facts_are_known_and_users_text_stays_text) {
+    struct facts facts = {0};
+    facts_set(&facts, "call_count", 1200);
+    assert_string_equal(worded("alloc-in-loop", facts, "").evidence, "");
+    facts_set(&facts, "time_s", 0.25);
+    facts_set(&facts, "share", 0.5);
+    facts_set_text(&facts, "whole", "{time_s} %s {");
+    assert_contains(worded("alloc-in-loop", facts, "").evidence, "1,200 calls");
+    assert_contains(worded("alloc-in-loop", facts, "").evidence, "250 ms (50% of {time_s} %s {).");
+    assert_contains(worded("alloc-in-loop", facts, "pytorch").fix, "empty_cache");
+    assert_contains(worded("alloc-in-loop", facts, "another").fix, "cudaMallocAsync");
+    facts_set_text(&facts, "callee", "__printf_chk");
+    assert_contains(worded("library-calls", facts, "").fix, "in binary");
+    facts_set_text(&facts, "callee", "qsort");
+    assert_contains(worded("library-calls", facts, "").fix, "less often, or");
+}
+
+int test_findings(void) {
+    const struct CMUnitTest findings[] = {
+        CASE(each_finding_has_one_row_a_wording_and_a_known_fix),
+        CASE(a_sentence_is_said_if_its_facts_are_known_and_users_text_stays_text)};
+    return cmocka_run_group_tests(findings, NULL, NULL);
+}
