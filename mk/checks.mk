@@ -71,7 +71,7 @@ test-sanitized: $(KERNELS) $(TRACER)
 		CLI_TESTS='$(SANITIZED_TESTS)' test-unit test-cli
 
 test-cpu-only:
-	@$(MAKE) BUILD=$(BUILD)/cpu-only CUDA=none $(STRICT) CLI_TESTS=tests/cli/main_job.bats test-cli
+	@$(MAKE) BUILD=$(BUILD)/cpu-only CUDA=none CFLAGS='-O0 -Werror' CLI_TESTS=tests/cli/main_job.bats test-cli
 
 test-oclgrind:
 	@SLOW_PROBES=gpu:fp32,gpu:int32,gpu:l2,gpu:dram,stride $(MAKE) CLI_TESTS='-f Oclgrind tests/cli/opencl.bats' test-cli

@@ -46,7 +46,9 @@ class Case:
     @property
     def region(self) -> Json:
         regions: list[Json] = self.result["profile"].get("regions", [{}])
-        return regions[self.first["region"]] if "region" in self.first else max(regions, key=lambda r: r.get("time_s", 0))
+        if "region" in self.first:
+            return regions[int(self.first["region"])]
+        return max(regions, key=lambda region: region.get("time_s", 0))
 
     @property
     def steps_in_one(self) -> float:
@@ -75,9 +77,10 @@ def analyse(program: str, label: dict[str, str]) -> Case:
     packed = TESTS / label["recording"]
     other = ["--machine", label["other_gpu"]] if label["other_gpu"] else []
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "recording").write_bytes((lzma if packed.suffix == ".xz" else gzip).decompress(packed.read_bytes()))
-        text, document = (subprocess.check_output([program, "import", "recording", *other, *form], cwd=folder, text=True,
-                                                  env={"HOME": folder, "LC_ALL": "C.UTF-8"})
+        unpack = lzma.decompress if packed.suffix == ".xz" else gzip.decompress
+        Path(folder, "recording").write_bytes(unpack(packed.read_bytes()))
+        text, document = (subprocess.check_output([program, "import", "recording", *other, *form], cwd=folder,
+                                                  encoding="utf-8", env={"HOME": folder, "LC_ALL": "C.UTF-8"})
                           for form in ([], ["--json"]))
     return Case(label, text, json.loads(document)["results"][0])
 
@@ -122,8 +125,8 @@ def print_case(case: Case) -> None:
 def differs(case: Case, updates: bool) -> bool:
     path = TESTS / "corpus/expected" / f"{case.name}.txt"
     if updates:
-        path.write_text(case.text)
-    expected = path.read_text() if path.exists() else ""
+        path.write_text(case.text, "utf-8")
+    expected = path.read_text("utf-8") if path.exists() else ""
     sys.stdout.writelines(difflib.unified_diff(expected.splitlines(True), case.text.splitlines(True), path.name))
     return expected != case.text
 

@@ -27,7 +27,7 @@ extern const struct finding_row finding_rows[];
 extern const int finding_row_count;
 
 /* Adds the finding of every detector whose facts the breakdown has. */
-void findings_detect(const struct breakdown *breakdown, struct result *result);
+void findings_detect(const struct breakdown *start, struct result *result);
 
 /* Puts the findings in their order. */
 void findings_rank(struct result *result);

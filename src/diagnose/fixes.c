@@ -298,8 +298,8 @@ static double kernel_time_left_s(const struct launch_group *group, struct loss l
 struct transform fix_transform(const struct fix_row *fix, const struct breakdown *breakdown,
                                enum outlook outlook) {
     struct transform transform = transform_new(breakdown->region->group_count);
-    EACH(effect, fix->effects + 0, MOST_EFFECTS)
-        scale(&transform, effect->delays, effect->left[outlook]);
+    for (int i = 0; i < MOST_EFFECTS; i++)
+        scale(&transform, fix->effects[i].delays, fix->effects[i].left[outlook]);
     EACH(group, breakdown->groups, fix->kernels ? breakdown->group_count : 0)
         if (group->time_s > 0)
             transform.groups[group - breakdown->groups].kernel =

@@ -1,6 +1,7 @@
 /* Findings about code that runs on the CPU. */
 #include "wording/findings.h"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a long sentence takes several lines.
 const struct wording cpu_wordings[] = {
     {.id = "not-vectorised",
      .evidence =
@@ -107,3 +108,4 @@ const struct wording cpu_wordings[] = {
          "Give each region more work: make the outer loop the parallel one, put several loops in "
          "one `#pragma omp parallel`, or run short loops on one thread with an `if` clause.")},
     {0}};
+// NOLINTEND(bugprone-suspicious-missing-comma)

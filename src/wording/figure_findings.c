@@ -1,6 +1,7 @@
 /* Findings that set a figure aside, or that change what the others mean. */
 #include "wording/findings.h"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a long sentence takes several lines.
 const struct wording figure_wordings[] = {
     {.id = "wrong-result",
      .evidence = TEMPLATES("{mismatch}"),
@@ -95,3 +96,4 @@ const struct wording figure_wordings[] = {
          TEMPLATES("Use a narrower type, a smaller model or problem, or a GPU with more memory. "
                    "Otherwise work on one piece at a time, and do all that you can with each.")},
     {0}};
+// NOLINTEND(bugprone-suspicious-missing-comma)

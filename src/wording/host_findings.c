@@ -3,6 +3,7 @@
 
 #define SUSPECTED_LOOP "The unexplained time is {each_s} {per}, and {event} takes {usual_s} here."
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a long sentence takes several lines.
 const struct wording host_wordings[] = {
     {.id = "small-copies",
      .evidence = TEMPLATES("{copy_count} copies of {mean_bytes} on average take {each_s} each, "
@@ -200,3 +201,4 @@ const struct wording host_wordings[] = {
          "Give each rank more work for each exchange, join small messages, or start the exchange "
          "on another stream while kernels run.")},
     {0}};
+// NOLINTEND(bugprone-suspicious-missing-comma)

@@ -6,6 +6,7 @@
         "{?lacks_line_info} Build it with -lineinfo to get the line inside it."
 #define BUSIEST_UNIT "Its busiest unit is at {busiest_share} of its peak (imported)."
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a long sentence takes several lines.
 const struct wording kernel_wordings[] = {
     {.id = "too-small",
      .evidence = TEMPLATES(
@@ -214,3 +215,4 @@ const struct wording kernel_wordings[] = {
          "Tuning the kernel will gain little. Only less work, fewer bytes or a narrower type "
          "would.")},
     {0}};
+// NOLINTEND(bugprone-suspicious-missing-comma)

@@ -13,23 +13,17 @@ struct span_ns {
     int64_t start, end;
 };
 
-struct scheduler {
-    struct builder shared; /* What all of the intervals' builders start from. */
-    struct region *region;
-    double work_in_step; /* 0 outside a loop. */
-};
-
 /* A long interval of a loop is sampled by whole steps from its middle. Outside a loop nothing
- * stands for anything else, so the start is kept and the rest stays as it was. */
-static void add_interval(const struct scheduler *scheduler, struct span_ns span,
+ * stands for anything else, so the start is kept and the rest stays as it was. `work_in_step` is 0
+ * there. */
+static void add_interval(struct builder builder, double work_in_step, struct span_ns span,
                          double stands_for_ns, size_t most) {
-    struct builder builder = scheduler->shared;
     const struct event_list *work = &builder.events->work;
     size_t first = events_from(work, span.start);
     size_t end = events_from(work, span.end);
-    const bool in_loop = scheduler->work_in_step > 0;
+    const bool in_loop = work_in_step > 0;
     if (in_loop)
-        most = (size_t)ceil(ceil((double)most / scheduler->work_in_step) * scheduler->work_in_step);
+        most = (size_t)ceil(ceil((double)most / work_in_step) * work_in_step);
     if (end - first > most) {
         first += in_loop ? (end - first - most) / 2 : 0;
         end = first + most;
@@ -52,9 +46,9 @@ static void add_interval(const struct scheduler *scheduler, struct span_ns span,
 }
 
 /* Of a region that recurs very often, one interval stands for several. */
-static void add_region(struct scheduler *scheduler, const struct span_ns *spans, size_t count) {
-    const struct event_list *work = &scheduler->shared.events->work;
-    struct region *region = scheduler->region;
+static void add_region(struct builder shared, struct region *region, double steps,
+                       const struct span_ns *spans, size_t count) {
+    const struct event_list *work = &shared.events->work;
     struct map groups = {0};
     double held = 0;
     EACH(span, spans, count)
@@ -64,10 +58,9 @@ static void add_region(struct scheduler *scheduler, const struct span_ns *spans,
     const double budget =
         fmax(LEAST_FOR_REGION, MOST_SCHEDULED * held / fmax(1, (double)work->count));
     const size_t stride = 1 + (size_t)((double)count * LEAST_FOR_INTERVAL / MOST_SCHEDULED);
-    scheduler->shared.schedule = &region->schedule;
-    scheduler->shared.groups = &groups;
-    scheduler->work_in_step =
-        scheduler->work_in_step > 0 ? fmax(1, held / scheduler->work_in_step) : 0;
+    shared.schedule = &region->schedule;
+    shared.groups = &groups;
+    const double work_in_step = steps > 0 ? fmax(1, held / steps) : 0;
     for (size_t first = 0; first < count; first += stride) {
         double stands_for_ns = 0;
         for (size_t i = first; i < first + stride && i < count; i++)
@@ -75,7 +68,7 @@ static void add_region(struct scheduler *scheduler, const struct span_ns *spans,
         const double own =
             (double)(events_from(work, spans[first].end) - events_from(work, spans[first].start));
         add_interval(
-            scheduler, spans[first], stands_for_ns,
+            shared, work_in_step, spans[first], stands_for_ns,
             (size_t)fmax(LEAST_FOR_INTERVAL, ceil(budget * own * (double)stride / fmax(1, held))));
     }
     replay_align(&region->schedule, region->group_count);
@@ -110,12 +103,9 @@ void schedules_build(struct events *events, const struct stretches *stretches,
     EACH(region, observation->regions, observation->region_count) {
         size_t count = 0;
         struct span_ns *spans = spans_of(events, stretches, region->index, &count);
-        struct scheduler scheduler = {
-            .shared = shared,
-            .region = region,
-            .work_in_step =
-                region->index >= 0 ? observation->profile.regions[region->index].steps : 0};
-        add_region(&scheduler, spans, count);
+        add_region(shared, region,
+                   region->index >= 0 ? observation->profile.regions[region->index].steps : 0,
+                   spans, count);
         free(spans);
     }
     EACH(stream, shared.streams, events->lane_count) {
