@@ -77,11 +77,12 @@ def analyse(program: str, label: dict[str, str]) -> Case:
     packed = TESTS / label["recording"]
     other = ["--machine", label["other_gpu"]] if label["other_gpu"] else []
     with tempfile.TemporaryDirectory() as folder:
-        unpack = lzma.decompress if packed.suffix == ".xz" else gzip.decompress
-        Path(folder, "recording").write_bytes(unpack(packed.read_bytes()))
-        text, document = (subprocess.check_output([program, "import", "recording", *other, *form], cwd=folder,
+        data = packed.read_bytes()
+        data = lzma.decompress(data) if packed.suffix == ".xz" else gzip.decompress(data)
+        Path(folder, "recording").write_bytes(data)
+        text, document = (subprocess.check_output([program, "import", "recording"] + flags, cwd=folder,
                                                   encoding="utf-8", env={"HOME": folder, "LC_ALL": "C.UTF-8"})
-                          for form in ([], ["--json"]))
+                          for flags in (other, other + ["--json"]))
     return Case(label, text, json.loads(document)["results"][0])
 
 

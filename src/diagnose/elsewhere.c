@@ -92,7 +92,8 @@ void elsewhere_predict(const struct breakdown *breakdown, const struct device *o
     const double needed_bytes = breakdown->observation->profile.peak_memory_bytes;
     struct elsewhere *there = &total->elsewhere;
     *there = (struct elsewhere){.name = string_of("%s", other->name),
-                                .is_from_data_sheet = other->source == SOURCE_DATASHEET,
+                                .is_from_data_sheet = other->source == SOURCE_DATASHEET &&
+                                                      !text_is(other->origin, "typed"),
                                 .step_s = time_there_s(&move, AS_EXPECTED, LIMITS) / total->steps,
                                 .least_s = time_there_s(&move, AT_BEST, LIMITS) / total->steps,
                                 .most_s = time_there_s(&move, AT_WORST, LIMITS) / total->steps,

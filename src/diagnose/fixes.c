@@ -123,12 +123,12 @@ static void skip_driver_jit(const struct breakdown *breakdown, UNUSED enum outlo
     take(breakdown, transform, DELAY_STARTUP, breakdown->observation->driver_jit.time_s);
 }
 
-/* With even shares, the slowest rank would do less by what the others wait for it. */
+/* With even shares, the slowest rank would do less of everything, by what the others wait for it.
+ */
 static void even_out_ranks(const struct breakdown *breakdown, UNUSED enum outlook outlook,
                            struct transform *transform) {
-    const double kernel_s = breakdown->region->schedule.total_s[DELAY_KERNEL];
-    if (kernel_s > 0 && breakdown->costs.imbalance_s > 0)
-        take(breakdown, transform, DELAY_KERNEL, breakdown->costs.imbalance_s);
+    scale(transform, ~(BIT(DELAY_EXCHANGE) | BIT(DELAY_FIXED)),
+          fmax(0, 1 - breakdown->costs.imbalance_s / breakdown->costs.whole_s));
 }
 
 /* The launches go with the time. A kernel that takes in the matmuls too, as attention's does, never
@@ -236,8 +236,11 @@ const struct fix_row fix_rows[] = {
     {.id = "native-code", .title = "Build machine code for this GPU", .adjust = skip_driver_jit},
     {.id = "hide-exchanges",
      .title = "Hide the exchanges between ranks",
-     .effects = {{BIT(DELAY_EXCHANGE), {0, 0, 0.5}}},
-     .adjust = even_out_ranks},
+     .effects = {{BIT(DELAY_EXCHANGE), {0, 0, 0.5}}}},
+    {.id = "even-shares",
+     .title = "Share the work evenly among the ranks",
+     .adjust = even_out_ranks,
+     .stands_alone = true},
     {.id = "no-paging",
      .title = "Keep managed memory on the GPU",
      .effects = {{BIT(DELAY_PAGING), {0, 0, 0.1}}}},

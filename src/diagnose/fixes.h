@@ -28,6 +28,7 @@ struct fix_row {
     /* Whether to try it with no finding, since other fixes may bring hidden time to light. */
     bool (*may_matter)(const struct breakdown *breakdown);
     double discount;   /* The share of its gain that is left out in ordering, if it often fails. */
+    bool stands_alone; /* Any other fix changes what it would gain, so it is in no plan. */
     const char *after; /* A fix that asks less of the user, and so is planned first. */
 };
 

@@ -100,8 +100,8 @@ static void add_candidate(struct planner *planner, const struct fix_row *fix, bo
 
 static bool is_open(const struct planner *planner, const struct candidate *candidate) {
     const struct candidate *before = candidate_for(planner, candidate->fix->after);
-    return !candidate->is_planned && !(before && !before->is_planned &&
-                                       before->worth_s >= CLEAR_GAIN / 2 * planner->untraced_s);
+    return !candidate->is_planned && !candidate->fix->stands_alone &&
+           !(before && before->is_advised && !before->is_planned);
 }
 
 static double merit_s(const struct candidate *candidate, double gain_s) {
@@ -264,8 +264,8 @@ void plan_region(const struct breakdown *breakdown, struct result *result, int f
         if (finding || (plans && fix->may_matter && fix->may_matter(breakdown)))
             add_candidate(&planner, fix, finding && !finding->is_minor);
     }
-    EACH(candidate, planner.candidates, plans ? 0 : planner.count)
-        candidate->rank_s = candidate->worth_s;
+    EACH(candidate, planner.candidates, planner.count)
+        candidate->rank_s = plans && !candidate->fix->stands_alone ? 0 : candidate->worth_s;
     if (plans) {
         order_by_gain(&planner);
         drop_idle_fixes(&planner);

@@ -98,14 +98,18 @@ static void weigh_one_time_costs(const struct profile *profile, struct result *r
     const char *real_run =
         string_of("%s steps", show_count(round(real_run_factor(profile) * profile->steps)).text);
     int recurring = 0;
+    bool has_leader = false;
     double most_s = 0;
     EACH(finding, result->findings, result->finding_count) {
-        finding->leads = finding->leads || (finding->once && finding->saves_s > real_s);
+        const bool dominates = finding->once && finding->saves_s > real_s;
+        has_leader |= dominates;
+        finding->leads |= dominates;
         recurring += finding->leads ||
                      (!finding->once && finding->region >= 0 && !text_is(finding->id, "at-roof"));
-        most_s = fmax(most_s, finding->once ? finding->saves_s : 0);
+        const struct fact *cost = facts_find(&finding->facts, "time_s");
+        most_s = fmax(most_s, finding->once && cost ? cost->number : 0);
     }
-    if (most_s > real_s)
+    if (has_leader)
         result_note(result, "The one-time cost leads, since it would still be most of a run of %s.",
                     real_run);
     else if (most_s > 0)

@@ -109,7 +109,7 @@ static struct stretches take_regions(const struct events *events, struct profile
     const struct process *process =
         events->work.count > 0 ? &events->processes[events->lanes[events->work.at->lane].process]
                                : NULL;
-    if (!process || process->steps == 0 || events->step)
+    if (!process || process->steps == 0 || process->has_odd_step || events->step)
         return regions_find(events, profile);
     struct stretches stretches = {0};
     const double start_s = 1e-9 * (double)process->steps_start_ns;

@@ -96,6 +96,7 @@ struct process {
     int rank;                                    /* -1 if no launcher gave it one. */
     int steps; /* That the program has marked itself, between the times below; or 0. */
     int64_t steps_start_ns, steps_end_ns;
+    bool has_odd_step; /* So those are not all of one region. */
 };
 
 /* One occurrence of a region. */

@@ -4,7 +4,7 @@
 #include "base/units.h"
 
 /* Less than this share of a step is lost in its rounding. */
-static const double LEAST_SHOWN_OVERHEAD = 0.01;
+static const double LEAST_SHOWN_SHARE = 0.01;
 
 const char *show_resources(const struct profile *profile) {
     const char *text = "";
@@ -69,10 +69,14 @@ const char *show_step_source(const struct region_total *region) {
 
 const char *show_gain(double before_s, double after_s) {
     const double factor = before_s / after_s;
-    if (fabs(factor - 1) < LEAST_SHOWN_OVERHEAD)
+    if (fabs(factor - 1) < LEAST_SHOWN_SHARE)
         return "about the same";
     return string_of("%sx %s", show_number(fmax(factor, 1 / factor)).text,
                      factor > 1 ? "faster" : "slower");
+}
+
+static bool gains(const struct region_total *region, double after_s) {
+    return after_s < (1 - LEAST_SHOWN_SHARE) * region->untraced_step_s;
 }
 
 static const char *show_change(const struct region_total *region, double after_s) {
@@ -89,6 +93,8 @@ const char *show_finding_place(const struct result *result, const struct finding
     const char *place = region && profile->region_count > 1   ? string_of("; in %s", region->name)
                         : finding->once && profile->steps > 0 ? "; outside the loop"
                                                               : "";
+    if (region && finding->step_after_s > 0 && !gains(region, finding->step_after_s))
+        return string_extend(place, "; predicted to gain only with the plan's other fixes");
     if (region && finding->step_after_s > 0 && region->untraced_step_s > 0)
         return string_extend(place, "; %s to %s a step, predicted; range %s to %s",
                              show_time(region->untraced_step_s).text,
@@ -113,11 +119,11 @@ const char *show_elsewhere(const struct profile *profile, const struct region_to
     if (!has_text(there->name) || !(there->step_s > 0))
         return "";
     const char *text = string_of(
-        "On the %s with this host, %s would go from %s (predicted%s, in a range of %s to %s). "
+        "On %s%s with this host, %s would go from %s (predicted%s, in a range of %s to %s). "
         "It would be limited by %s.",
-        there->name, region->name, show_change(region, there->step_s),
-        there->is_from_data_sheet ? " from its data sheet" : "", show_time(there->least_s).text,
-        show_time(there->most_s).text, limits[there->limit]);
+        text_starts(there->name, "a ") ? "" : "the ", there->name, region->name,
+        show_change(region, there->step_s), there->is_from_data_sheet ? " from its data sheet" : "",
+        show_time(there->least_s).text, show_time(there->most_s).text, limits[there->limit]);
     if (there->fit == FIT_UNKNOWN)
         return string_extend(text, " Whether it would fit in memory is not known.");
     return string_extend(text, " The %s that it allocated here would %s in that GPU's %s.",
@@ -171,6 +177,9 @@ static const char *show_best_fixes(const struct region_total *region) {
     if (region->plan_count == 0)
         return "";
     const struct planned_fix *last = &region->plan[region->plan_count - 1];
+    if (!gains(region, region->plan->step_s))
+        return string_of(" No one fix gains much, but the plan's %d together do: %s (predicted).",
+                         region->plan_count, show_change(region, last->step_s));
     const char *text = string_of(" %s: %s (predicted).", region->plan->title,
                                  show_change(region, region->plan->step_s));
     if (region->plan_count > 1)
@@ -190,7 +199,7 @@ const char *show_program_answer(const struct result *result) {
     if (!region)
         return string_extend(text, "kernels %s", show_largest_stage(profile, NULL));
     STRING_ADD(text, "%s takes %s a step (measured)", region->name, show_time(region->step_s).text);
-    if (region->overhead_s > LEAST_SHOWN_OVERHEAD * region->time_s)
+    if (region->overhead_s > LEAST_SHOWN_SHARE * region->time_s)
         STRING_ADD(text, ", or %s without tracing (predicted)",
                    show_time(region->untraced_step_s).text);
     return string_extend(text, ".%s%s Kernels %s", show_unexplained(profile, region),

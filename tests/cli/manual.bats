@@ -73,7 +73,7 @@ quotes() {
     while read -r id; do
         grep -qE "^\|[^|]*\`$id\`[^|]*\|[^|]+\|[^|]+\|$" "$PROJECT/docs/findings.md" || { echo "$id"; false; }
         count=$((count + 1))
-    done < <(sed -nE 's/^ *\{"([a-z0-9-]+)",.*/\1/p' "$PROJECT/src/diagnose/rules.c")
+    done < <(sed -nE 's/^ *\{\.id = "([a-z0-9-]+)",.*/\1/p' "$PROJECT/src/diagnose/finding_rows.c")
     [ "$count" -gt 40 ]
     for page in "$PROJECT"/README.md "$PROJECT"/docs/*.md; do
         while IFS='#' read -r file heading; do
@@ -93,11 +93,12 @@ quotes() {
     run -1 grep -E '^ *(ns|us|ms|s|[kMGT]B)[ .,)]' <<<"$output"
 }
 
-@test "the verdict and the first fix come within ten lines" {
+@test "the step and its best fix come within three lines, and the advice soon after" {
     for packed in "$FIXTURES"/inside/{pointwise,vgg,fp32,counters-strided,patching-banks}.xz "$FIXTURES"/recordings/pytorch-*.gz; do
         if [[ $packed == *.xz ]]; then xz -dc "$packed"; else gzip -dc "$packed"; fi >one.rec
         run -0 roofline import one.rec
-        head -10 <<<"$output" | grep -q '^  Fix: ' || { head -12 <<<"$output"; false; }
+        head -3 <<<"$output" | tr '\n' ' ' | grep -qE 'a step .measured.* to [0-9.]+ .?s a step' || { head -4 <<<"$output"; false; }
+        head -14 <<<"$output" | grep -q '^  Fix: ' || { head -16 <<<"$output"; false; }
     done
     run -0 roofline run norm1 --machine h100
     head -10 <<<"$output" | grep -q '^  Fix: '

@@ -30,6 +30,17 @@ recorded() {
     result '.profile.regions[0] | .step_source == "flag" and .steps + .warm_up_steps == 6'
 }
 
+@test "a first step that compiles, validation, and a stream that runs ahead leave the step as it is" {
+    for case in compiles validates drifts; do python3 "$BATS_TEST_DIRNAME/write_loop.py" $case $case.json; done
+    answers import compiles.json
+    result '(.profile.regions | length == 1 and (.[0].step_s | near(3.51e-3; 0.01))) and any(.notes[].text; contains("is 3 s"))'
+    answers import validates.json
+    result '[.profile.regions[] | .steps + .warm_up_steps] == [40, 48] and (.profile.regions[0].step_s | near(3.51e-3; 0.01))'
+    result '.findings[0] | .id == "host-bound" and .region == 1'
+    answers import drifts.json
+    result '.profile.regions | length == 1 and .[0].steps + .[0].warm_up_steps == 40'
+}
+
 @test "a copy on another stream limits the step once the matmul is fast" {
     recorded held-out-prefetching
     result '.profile.regions[0] as $loop | .findings[0] | .fix_id == "tf32" and .step_after_s > 1.2e-3 and

@@ -276,6 +276,19 @@ TEST(one_long_pause_is_not_a_certain_cost_of_the_loop) {
     assert_int_equal(result_finding(result, "host-bound")->confidence, POSSIBLE);
 }
 
+TEST(a_step_that_runs_new_code_after_a_long_pause_is_set_apart) {
+    start();
+    for (int step = 0; step < 60; step++) {
+        inference_runs(2);
+        if (step != 30)
+            continue;
+        host_runs(3e6);
+        kernel_runs("just compiled", 5);
+    }
+    judge(1);
+    expect(0, 60, 500);
+}
+
 int test_steps(void) {
     const struct CMUnitTest steps[] = {
         CASE(a_layer_is_no_step),
@@ -290,6 +303,7 @@ int test_steps(void) {
         CASE(shapes_may_vary_or_be_all_that_tells_launches_apart),
         CASE(ranks_that_work_side_by_side_take_the_same_steps),
         CASE(what_is_paid_once_leads_only_if_it_would_in_a_real_run),
-        CASE(a_solver_has_the_same_step_whatever_its_logging_interval)};
+        CASE(a_solver_has_the_same_step_whatever_its_logging_interval),
+        CASE(a_step_that_runs_new_code_after_a_long_pause_is_set_apart)};
     return cmocka_run_group_tests(steps, NULL, NULL);
 }

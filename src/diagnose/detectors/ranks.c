@@ -34,6 +34,7 @@ bool detect_communication_bound(const struct breakdown *breakdown, struct findin
         return true;
     fact(finding, "slowest_rank", slowest->rank);
     fact_flag(finding, "is_uneven", waiting_s > exchanging_s);
+    finding->fix_id = waiting_s > exchanging_s ? "even-shares" : finding->fix_id;
     if (longest_wait >= NOTABLE / 2)
         fact(finding, "wait_share", longest_wait);
     if (waiting_s > exchanging_s && longest_kernel(region))

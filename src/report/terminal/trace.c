@@ -13,6 +13,13 @@ static struct shown show_or_blank(double seconds) {
     return seconds > 0 ? show_time(seconds) : (struct shown){""};
 }
 
+static const char *show_column(const struct region_total *region) {
+    enum { COLUMN_CHARACTERS = 13 };
+    char name[NAME_SIZE];
+    text_shorten(name, sizeof name, region->name, COLUMN_CHARACTERS);
+    return string_of("in %s", name);
+}
+
 /* Each region has two columns, and the one that matters most comes first. */
 static void print_stages(const struct result *result) {
     const struct profile *profile = &result->profile;
@@ -24,7 +31,7 @@ static void print_stages(const struct result *result) {
                : i < columns ? "%17s"
                              : "%8s",
                i < 0         ? "once"
-               : i < columns ? string_of("in %s", result_region_by_rank(result, i)->name)
+               : i < columns ? show_column(result_region_by_rank(result, i))
                              : "of all");
     putchar('\n');
     for (int stage = 0; stage < STAGES; stage++) {

@@ -255,6 +255,15 @@ static void chain_calls(struct pass *pass) {
             *APPEND(pass->callers, pass->caller_count) = pass->calls[i].lane;
 }
 
+/* A step that is far longer than the others has compiling or another loop in it. The marks are then
+ * only evidence, from which the regions are found. */
+static bool has_odd_step(const struct process *process, int64_t longest_ns) {
+    enum { FEWEST_STEPS = 8, FAR_LONGER = 5 };
+    const int64_t others_ns = process->steps_end_ns - process->steps_start_ns - longest_ns;
+    return process->steps >= FEWEST_STEPS &&
+           longest_ns / FAR_LONGER > others_ns / (process->steps - 1);
+}
+
 /* A step that launches nothing is where the profiler was stopped. If the host runs well ahead, the
  * steps last from when the GPU is done with earlier work until it is done with theirs. */
 static void find_steps(const struct pass *pass, struct process *process) {
@@ -262,6 +271,7 @@ static void find_steps(const struct pass *pass, struct process *process) {
     size_t next = 0;
     uint32_t first = UINT32_MAX;
     uint32_t last = 0;
+    int64_t longest_ns = 0;
     EACH(scope, pass->capture->scopes, pass->capture->scope_count) {
         bool launches = false;
         for (; scope->kind == SCOPE_STEP && next < pass->call_count &&
@@ -274,9 +284,12 @@ static void find_steps(const struct pass *pass, struct process *process) {
                 first = last < first ? last : first;
             }
         if (launches && process->steps++ == 0)
-            process->steps_start_ns = scope->start_ns;
+            process->steps_start_ns = process->steps_end_ns = scope->start_ns;
+        if (launches && scope->end_ns - process->steps_end_ns > longest_ns)
+            longest_ns = scope->end_ns - process->steps_end_ns;
         process->steps_end_ns = launches ? scope->end_ns : process->steps_end_ns;
     }
+    process->has_odd_step = has_odd_step(process, longest_ns);
     int64_t free_ns = 0;
     int64_t done_ns = 0;
     EACH(work, pass->work, pass->work_count)

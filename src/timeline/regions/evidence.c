@@ -1,5 +1,5 @@
 /* Steps that the user has named, or that the program marks itself. */
-#include "timeline/sequence.h"
+#include "timeline/regions/sequence.h"
 
 #include "base/files.h"
 #include "base/text.h"
@@ -79,28 +79,24 @@ void evidence_free(struct evidence *evidence) {
     free(evidence->of_mark);
 }
 
-/* Each mark is at the first work that was issued after it. Several at one place are of steps that
- * another region has taken. */
+/* Each mark is at the first work that was issued after it, unless another region has taken that. */
 static struct marks marks_of(const struct evidence *evidence, const struct sequence *sequence,
                              size_t series) {
     const struct events *events = sequence->events;
     const int process = events->lanes[sequence_event(sequence, 0)->lane].process;
     struct marks marks = {.exact = evidence->series[series].kind != MARK_OPTIMIZER};
     size_t place = 0;
-    size_t crowded = SIZE_MAX;
     EACH(mark, events->marks.at, events->marks.count) {
         if (evidence->of_mark[mark - events->marks.at] != series || (int)mark->site != process)
             continue;
         while (place < sequence->count &&
                event_issued_ns(sequence_event(sequence, place)) < mark->start_ns)
             place++;
-        const bool repeats = marks.count > 0 && marks.at[marks.count - 1] == place;
-        if (repeats && sequence->at[place] & AFTER_BREAK) {
-            marks.count--;
-            crowded = place;
-        } else if (!repeats && place < sequence->count && place != crowded) {
+        if (place == sequence->count || (marks.count > 0 && marks.at[marks.count - 1] == place))
+            continue;
+        if (!(sequence->at[place] & AFTER_BREAK) ||
+            event_issued_ns(sequence_event(sequence, place) - 1) < mark->start_ns)
             *APPEND(marks.at, marks.count) = (uint32_t)place;
-        }
     }
     return marks;
 }
@@ -143,6 +139,28 @@ static bool is_named(const struct events *events, const struct series *series) {
            names_line(events->step, &events_place(events, series->line)->where);
 }
 
+/* The user knows best, even where the steps differ. Only a rare one that is far longer than the
+ * mean has another loop in it, and it is cut to the mean, as the last one is. */
+static size_t cut_as_named(const struct sequence *sequence, const struct marks *marks,
+                           struct cut *steps) {
+    enum { FAR_LONGER = 5, RARE = 15 };
+    const uint32_t mean =
+        (uint32_t)((marks->at[marks->count - 1] - marks->at[0]) / (marks->count - 1));
+    size_t longer = 0;
+    for (size_t i = 0; i + 1 < marks->count; i++)
+        longer += marks->at[i + 1] - marks->at[i] > FAR_LONGER * mean;
+    for (size_t i = 0; i < marks->count; i++) {
+        const bool is_last = i + 1 == marks->count;
+        const uint32_t length =
+            (is_last ? (uint32_t)sequence->count : marks->at[i + 1]) - marks->at[i];
+        const bool is_cut =
+            is_last ? length > mean : length > FAR_LONGER * mean && RARE * longer < marks->count;
+        steps[i] =
+            (struct cut){.first = marks->at[i], .end = marks->at[i] + (is_cut ? mean : length)};
+    }
+    return marks->count;
+}
+
 struct cut *steps_named(const struct evidence *evidence, const struct sequence *sequence,
                         size_t *count) {
     const struct events *events = sequence->events;
@@ -158,10 +176,8 @@ struct cut *steps_named(const struct evidence *evidence, const struct sequence *
     }
     *count = 0;
     struct cut *steps = marks.count >= FEWEST_MARKS ? steps_cut(sequence, &marks, count) : NULL;
-    /* The user knows best, even where the steps differ. */
-    if (steps && (double)*count < LEAST_ALIKE * (double)(marks.count - 1))
-        for (*count = 0; *count + 1 < marks.count; ++*count)
-            steps[*count] = (struct cut){.first = marks.at[*count], .end = marks.at[*count + 1]};
+    if (steps)
+        *count = cut_as_named(sequence, &marks, steps);
     free(marks.at);
     return steps;
 }
@@ -173,17 +189,22 @@ static bool may_mark_steps(const struct series *series) {
             strcasestr(series->name, "iter") || text_is(series->name, "batch"));
 }
 
+struct seed_count seeds_in(const struct sequence *sequence, uint32_t seed, const struct cut *steps,
+                           size_t count) {
+    struct seed_count seeds = {0};
+    for (size_t place = 0, step = 0; place < sequence->count; place++) {
+        const bool is_seed = sequence_kind(sequence, place) == seed;
+        step += step < count && place >= steps[step].end;
+        seeds.all += is_seed;
+        seeds.held += is_seed && step < count && place >= steps[step].first;
+    }
+    return seeds;
+}
+
 static bool hold_seed(const struct sequence *sequence, uint32_t seed, const struct cut *steps,
                       size_t count) {
-    size_t all = 0;
-    size_t held = 0;
-    for (size_t place = 0, step = 0; place < sequence->count; place++) {
-        step += step < count && place >= steps[step].end;
-        all += sequence_kind(sequence, place) == seed;
-        held +=
-            sequence_kind(sequence, place) == seed && step < count && place >= steps[step].first;
-    }
-    return 2 * held >= count && (double)held >= LEAST_HELD * (double)all;
+    const struct seed_count seeds = seeds_in(sequence, seed, steps, count);
+    return 2 * seeds.held >= (double)count && seeds.held >= LEAST_HELD * seeds.all;
 }
 
 /* Of one kind, the series with fewer marks comes first: a step ends with the last of its updates.

@@ -1,4 +1,4 @@
-#include "timeline/sequence.h"
+#include "timeline/regions/sequence.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Cuts a sequence into steps at its marks, and keeps those that are like the usual one. */
-#include "timeline/sequence.h"
+#include "timeline/regions/sequence.h"
 
 #include <math.h>
 #include <stdlib.h>

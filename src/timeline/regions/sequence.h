@@ -64,6 +64,13 @@ struct cut {
 /* The steps that are alike, of those that the marks divide. Release them with free(). */
 struct cut *steps_cut(const struct sequence *sequence, struct marks *marks, size_t *count);
 
+/* The launches of one kind: all of them, and those that are inside one of the steps. */
+struct seed_count {
+    double all, held;
+};
+struct seed_count seeds_in(const struct sequence *sequence, uint32_t seed, const struct cut *steps,
+                           size_t count);
+
 /* The ranges that a program has opened, by the optimizer, the loader or the name that they are of.
  */
 struct evidence {

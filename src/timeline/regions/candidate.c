@@ -1,0 +1,206 @@
+/* Decides whether steps make a region, and which of them are its steady state. */
+#include "timeline/regions/search.h"
+
+#include "base/sampling.h"
+
+#include <math.h>
+
+enum {
+    FEWEST_STEPS = 5,
+    LONG_STEP = 8,      /* In events. */
+    WARM_UP_STEPS = 12, /* That are run before a graph is captured. */
+    SAMPLE = 1000,
+};
+
+/* A step at either end that is this many times longer than any in the middle is no part of them. */
+static const double WARM_UP_FACTOR = 1.5;
+static const double OUTLIER_FACTOR = 10;
+
+static int64_t start_ns(const struct steps *steps, size_t step) {
+    return sequence_event(steps->sequence, steps->at[step].first)->start_ns;
+}
+
+static int64_t end_ns(const struct steps *steps, size_t step) {
+    int64_t last_ns = 0;
+    for (size_t place = steps->at[step].first; place < steps->at[step].end; place++)
+        if (event_end_ns(sequence_event(steps->sequence, place)) > last_ns)
+            last_ns = event_end_ns(sequence_event(steps->sequence, place));
+    return last_ns;
+}
+
+static bool runs_on(const struct steps *steps, size_t step) {
+    return step + 1 < steps->count && steps->at[step].end == steps->at[step + 1].first &&
+           !(steps->sequence->at[steps->at[step].end] & AFTER_BREAK);
+}
+
+static double period_ns(const struct steps *steps, size_t step) {
+    return (double)((runs_on(steps, step) ? start_ns(steps, step + 1) : end_ns(steps, step)) -
+                    start_ns(steps, step));
+}
+
+static bool loads_code(const struct steps *steps, size_t step) {
+    for (size_t place = steps->at[step].first; place < steps->at[step].end; place++)
+        if (sequence_event(steps->sequence, place)->flags & IS_FIRST)
+            return true;
+    return false;
+}
+
+/* With whatever lies between it and the next. */
+static double spacing_ns(const struct steps *steps, size_t step) {
+    return step + 1 < steps->count ? (double)(start_ns(steps, step + 1) - start_ns(steps, step))
+                                   : 0;
+}
+
+/* Leaves out the slow steps at the start, and any that lie far from the rest. Returns how many of
+ * them were at the start. */
+static size_t trim(struct steps *steps) {
+    const size_t count = steps->count;
+    double longest_ns = 0;
+    double widest_ns = 0;
+    for (size_t i = count / 4 + (count < 4); i <= count * 3 / 4; i++) {
+        longest_ns = fmax(longest_ns, period_ns(steps, i));
+        widest_ns = fmax(widest_ns, spacing_ns(steps, i));
+    }
+    size_t warm_up = 0;
+    for (size_t i = 0; i < (count < 40 ? (count + 2) / 4 : count / 10) + (count >= 8); i++)
+        if (period_ns(steps, i) >
+                (i < 3 || loads_code(steps, i) ? WARM_UP_FACTOR : OUTLIER_FACTOR) * longest_ns ||
+            spacing_ns(steps, i) > OUTLIER_FACTOR * widest_ns)
+            warm_up = i + 1;
+    for (size_t i = count - 1; i > warm_up + 1 && i + 1 + count / 10 >= count; i--)
+        if (spacing_ns(steps, i - 1) > OUTLIER_FACTOR * widest_ns)
+            steps->count = i;
+    steps->at += warm_up;
+    steps->count -= warm_up;
+    return warm_up;
+}
+
+/* A few steps that each bring new kernels are a framework trying them out. */
+static bool is_tuning(const struct steps *steps) {
+    enum { MOST_TRIALS = 20 };
+    size_t loading = 0;
+    for (size_t i = 1; i < steps->count && steps->count <= MOST_TRIALS; i++)
+        loading += loads_code(steps, i);
+    return 2 * loading >= steps->count;
+}
+
+/* What the host usually takes before a step's first work, which is part of the step. */
+static int64_t usual_lead_ns(const struct steps *steps) {
+    double leads_ns[SAMPLE];
+    int count = 0;
+    for (size_t i = 0; i < steps->count && count < SAMPLE; i += 1 + steps->count / SAMPLE)
+        if (runs_on(steps, i))
+            leads_ns[count++] = fmax(0, (double)(start_ns(steps, i + 1) - end_ns(steps, i)));
+    return count > 0 ? (int64_t)summarize(leads_ns, count).median : 0;
+}
+
+static void take_until(struct search *search, size_t first, int64_t until_ns) {
+    const struct event_list *work = &search->events->work;
+    for (size_t i = first; i < work->count && (i == first || work->at[i].start_ns < until_ns); i++)
+        search->taken[i] = true;
+}
+
+static void add_stretches(struct search *search, const struct steps *steps,
+                          struct candidate *candidate) {
+    const int64_t lead_ns = usual_lead_ns(steps);
+    for (size_t first = 0, last = 0; first < steps->count; first = ++last) {
+        while (runs_on(steps, last))
+            last++;
+        const size_t index = steps->sequence->at[steps->at[first].first] & ~AFTER_BREAK;
+        const int64_t free_ns = index > 0 ? event_end_ns(&search->events->work.at[index - 1]) : 0;
+        const int64_t from_ns = start_ns(steps, first);
+        const struct stretch stretch = {
+            from_ns - (int64_t)fmin((double)lead_ns, fmax(0, (double)(from_ns - free_ns))),
+            end_ns(steps, last), search->candidate_count};
+        *APPEND(search->stretches.at, search->stretches.count) = stretch;
+        candidate->total.time_s += 1e-9 * (double)(stretch.end_ns - stretch.start_ns);
+        candidate->total.occurrences++;
+        take_until(search, index, stretch.end_ns);
+    }
+}
+
+/* With too few replays for a loop, the layers of one would pass for steps. */
+static bool divides_replay(const struct steps *steps) {
+    size_t replayed = 0;
+    size_t replays = 0;
+    for (size_t place = steps->at[0].first; place < steps->at[steps->count - 1].end; place++) {
+        replayed += (sequence_event(steps->sequence, place)->flags & IN_REPLAY) != 0;
+        replays += (sequence_event(steps->sequence, place)->flags & STARTS_REPLAY) != 0;
+    }
+    return 2 * replayed > steps->at[steps->count - 1].end - steps->at[0].first &&
+           2 * replays < steps->count;
+}
+
+/* What comes before the replays of a graph may be its warm-up, whose layers would pass for steps.
+ */
+static bool is_region(const struct search *search, const struct steps *steps) {
+    if (steps->count < FEWEST_LONG_STEPS)
+        return false;
+    if (steps->source == STEP_FLAG || steps->source == STEP_MARKED)
+        return true;
+    const struct cut usual = steps->at[steps->count / 2];
+    const size_t events = usual.end - usual.first;
+    const bool is_first = search->candidate_count == 0;
+    const bool leads_in = !is_first && start_ns(steps, 0) < search->stretches.at[0].start_ns;
+    const size_t spanned = steps->at[steps->count - 1].end - steps->at[0].first;
+    return !divides_replay(steps) &&
+           steps->count >= (events >= LONG_STEP && !leads_in ? FEWEST_LONG_STEPS : FEWEST_STEPS) &&
+           (is_first ||
+            (!is_tuning(steps) &&
+             !(leads_in && spanned <= WARM_UP_STEPS * search->candidates[0].step_events &&
+               search->candidates[0].replays)));
+}
+
+/* A few steps in the middle that are far longer than the rest because they compile are no part of
+ * the steady state. Gives those that are left. */
+static size_t drop_compiling_steps(const struct search *search, const struct steps *steps) {
+    double periods_ns[SAMPLE];
+    int sampled = 0;
+    for (size_t i = 0; i < steps->count && sampled < SAMPLE; i += 1 + steps->count / SAMPLE)
+        periods_ns[sampled++] = period_ns(steps, i);
+    const double longest_ns =
+        fmax(COMPILING_NS, OUTLIER_FACTOR * summarize(periods_ns, sampled).median);
+    size_t dropped[MOST_FIRST_CALLS + 1];
+    size_t count = 0;
+    for (size_t i = FEWEST_LONG_STEPS; i + 1 < steps->count && count <= MOST_FIRST_CALLS; i++)
+        if (spacing_ns(steps, i) > longest_ns && runs_on(steps, i) &&
+            has_first_calls(search, start_ns(steps, i), start_ns(steps, i + 1)))
+            dropped[count++] = i;
+    size_t kept = 0;
+    for (size_t i = 0, next = 0; i < steps->count; i++)
+        if (count <= MOST_FIRST_CALLS && next < count && dropped[next] == i)
+            next++;
+        else
+            steps->at[kept++] = steps->at[i];
+    return kept;
+}
+
+bool add_candidate(struct search *search, struct steps steps) {
+    if (!is_region(search, &steps))
+        return false;
+    steps.count = drop_compiling_steps(search, &steps);
+    const struct cut usual = steps.at[steps.count / 2];
+    const struct steps all = steps;
+    struct candidate candidate = {{.warm_up_steps = (double)trim(&steps)}};
+    candidate.total.steps = (double)steps.count;
+    candidate.total.step_source =
+        steps.source == STEP_INFERRED && evidence_confirms(&search->evidence, all.count)
+            ? STEP_MARKED
+            : steps.source;
+    candidate.step_events = usual.end - usual.first;
+    candidate.replays = sequence_event(steps.sequence, usual.first)->flags & STARTS_REPLAY;
+    for (size_t place = usual.first; place < usual.end; place++) {
+        const enum kernel_role role = search->kinds.roles[sequence_kind(steps.sequence, place)];
+        candidate.total.trains =
+            candidate.total.trains || role == KERNEL_BACKWARD || role == KERNEL_OPTIMIZER ||
+            events_place(search->events, sequence_event(steps.sequence, place)->place)->is_backward;
+        candidate.multiplies = candidate.multiplies || role == KERNEL_MATMUL;
+    }
+    add_stretches(search, &steps, &candidate);
+    /* The steps that were left out make no region of their own. */
+    for (size_t i = 0; i < all.count; i++)
+        if (&all.at[i] < steps.at || &all.at[i] >= steps.at + steps.count)
+            take_until(search, all.sequence->at[all.at[i].first] & ~AFTER_BREAK, end_ns(&all, i));
+    *APPEND(search->candidates, search->candidate_count) = candidate;
+    return true;
+}

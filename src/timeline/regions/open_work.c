@@ -1,0 +1,106 @@
+/* The work in which a region may still be found, and where to start looking. */
+#include "timeline/regions/search.h"
+
+#include <stdlib.h>
+
+/* What any launch is worth, in choosing where to look first. */
+enum { LAUNCH_NS = 5000 };
+
+static double weight_ns(const struct event *work) {
+    return LAUNCH_NS + (double)work->duration_ns;
+}
+
+/* An autotuner puts kernels of its own around each trial, to check and to time it. */
+void find_tuning(struct search *search) {
+    enum { LONGEST_TRIAL = 12 };
+    const struct event_list *work = &search->events->work;
+    size_t last = SIZE_MAX;
+    for (size_t i = 0; i < work->count; i++) {
+        if (work->at[i].stage != STAGE_KERNEL ||
+            search->kinds.roles[kind_of_work(&search->kinds, work, i)] != KERNEL_TUNING)
+            continue;
+        for (size_t trial = last != SIZE_MAX && i - last <= LONGEST_TRIAL ? last : i; trial <= i;
+             trial++)
+            search->tunes[trial] = true;
+        last = i;
+    }
+}
+
+/* A compiler's trials repeat, but are no loop of the program's. */
+static bool is_trial(const struct search *search, size_t index) {
+    return search->tunes[index] ||
+           events_place(search->events, search->events->work.at[index].place)->compiles;
+}
+
+static bool is_open(const struct search *search, size_t index) {
+    return !search->taken[index] && !is_trial(search, index) &&
+           search->events->work.at[index].stage != STAGE_MIGRATION;
+}
+
+/* Devices that work side by side take the same steps, so the busiest one stands for them all. */
+struct sequence open_work(const struct search *search) {
+    const struct events *events = search->events;
+    struct sequence sequence = {events, &search->kinds};
+    double *busy_ns = memory_new(events->lane_count * sizeof *busy_ns);
+    size_t busiest = 0;
+    for (size_t i = 0; i < events->work.count; i++) {
+        const struct event *work = &events->work.at[i];
+        busy_ns[work->lane] +=
+            is_open(search, i) ? weight_ns(work) * (work->stage == STAGE_KERNEL ? 1 : 1e-6) : 0;
+        busiest = busy_ns[work->lane] > busy_ns[busiest] ? work->lane : busiest;
+    }
+    free(busy_ns);
+    const struct lane *lead = &events->lanes[busiest];
+    bool broken = false;
+    for (size_t i = 0; i < events->work.count; i++) {
+        const struct lane *lane = &events->lanes[events->work.at[i].lane];
+        const int64_t last_ns =
+            sequence.count > 0 ? event_end_ns(sequence_event(&sequence, sequence.count - 1)) : 0;
+        broken = broken || search->taken[i] ||
+                 (is_trial(search, i) && events->work.at[i].start_ns - last_ns > COMPILING_NS);
+        if (!is_open(search, i) || lane->process != lead->process ||
+            (lane->device != lead->device && lane->device >= 0))
+            continue;
+        *APPEND(sequence.at, sequence.count) = (uint32_t)i | (broken ? AFTER_BREAK : 0);
+        broken = false;
+    }
+    return sequence;
+}
+
+/* The kernel that takes the most time or, if no loop has been found by one, a kind of copy. */
+bool choose_seed(struct search *search, const struct sequence *sequence, uint32_t *seed) {
+    struct use {
+        double count, weight_ns;
+    } *uses = memory_new(search->kinds.count * sizeof *uses);
+    for (size_t place = 0; place < sequence->count; place++) {
+        struct use *use = &uses[sequence_kind(sequence, place)];
+        use->count++;
+        use->weight_ns += weight_ns(sequence_event(sequence, place));
+    }
+    double most_ns = 0;
+    for (uint32_t kind = (uint32_t)search->kinds.count;
+         kind-- > 0 &&
+         (kind >= FIRST_KERNEL_KIND ||
+          (search->candidate_count == 0 && (most_ns == 0 || *seed < FIRST_KERNEL_KIND)));)
+        if (!search->tried[kind] && uses[kind].count >= FEWEST_LONG_STEPS &&
+            uses[kind].weight_ns > most_ns) {
+            most_ns = uses[kind].weight_ns;
+            *seed = kind;
+        }
+    free(uses);
+    return most_ns > 0;
+}
+
+bool has_first_calls(const struct search *search, int64_t from_ns, int64_t until_ns) {
+    const struct event_list *work = &search->events->work;
+    const struct event_list *samples = &search->events->samples;
+    for (size_t i = events_from(work, from_ns); i < work->count && work->at[i].start_ns < until_ns;
+         i++)
+        if (work->at[i].flags & IS_FIRST || is_trial(search, i))
+            return true;
+    for (size_t i = events_from(samples, from_ns);
+         i < samples->count && samples->at[i].start_ns < until_ns; i++)
+        if (samples->at[i].stage == ACTIVITY_COMPILING)
+            return true;
+    return false;
+}

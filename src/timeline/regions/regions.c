@@ -1,0 +1,130 @@
+/* Keeps the loops that matter as regions, and names them. */
+#include "timeline/regions/search.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A region needs the first share of the time with the GPU in use and, unless it recurs, the second
+ * of the longest region's time. */
+static const double LEAST_SHARE = 0.002;
+static const double LEAST_LOOPED_SHARE = 0.05;
+
+static int by_start(const void *a, const void *b) {
+    const struct stretch *left = a;
+    const struct stretch *right = b;
+    return (left->start_ns > right->start_ns) - (left->start_ns < right->start_ns);
+}
+
+static bool matters(const struct search *search, const struct region_total *region) {
+    const struct events *events = search->events;
+    const int64_t first_ns = events->calls.count ? events->calls.at[0].start_ns : 0;
+    double looped_s = 0;
+    double longest_s = 0;
+    EACH(candidate, search->candidates, search->candidate_count) {
+        looped_s += candidate->total.time_s;
+        longest_s = fmax(longest_s, candidate->total.time_s);
+    }
+    if (region->step_source == STEP_FLAG)
+        return true;
+    return region->time_s >
+               LEAST_SHARE * 1e-9 *
+                   (double)(events->work.at[events->work.count - 1].start_ns - first_ns) &&
+           region->time_s >= (region->occurrences > 1 ? LEAST_RECURRING_SHARE * looped_s
+                                                      : LEAST_LOOPED_SHARE * longest_s);
+}
+
+/* Once a region has come round again, what lies between two stretches is paid again and again, so
+ * it goes to the later one. A few gaps in which new code is compiled or first run are set apart. */
+static void keep_regions(struct search *search, struct profile *profile, struct candidate **kept) {
+    struct stretches *stretches = &search->stretches;
+    int *places = memory_new((size_t)search->candidate_count * sizeof *places); /* From 1. */
+    int *first_calls = memory_new((size_t)search->candidate_count * sizeof *first_calls);
+    size_t count = 0;
+    for (int i = 0; i < search->candidate_count; i++)
+        places[i] = matters(search, &search->candidates[i].total) ? 0 : -1;
+    qsort(stretches->at, stretches->count, sizeof *stretches->at, by_start);
+    for (size_t i = 0; i < stretches->count; i++) {
+        struct stretch stretch = stretches->at[i];
+        struct stretch *before = count > 0 ? &stretches->at[count - 1] : NULL;
+        int *place = &places[stretch.region];
+        const bool recurs = before && *place > 0 &&
+                            !(has_first_calls(search, before->end_ns, stretch.start_ns) &&
+                              first_calls[stretch.region]++ < MOST_FIRST_CALLS);
+        if (recurs || (before && stretch.start_ns < before->end_ns))
+            stretch.start_ns = before->end_ns;
+        if (*place < 0 || stretch.end_ns <= stretch.start_ns)
+            continue;
+        if (*place == 0) {
+            kept[profile->region_count] = &search->candidates[stretch.region];
+            const struct region_total *found = &search->candidates[stretch.region].total;
+            *APPEND(profile->regions, profile->region_count) =
+                (struct region_total){.name = "the loop",
+                                      .steps = found->steps,
+                                      .warm_up_steps = found->warm_up_steps,
+                                      .step_source = found->step_source,
+                                      .trains = found->trains,
+                                      .start_s = 1e-9 * (double)stretch.start_ns};
+            *place = profile->region_count;
+        }
+        stretch.region = *place - 1;
+        struct region_total *region = &profile->regions[stretch.region];
+        region->time_s += 1e-9 * (double)(stretch.end_ns - stretch.start_ns);
+        region->step_s = region->time_s / region->steps;
+        region->end_s = 1e-9 * (double)stretch.end_ns;
+        if (before && before->region == stretch.region && before->end_ns == stretch.start_ns) {
+            before->end_ns = stretch.end_ns;
+        } else {
+            region->occurrences++;
+            stretches->at[count++] = stretch;
+        }
+    }
+    stretches->count = count;
+    free(places);
+    free(first_calls);
+}
+
+/* Where several need telling apart, by what their kernels are for and by their order. */
+static void name_regions(struct profile *profile, struct candidate *const *kept) {
+    int training = -1;
+    int validation = -1;
+    for (int i = 0; i < profile->region_count; i++)
+        if (kept[i]->total.trains &&
+            (training < 0 || profile->regions[i].time_s > profile->regions[training].time_s))
+            training = i;
+    for (int i = 0; profile->region_count > 1 && i < profile->region_count; i++) {
+        struct region_total *region = &profile->regions[i];
+        if (training >= 0 && validation < 0 && !kept[i]->total.trains &&
+            region->end_s > profile->regions[training].start_s &&
+            (kept[i]->multiplies || region->occurrences > 1))
+            validation = i;
+        region->name = i == training     ? "training"
+                       : i == validation ? "validation"
+                                         : string_of("loop %d", i + 1);
+    }
+}
+
+struct stretches regions_find(const struct events *events, struct profile *profile) {
+    if (events->work.count == 0)
+        return (struct stretches){0};
+    struct search search = {.events = events,
+                            .kinds = kinds_of(events),
+                            .evidence = evidence_of(events),
+                            .taken = memory_new(events->work.count * sizeof(bool)),
+                            .tunes = memory_new(events->work.count * sizeof(bool))};
+    search.tried = memory_new(search.kinds.count * sizeof(bool));
+    find_tuning(&search);
+    find_candidates(&search);
+    struct candidate **kept =
+        memory_new((size_t)search.candidate_count * sizeof(struct candidate *));
+    if (search.candidate_count > 0)
+        keep_regions(&search, profile, kept);
+    name_regions(profile, kept);
+    kinds_free(&search.kinds);
+    free(kept);
+    free(search.taken);
+    free(search.tunes);
+    evidence_free(&search.evidence);
+    free(search.tried);
+    free(search.candidates);
+    return search.stretches;
+}
