@@ -232,8 +232,9 @@ static bool reads_change(const struct shadow *shadow, const struct access *acces
         return !makes_file(access) && stat(path_folder(path).text, &real) == 0 &&
                !(real.st_mode & S_ISVTX) && inventory_predates(shadow->inventory, &real);
     return stat(path, &real) == 0 && inventory_predates(shadow->inventory, &real) &&
-           (S_ISREG(real.st_mode) || (S_ISDIR(real.st_mode) && access->effect != EFFECT_LOOKS &&
-                                      !inventory_is_whole(shadow->inventory, path)));
+           (S_ISREG(real.st_mode) ||
+            (S_ISDIR(real.st_mode) && !(real.st_mode & S_ISVTX) && access->effect != EFFECT_LOOKS &&
+             !inventory_is_whole(shadow->inventory, path)));
 }
 
 /* The errno of a call that cannot succeed, whatever the shadow holds; or 0. */

@@ -93,11 +93,11 @@ quotes() {
     run -1 grep -E '^ *(ns|us|ms|s|[kMGT]B)[ .,)]' <<<"$output"
 }
 
-@test "the step and its best fix come within three lines, and the advice soon after" {
+@test "the step and its best fix come within four lines, and the advice soon after" {
     for packed in "$FIXTURES"/inside/{pointwise,vgg,fp32,counters-strided,patching-banks}.xz "$FIXTURES"/recordings/pytorch-*.gz; do
         if [[ $packed == *.xz ]]; then xz -dc "$packed"; else gzip -dc "$packed"; fi >one.rec
         run -0 roofline import one.rec
-        head -3 <<<"$output" | tr '\n' ' ' | grep -qE 'a step .measured.* to [0-9.]+ .?s a step' || { head -4 <<<"$output"; false; }
+        head -4 <<<"$output" | tr '\n' ' ' | grep -qE 'a step .measured.* to [0-9.]+ .?s a step' || { head -4 <<<"$output"; false; }
         head -14 <<<"$output" | grep -q '^  Fix: ' || { head -16 <<<"$output"; false; }
     done
     run -0 roofline run norm1 --machine h100

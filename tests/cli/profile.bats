@@ -353,11 +353,14 @@ END
     [ "$(cat kept.txt)" = 'sum 1.5' ]
 }
 
-@test "NumPy's product has its FLOPs" {
+@test "NumPy's matmul has its FLOPs" {
     not_sanitized
     [[ $ROOFLINE != */sanitized/* ]] || skip 'it is slow, and the plain build has run it'
     python=$FETCHED/python/3.12/bin/python
-    "$python" -c 'import numpy' || skip 'there is no Python with NumPy'
-    profiles "$python" -c 'import numpy; a = numpy.full((400, 400), 0.5); a @ (a + 1)'
+    # Without -I, Python would list this folder, which the test writes to. The first run fills its caches.
+    local command=("$python" -I -c 'import numpy; a = numpy.full((400, 400), 0.5); a @ (a + 1)')
+    "${command[@]}" || skip 'there is no Python with NumPy'
+    profiles "${command[@]}"
+    [[ $stderr != *'whether a later run does the same work'* ]]
     holds '[.results[1:][] | select(.name | contains("gemm")).work.flops] | add | near(2 * 400 * 400 * 400; 0.03)'
 }
