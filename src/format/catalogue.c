@@ -89,8 +89,11 @@ static cfg_t *match(const struct shelf *shelf, const char *name, struct error *e
         best[place].entry = shelf_entry(shelf, i);
         best[place].distance = distance;
     }
+    /* "RTX" ends one card's name, but it has no model number and is a part of many others. */
+    const bool is_family = !strpbrk(name, "0123456789") && count == NEAR_MATCHES &&
+                           strcasestr(cfg_title(best[count - 1].entry), name);
     if (best[0].distance == NAME_SAME ||
-        (best[0].distance == NAME_SHORTENED && best[1].distance > NAME_SHORTENED))
+        (best[0].distance == NAME_SHORTENED && best[1].distance > NAME_SHORTENED && !is_family))
         return best[0].entry;
     const bool ambiguous = best[1].distance <= NAME_INSIDE;
     error_set(error, STATUS_BAD_INPUT, "'%s' %s", name,

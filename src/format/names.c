@@ -64,9 +64,11 @@ static int edit_distance(const char *a, const char *b) {
 int name_distance(const char *typed, const char *name) {
     const struct key a = key_of(typed);
     const struct key b = key_of(name);
-    if (a.text[0] && text_is(a.text, b.text))
+    if (!a.text[0]) /* A maker's words alone, as in "Tesla". */
+        return strcasestr(name, typed) ? NAME_INSIDE : NAME_EDITED + (int)strlen(b.text);
+    if (text_is(a.text, b.text))
         return NAME_SAME;
-    if (a.text[0] && text_ends(b.text, a.text) && b.starts_word[strlen(b.text) - strlen(a.text)])
+    if (text_ends(b.text, a.text) && b.starts_word[strlen(b.text) - strlen(a.text)])
         return NAME_SHORTENED;
     return strstr(b.text, a.text) ? NAME_INSIDE : NAME_EDITED + edit_distance(a.text, b.text);
 }

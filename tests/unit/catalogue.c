@@ -48,6 +48,13 @@ TEST(an_unknown_or_ambiguous_name_lists_near_ones) {
     assert_false(catalogue_find("gpu", "RTX 40", &found, &error));
     assert_contains(error.text, "could be");
     assert_false(catalogue_find("gpu", "NVIDIA", &found, &error));
+    assert_false(catalogue_find("gpu", "RTX", &found, &error));
+    assert_contains(error.text, "could be");
+    assert_false(catalogue_find("gpu", "GeForce", &found, &error));
+    assert_contains(error.text, "could be GeForce");
+    assert_true(catalogue_find("gpu", "Xp", &found, &error));
+    assert_true(catalogue_find("gpu", "AGX Orin", &found, &error));
+    assert_string_equal(found.name, "Jetson AGX Orin");
 }
 
 static void check_entry(void *count, const struct device *device) {
