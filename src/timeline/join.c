@@ -2,6 +2,7 @@
 #include "timeline/parts.h"
 
 #include "base/text.h"
+#include "timeline/bisect.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -99,15 +100,7 @@ void events_join(struct events *events) {
 }
 
 size_t events_from(const struct event_list *list, int64_t ns) {
-    size_t low = 0;
-    for (size_t high = list->count; low < high;) {
-        const size_t middle = (low + high) / 2;
-        if (list->at[middle].start_ns < ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return count_before(TIMES_OF(list->at, list->count, start_ns), ns);
 }
 
 void events_sort_by_time(struct events *events) {

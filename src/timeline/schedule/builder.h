@@ -1,6 +1,7 @@
 /* What the files that build a schedule share. Times are the recorded ones. */
 #pragma once
 
+#include "timeline/bisect.h"
 #include "timeline/parts.h"
 
 /* Few programs keep more streams or threads busy at once. Older ones are not looked at. */

@@ -56,15 +56,9 @@ void builder_find_paging(struct builder *builder) {
 
 /* Its totals are of all the paging before `ns`. */
 static struct paging paging_until(const struct builder *builder, int64_t ns) {
-    size_t low = 0;
-    for (size_t high = builder->paging_count - 1; low < high;) {
-        const size_t middle = (low + high) / 2;
-        if (builder->pagings[middle].end_ns <= ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    struct paging paging = builder->pagings[low];
+    const size_t ended =
+        count_through(TIMES_OF(builder->pagings, builder->paging_count - 1, end_ns), ns);
+    struct paging paging = builder->pagings[ended];
     paging.before_ns += ns > paging.start_ns ? (double)(ns - paging.start_ns) : 0;
     return paging;
 }

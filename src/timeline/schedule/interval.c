@@ -103,24 +103,13 @@ static const struct ordering *take_orderings(struct builder *builder, size_t *ne
     return own;
 }
 
-static size_t first_ordering(const struct events *events, int64_t ns) {
-    size_t low = 0;
-    for (size_t high = events->ordering_count; low < high;) {
-        const size_t middle = (low + high) / 2;
-        if (events->orderings[middle].at_ns < ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* A thread that only pins memory for a loader is no part of the chain of calls. */
 static void add_in_order(struct host *host, struct call_range range, const struct issued_work *work,
                          const struct issued_work *work_end) {
     struct builder *builder = host->builder;
     const struct events *events = builder->events;
-    const size_t first = first_ordering(events, host->origin.ns);
+    const size_t first =
+        count_before(TIMES_OF(events->orderings, events->ordering_count, at_ns), host->origin.ns);
     size_t ordering = first;
     for (size_t i = range.first; i < range.end || work < work_end; i++) {
         for (; work < work_end && ((work->is_orphan && work->call <= i) || i >= range.end); work++)

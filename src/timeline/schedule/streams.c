@@ -30,20 +30,15 @@ enum delay delay_of_work(const struct event *work) {
 }
 
 /* A stream's work is in order both of its issue and of its end. */
-static const struct scheduled *last_before(const struct stream *stream, int64_t ns, bool by_end) {
-    size_t low = 0;
-    for (size_t high = stream->work_count; low < high;) {
-        const size_t middle = (low + high) / 2;
-        if ((by_end ? stream->work[middle].end.ns : stream->work[middle].issued_ns) <= ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low > 0 ? &stream->work[low - 1] : NULL;
+static const struct scheduled *last_ended(const struct stream *stream, int64_t ns) {
+    const size_t ended = count_through(TIMES_OF(stream->work, stream->work_count, end.ns), ns);
+    return ended > 0 ? &stream->work[ended - 1] : NULL;
 }
 
 const struct scheduled *last_issued(const struct builder *builder, uint16_t lane, int64_t ns) {
-    return last_before(&builder->streams[lane], ns, false);
+    const struct stream *stream = &builder->streams[lane];
+    const size_t issued = count_through(TIMES_OF(stream->work, stream->work_count, issued_ns), ns);
+    return issued > 0 ? &stream->work[issued - 1] : NULL;
 }
 
 static const struct scheduled *later_of(const struct scheduled *a, const struct scheduled *b) {
@@ -53,7 +48,7 @@ static const struct scheduled *later_of(const struct scheduled *a, const struct 
 const struct scheduled *latest_ended(const struct builder *builder, int64_t ns) {
     const struct scheduled *latest = NULL;
     EACH(lane, builder->recent_streams.at + 0, builder->recent_streams.count)
-        latest = later_of(latest, last_before(&builder->streams[*lane], ns, true));
+        latest = later_of(latest, last_ended(&builder->streams[*lane], ns));
     return latest;
 }
 
@@ -87,8 +82,7 @@ static void add_other_streams(const struct builder *builder, const struct event 
     const struct scheduled *other = NULL;
     EACH(lane, builder->recent_streams.at + 0, builder->recent_streams.count) {
         const struct scheduled *ended =
-            *lane == work->lane ? NULL
-                                : last_before(&builder->streams[*lane], work->start_ns, true);
+            *lane == work->lane ? NULL : last_ended(&builder->streams[*lane], work->start_ns);
         if (ended && shares_engine(builder, ended->work, work))
             rival = later_of(rival, ended);
         else
