@@ -243,7 +243,8 @@ const struct fix_row fix_rows[] = {
      .stands_alone = true},
     {.id = "no-paging",
      .title = "Keep managed memory on the GPU",
-     .effects = {{BIT(DELAY_PAGING), {0, 0, 0.1}}}},
+     /* The driver reports only a part of a fault's time, and the rest passes for host code. */
+     .effects = {{BIT(DELAY_PAGING), {0, 0, 0.1}}, {BIT(DELAY_HOST_CODE), {0, 1, 1}}}},
     {.id = "fp32", .title = "Compute in FP32", .change = job_use_fp32, .kernels = loss_to_fp64},
     {.id = "tf32",
      .title = "Allow TF32, which is less precise",
