@@ -1,43 +1,7 @@
 /* The work of one call of a framework's operator, from its name and its arguments. */
 #pragma once
 
-#include <stdbool.h>
-
-enum { MOST_AXES = 8, MOST_ARGUMENTS = 64 };
-
-enum element_type {
-    ELEMENT_OTHER,
-    ELEMENT_I8,
-    ELEMENT_FP8,
-    ELEMENT_FP16,
-    ELEMENT_BF16,
-    ELEMENT_FP32,
-    ELEMENT_FP64
-};
-
-/* How lately an earlier operator used a tensor. */
-enum recency { USED_LONG_AGO, USED_BEFORE_A_PRODUCT, USED_JUST_NOW };
-
-/* A tensor if its elements have bytes. Otherwise it is a number, a list of them in `sizes`, or
- * nothing. */
-struct argument {
-    enum element_type element;
-    int element_bytes, rank;
-    double sizes[MOST_AXES], strides[MOST_AXES];
-    enum recency recency;
-    int same; /* The position of the input that it is again, from 1; or 0. */
-    double number;
-};
-
-struct arguments {
-    struct argument at[MOST_ARGUMENTS]; /* All zero past the count. */
-    int count;
-};
-
-double argument_elements(const struct argument *tensor);
-
-/* Gives a tensor the strides of one that is stored in order. */
-void argument_make_contiguous(struct argument *tensor);
+#include "knowledge/arguments.h"
 
 enum operation_kind {
     OPERATION_OTHER,
@@ -45,16 +9,26 @@ enum operation_kind {
     OPERATION_MATMUL,
     OPERATION_CONVOLUTION,
     OPERATION_ATTENTION,
+    OPERATION_RECURRENT, /* An RNN, whose matmuls are spread over many short kernels. */
     OPERATION_KINDS
+};
+
+/* How a count stands to the truth. An unknown count is stored as 0. */
+enum certainty {
+    COUNT_IS_EXACT,
+    COUNT_IS_AT_LEAST,
+    COUNT_IS_AT_MOST,
+    COUNT_IS_UNKNOWN,
+    CERTAINTIES
 };
 
 struct operation {
     enum operation_kind kind;
-    /* A matmul's are those of its dense form. Any other operator has one for each element. */
+    /* A matmul's are those of its dense form. An elementwise operator has one for each element. */
     double flops;
-    double done_share;                  /* Of those, that a causal mask leaves. */
+    double done_share;                  /* Of those, that a mask or 2:4 sparsity leaves. */
     const char *unit;                   /* The id of their ceiling, or NULL if there is none. */
-    double bytes;                       /* That it must read and write. */
+    double bytes;                       /* That it must read and write; 0 if that is not known. */
     double written_bytes;               /* Of those. */
     double recent_bytes, chained_bytes; /* Read of those: lately used, and with no matmul since. */
     double double_bytes;                /* Those that are in FP64. */
@@ -62,15 +36,23 @@ struct operation {
     double odd_side;     /* A row of a matmul's matrix that is no multiple of 16 bytes, or 0. */
     bool channels_first; /* It has an image in NCHW. */
     bool rearranges;     /* It only copies a tensor into another order. */
+    enum certainty flops_certainty, bytes_certainty;
+    /* Of a Triton kernel, for operation_in_kernel(): */
+    double elements;     /* Of its largest tensor. */
+    double looped_bytes; /* With one element of each tensor in each iteration of its loops. */
 };
 
 static inline bool operation_multiplies(const struct operation *operation) {
     return operation->kind >= OPERATION_MATMUL;
 }
 
-/* `name` is PyTorch's, as in aten::mm. One that is not known moves its inputs and its outputs. */
+/* `name` is as in aten::mm, or cupy:: and a kernel's name, or "triton". One with no formula has
+ * unknown FLOPs, and the bytes of its inputs and its outputs. */
 struct operation operation_of(const char *name, const struct arguments *inputs,
                               const struct arguments *outputs);
+
+/* Adds what a kernel's name tells, if it is one of Inductor's. */
+struct operation operation_in_kernel(const struct operation *operation, const char *kernel);
 
 /* Works out the outputs, for a source that has only inputs. Of a convolution whose stride is not
  * given, they are those of `next` if that can be its result. */

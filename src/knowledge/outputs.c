@@ -8,12 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-void argument_make_contiguous(struct argument *tensor) {
-    double stride = 1;
-    for (int axis = tensor->rank - 1; axis >= 0; stride *= tensor->sizes[axis--])
-        tensor->strides[axis] = stride;
-}
-
 static struct argument like(struct argument tensor) {
     tensor.recency = USED_LONG_AGO;
     for (int axis = 0; axis < tensor.rank; axis++)
@@ -43,6 +37,24 @@ static struct argument product_of(const struct argument *left, const struct argu
     return like(result);
 }
 
+/* Offsets divide the inner axis if both factors are matrices, and each group then has a result. */
+static struct argument grouped_product_of(const struct arguments *inputs) {
+    const struct argument *left = &inputs->at[0];
+    const struct argument *right = &inputs->at[1];
+    double groups = left->rank == 3 && right->rank == 3 ? left->sizes[0] : 1;
+    EACH(offsets, inputs->at, left->rank == 2 && right->rank == 2 ? inputs->count : 0)
+        if (offsets->element == ELEMENT_OTHER && offsets->element_bytes == sizeof(int))
+            groups = argument_elements(offsets);
+    return flat(left, groups * argument_side(left, 2) * argument_side(right, 1));
+}
+
+/* The tensor after packed weights has a scale or a mask for each column of the result. */
+static struct argument packed_product_of(const struct argument *left) {
+    const struct argument *scales = left[2].element_bytes ? &left[2] : &left[3];
+    const double columns = scales->sizes[scales->rank == 3 ? 1 : 0];
+    return product_of(left, &(struct argument){.rank = 2, .sizes = {1, columns}});
+}
+
 /* The arguments are those of aten::convolution. */
 static struct argument convolved(const struct arguments *inputs, const struct argument *next) {
     enum { STRIDE = 3, PADDING, DILATION, IS_TRANSPOSED, MORE_PADDING, GROUPS };
@@ -67,6 +79,11 @@ static struct argument convolved(const struct arguments *inputs, const struct ar
     }
     argument_make_contiguous(&result);
     return result;
+}
+
+/* A norm has its order before its axes. */
+static const struct argument *axes_of(const char *name, const struct arguments *inputs) {
+    return &inputs->at[strstr(name, "norm") ? 2 : 1];
 }
 
 static struct argument reduced(const struct argument *tensor, const struct argument *axes) {
@@ -146,6 +163,21 @@ void operation_outputs(const char *name, const struct arguments *inputs,
     name += strlen("aten::");
     if (row->formula == MATMUL) {
         results[0] = product_of(first, first + 1);
+    } else if (row->formula == GROUPED_MATMUL) {
+        results[0] = grouped_product_of(inputs);
+    } else if (row->formula == PACKED_RIGHT) {
+        results[0] = packed_product_of(first);
+    } else if (row->formula > MATMUL && row->formula < CONVOLUTION) {
+        results[0].is_hidden = true;
+    } else if (row->formula == RECURRENT) {
+        /* The sequence stands for a result of about its size, and the weights for their gradient.
+         */
+        results[0] = like(inputs->at[0]);
+        results[outputs->count++] = like(inputs->at[3]);
+    } else if (row->formula == PICKS) {
+        results[0] = flat(first, 1);
+    } else if (row->formula == LOOKS_UP && !strstr(name, "backward")) {
+        results[0] = flat(first, argument_elements(first + 2) * argument_side(first, 1));
     } else if (row->formula == CONVOLUTION || row->formula == TRANSPOSED) {
         struct arguments bare = {{first[0], first[1]}, 2};
         results[0] = convolved(row->flag ? inputs : &bare, next);
@@ -156,10 +188,10 @@ void operation_outputs(const char *name, const struct arguments *inputs,
             if (item(wanted, i, i == 1 || first->sizes[1] > COLOURS) != 0)
                 results[i] = like(first[i]);
     } else if (row->formula == ATTENTION) {
-        for (int i = 0; i < (row->first ? 3 : 1); i++)
+        for (int i = 0; i < (row->is_backward ? 3 : !row->updated); i++)
             results[i] = like(first[i]);
     } else if (row->formula == REDUCES) {
-        results[0] = reduced(first, first + 1);
+        results[0] = reduced(first, axes_of(name, inputs));
     } else if (row->formula == GATHERS) {
         results[0] = gathered(name, inputs);
     } else if (strstr(name, "pool") && !strstr(name, "backward")) {

@@ -22,9 +22,9 @@ static const struct {
              {2, ELEMENT_FP16},
              {4, ELEMENT_FP32},
              {8, ELEMENT_FP64},
-             {4},
-             {8},
-             {16},
+             {4, ELEMENT_COMPLEX_FP16},
+             {8, ELEMENT_COMPLEX_FP32},
+             {16, ELEMENT_COMPLEX_FP64},
              {1},
              {1, ELEMENT_I8},
              {1, ELEMENT_I8},
@@ -36,7 +36,8 @@ static const struct {
              {1, ELEMENT_FP8},
              {2},
              {4},
-             {8}};
+             {8},
+             [45] = {1, ELEMENT_FP4_PAIR}};
 
 static int read_axes(char **text, char opening, double axes[MOST_AXES]) {
     int count = 0;
@@ -53,8 +54,11 @@ static int read_axes(char **text, char opening, double axes[MOST_AXES]) {
 }
 
 static struct argument argument_of(char *word) {
-    if (word[0] != 't')
-        return (struct argument){.number = (double)strtoll(word, NULL, 10)};
+    if (word[0] != 't') {
+        char *end = NULL;
+        const double number = (double)strtoll(word, &end, 10);
+        return (struct argument){.number = number, .is_number = end > word};
+    }
     const unsigned long type = strtoul(word + 1, &word, 10);
     struct argument tensor = {.element_bytes = 1};
     if (type < (size_t)COUNT_OF(types) && types[type].bytes)
@@ -64,6 +68,8 @@ static struct argument argument_of(char *word) {
     for (int axis = tensor.rank - 1; axis >= 0; elements *= tensor.sizes[axis--])
         tensor.strides[axis] = elements;
     read_axes(&word, '{', tensor.strides);
+    if (*word == '+')
+        tensor.index_bytes = fmin(MOST_ELEMENTS, (double)strtoull(word + 1, &word, 10));
     tensor.recency = *word == '^'   ? USED_JUST_NOW
                      : *word == '~' ? USED_BEFORE_A_PRODUCT
                                     : USED_LONG_AGO;
@@ -75,7 +81,7 @@ static struct argument argument_of(char *word) {
 static void read_arguments(const char *given, struct arguments *arguments) {
     char text[LONGEST_STRING];
     char *rest = text;
-    TEXT_SET(text, "%s", given);
+    TEXT_SET(text, "%.*s", (int)strcspn(given, "\n"), given);
     *arguments = (struct arguments){0};
     while (rest && arguments->count < MOST_ARGUMENTS)
         arguments->at[arguments->count++] = argument_of(strsep(&rest, " "));
@@ -86,6 +92,7 @@ struct operation operator_parse(const char *name, const char *inputs, const char
     struct arguments given;
     read_arguments(inputs, &taken);
     read_arguments(outputs, &given);
+    taken.names = strchr(outputs, '\n') ? strchr(outputs, '\n') + 1 : NULL;
     return operation_of(name, &taken, &given);
 }
 
@@ -108,7 +115,7 @@ void places_add_operator(struct part_places *places, const struct record *record
         return;
     if (text) {
         text_make_plain(name);
-        if (!has_text(place.where.operator_name))
+        if (!has_text(place.where.operator_name) && !text_starts(name, "cupy::"))
             place.where.operator_name = string_of("%s", name);
         place.continues = false;
         number = reading_add_operation(reading, place, operator_parse(name, text, ""));

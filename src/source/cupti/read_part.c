@@ -69,10 +69,12 @@ static void take_text(struct part *part, const struct record *record, char *text
         places_add_operator(&part->places, record, text, part->reading);
         return;
     }
-    text_make_plain(text);
     if (record->kind == RECORD_OUTPUTS) {
         places_add_outputs(&part->places, record, text, part->reading);
-    } else if (record->kind == RECORD_SITE) {
+        return;
+    }
+    text_make_plain(text);
+    if (record->kind == RECORD_SITE) {
         *APPEND(events->sites, events->site_count) =
             (struct site){string_of("%s", text), fmax(0, (double)record->start_ns),
                           fmax(0, (double)record->end_ns),
