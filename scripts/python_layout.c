@@ -43,6 +43,9 @@ static void print_frame(void) {
 
 static void print_code(void) {
     FIELD(first_line, PyCodeObject, co_firstlineno);
+    FIELD(code_flags, PyCodeObject, co_flags);
+    FIELD(positional_count, PyCodeObject, co_argcount);
+    FIELD(keyword_count, PyCodeObject, co_kwonlyargcount);
     FIELD(file, PyCodeObject, co_filename);
     FIELD(name, PyCodeObject, co_name);
 #if PY_MINOR_VERSION >= 10

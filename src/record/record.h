@@ -68,7 +68,8 @@ enum record_kind {
         40,              /* A place that adds an operator to the place in start_ns. correlation: its
                             number. Its text is the operator's name, and a line of its inputs. With
                             none, it is for the later launches of that other place's operator. */
-    RECORD_OUTPUTS = 41, /* The results of the operator whose place is its correlation. */
+    RECORD_OUTPUTS = 41, /* The results of the operator whose place is its correlation. A second
+                            line may have the names of its inputs. */
     RECORD_INSIDE = 42,  /* Of the run: a kernel's name, and a line for each fact about it. start_ns
                             and end_ns: as in a SITE, or 0 for any shape. detail: its collector. */
 
@@ -82,7 +83,11 @@ enum record_kind {
  * interest, or a tensor on the GPU, as in t6[2,3]{1,2}^=0. That is PyTorch's number for its type,
  * its sizes, and its strides unless it is contiguous. ^ says that one of the last few operators
  * used it, and ~ that a product came in between. =0 says that it is input 0 again. A list of
- * tensors is one tensor of all of their elements. */
+ * tensors is one tensor of all of their elements, or a stack if they are a matmul's matrices of one
+ * shape. A sparse tensor is its values and the bytes of its indices, as in t6[100]+1600.
+ *
+ * One of CuPy's kernels is the operator "cupy::" and its name. It has its arrays, as bytes with
+ * strides in bytes, and then the length of each of its loops. */
 
 /* What CUPTI cannot tell on this system. */
 enum blind_spot {

@@ -1,23 +1,17 @@
 """`roofline trace` on what Python's frameworks really do. KEPT_RECORDINGS names a folder for the recordings."""
 
-import importlib.util
 import json
 import os
 import signal
 import subprocess
 import sys
 import time
-import unittest
 from pathlib import Path
 
 import support
-from support import Case, by, not_under_sanitizer
+from support import Case, by, needs, not_under_sanitizer
 
 PROGRAMS = str(Path(__file__).resolve().with_name("frameworks.py"))
-
-
-def needs(name):
-    return unittest.skipUnless(importlib.util.find_spec(name), f"it needs {name}")
 
 
 @not_under_sanitizer

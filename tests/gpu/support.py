@@ -1,5 +1,6 @@
 """What the GPU tests share."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -14,6 +15,10 @@ BRIEF = "quick { sample-time = 0.2ms  warm-up = 0s  time-cap = 0s  largest-copy 
 
 def by(key, entries):
     return {entry[key]: entry for entry in entries}
+
+
+def needs(name):
+    return unittest.skipUnless(importlib.util.find_spec(name), f"it needs {name}")
 
 
 class Case(unittest.TestCase):

@@ -208,8 +208,13 @@ static void compile(int64_t length_ns) {
     pthread_mutex_unlock(&lock);
 }
 
+static _Thread_local cuLaunchKernel_params launched;
+
 static void call(CUpti_CallbackId id, const char *name, int microseconds) {
     CUpti_CallbackData data = {.callbackSite = CUPTI_API_ENTER,
+                               .functionName = call_names[id],
+                               .functionParams = &launched,
+                               .symbolName = name,
                                .functionReturnValue = &(unsigned){0},
                                .correlationData = &(uint64_t){0},
                                .correlationId = ++correlation};
@@ -238,6 +243,19 @@ void play_start(void) {
 
 void play_launch(const char *kernel, int microseconds) {
     call(LAUNCH, kernel, microseconds);
+}
+
+void play_launch_with(const char *kernel, int microseconds, void **parameters, size_t *sizes) {
+    launched = (cuLaunchKernel_params){.f = (CUfunction)sizes, .kernelParams = parameters};
+    play_launch(kernel, microseconds);
+    launched = (cuLaunchKernel_params){0};
+}
+
+CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset,
+                            size_t *paramSize) {
+    *paramOffset = 0;
+    *paramSize = ((const size_t *)func)[paramIndex];
+    return *paramSize > 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 void play_wait(void) {

@@ -1,6 +1,8 @@
 /* What a test's program calls in place of CUDA. The GPU is one stream that only keeps time. */
 #pragma once
 
+#include <stddef.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -10,6 +12,9 @@ void play_start(void);
 
 void play_launch(const char *kernel, int microseconds);
 void play_wait(void);
+
+/* `sizes` has the bytes of each parameter, and then a 0. */
+void play_launch_with(const char *kernel, int microseconds, void **parameters, size_t *sizes);
 
 /* Keeps the calling thread busy, outside any call that is traced. */
 void play_compute(int microseconds);

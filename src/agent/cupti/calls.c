@@ -75,7 +75,8 @@ static unsigned result_of(const CUpti_CallbackData *call) {
 
 static void record_call(enum call_kind kind, const CUpti_CallbackData *call, int64_t start_ns) {
     const uint32_t place = place_here(kind);
-    const uint32_t own = kind == CALL_LAUNCH && !captured ? operators_place(place) : place;
+    const uint32_t own =
+        kind == CALL_LAUNCH && !captured ? operators_place(arrays_place(place, call)) : place;
     const int64_t end_ns = clock_now_ns();
     struct caller *caller = caller_here();
     if (result_of(call) != 0)

@@ -49,5 +49,9 @@ uint32_t place_of_graph_node(uint64_t id);
 /* Saves a module's machine code in the folder, if it is likely to be the program's own. */
 void binaries_keep(const char *code, size_t bytes);
 
+/* The place of a launch together with its arrays, if it is one of CuPy's, or else `place` itself.
+ */
+uint32_t arrays_place(uint32_t place, const CUpti_CallbackData *call);
+
 /* Records the product, if any, that this thread's launch is for. */
 void products_note_launch(uint32_t correlation);

@@ -54,11 +54,18 @@ static bool find_layout(void) {
 }
 
 void python_attach(void) {
-    static const struct symbol symbols[] = {
-        SYMBOL(version, "Py_GetVersion"),    SYMBOL(thread_state, "PyGILState_GetThisThreadState"),
-        SYMBOL(line_at, "PyCode_Addr2Line"), SYMBOL(code_type, "PyCode_Type"),
-        SYMBOL(bytes_type, "PyBytes_Type"),  SYMBOL(string_type, "PyUnicode_Type"),
-        SYMBOL(tuple_type, "PyTuple_Type"),  {NULL, 0}};
+    static const struct symbol symbols[] = {SYMBOL(version, "Py_GetVersion"),
+                                            SYMBOL(thread_state, "PyGILState_GetThisThreadState"),
+                                            SYMBOL(line_at, "PyCode_Addr2Line"),
+                                            SYMBOL(code_type, "PyCode_Type"),
+                                            SYMBOL(bytes_type, "PyBytes_Type"),
+                                            SYMBOL(string_type, "PyUnicode_Type"),
+                                            SYMBOL(tuple_type, "PyTuple_Type"),
+                                            SYMBOL(dict_type, "PyDict_Type"),
+                                            SYMBOL(integer_type, "PyLong_Type"),
+                                            SYMBOL(next_in_dict, "PyDict_Next"),
+                                            SYMBOL(integer_of, "PyLong_AsLongLongAndOverflow"),
+                                            {NULL, 0}};
     static const struct symbol since_3_13[] = {SYMBOL(is_finalizing, "Py_IsFinalizing"), {NULL, 0}};
     static const struct symbol before[] = {SYMBOL(is_finalizing, "_Py_IsFinalizing"), {NULL, 0}};
     struct error error;

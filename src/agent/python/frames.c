@@ -1,7 +1,5 @@
 #include "agent/python/interpreter.h"
 
-#include "base/text.h"
-
 enum { MOST_FRAMES = 4096 };
 
 /* As Python ends, it frees the frames of threads that are still running. */
@@ -55,30 +53,4 @@ bool python_next(struct python_walk *walk) {
     }
     walk->next = 0;
     return false;
-}
-
-/* Triton's own launcher and torch.compile's are both a method `run`, a few frames up. Its tuple of
- * arguments is among its first variables. Slots past those may hold anything. */
-size_t python_triton_arguments(uintptr_t *objects, size_t most) {
-    enum { DEEPEST = 8, FIRST_LOCALS = 6 };
-    const struct python_layout *at = &python.layout;
-    struct python_walk walk = python_walk_of(python_state(), PEEK_HELD);
-    bool found = false;
-    while (!found && walk.depth < DEEPEST && python_next(&walk))
-        found = text_is(walk.code->function, "run") &&
-                (text_ends(walk.code->file, "/triton_heuristics.py") ||
-                 text_ends(walk.code->file, "/triton/runtime/jit.py"));
-    for (size_t i = 0; found && i < FIRST_LOCALS; i++) {
-        const uintptr_t local =
-            peek_word(PEEK_FOREIGN, walk.frame + (size_t)at->locals + i * sizeof local) &
-            ~(uintptr_t)REFERENCE_TAGS;
-        if (peek_word(PEEK_FOREIGN, local + (size_t)at->type) != python.tuple_type)
-            continue;
-        const size_t length = peek_word(PEEK_FOREIGN, local + (size_t)at->length);
-        const size_t count = length < most ? length : most;
-        return peek(PEEK_FOREIGN, objects, local + (size_t)at->tuple_items, count * sizeof *objects)
-                   ? count
-                   : 0;
-    }
-    return 0;
 }

@@ -12,8 +12,9 @@ struct python_layout {
     int through_c_frame;                     /* In the C frame that the state points to. */
     int code, instruction, previous, locals; /* In a frame. */
     int first_line, file, name, line_table;  /* In a code object. */
-    int code_bytes;                          /* Its size. From 3.11, its instructions follow. */
-    int code_version;                        /* A number that no other code object has, or 0. */
+    int code_flags, positional_count, keyword_count;
+    int code_bytes;   /* Its size. From 3.11, its instructions follow. */
+    int code_version; /* A number that no other code object has, or 0. */
     int type, length, basic_size, bytes_data, tuple_items;
     int string_length, string_state, ascii_text, wide_text;
     unsigned width_bit, compact_bit, ascii_bit; /* In a string's state. */
@@ -25,7 +26,10 @@ struct interpreter {
     const void *(*thread_state)(void);
     int (*line_at)(uintptr_t code, int offset);
     int (*is_finalizing)(void);
-    uintptr_t code_type, bytes_type, string_type, tuple_type;
+    /* These change nothing, so the thread that holds the object may call them without the GIL. */
+    int (*next_in_dict)(uintptr_t dict, intptr_t *position, uintptr_t *key, uintptr_t *value);
+    long long (*integer_of)(uintptr_t integer, int *overflows);
+    uintptr_t code_type, bytes_type, string_type, tuple_type, dict_type, integer_type;
 };
 extern struct interpreter python;
 

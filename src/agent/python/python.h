@@ -42,5 +42,15 @@ bool python_next(struct python_walk *walk);
 /* 0 if the instruction has none. */
 int python_line(const struct python_code *code, int offset);
 
-/* The objects that the calling thread is giving to a Triton kernel, if any. */
-size_t python_triton_arguments(uintptr_t *objects, size_t most);
+/* What the calling thread is giving to a Triton kernel. */
+enum { MOST_TRITON_OBJECTS = 96, MOST_TRITON_EXTENTS = 3 };
+struct triton_launch {
+    uintptr_t objects[MOST_TRITON_OBJECTS]; /* All but the integers. */
+    size_t count;
+    /* The last integers of one of Inductor's kernels, which are the lengths of its loops. */
+    int64_t extents[MOST_TRITON_EXTENTS];
+    size_t extent_count;
+};
+
+/* False if it is launching none. */
+bool python_triton_launch(struct triton_launch *launch);

@@ -47,14 +47,13 @@ static enum hook_state bind(void *library, const char **detail) {
         SYMBOL(since_1_13, "_ZN2at27getStepCallbacksUnlessEmptyENS_11RecordScopeE"),
         {NULL, 0}};
     struct error error;
-#ifdef __x86_64__
     *detail = "this release of PyTorch";
-#else
-    *detail = "PyTorch on this kind of CPU";
-    library = NULL;
-#endif
     if (!library || !library_bind(library, symbols, &pytorch, &error))
         return HOOK_UNSUPPORTED;
+    if (!convention_adapt()) {
+        *detail = "PyTorch on this kind of CPU";
+        return HOOK_UNSUPPORTED;
+    }
     return find_words() ? HOOK_ATTACHED : HOOK_FAILED;
 }
 

@@ -89,7 +89,12 @@ static void *start_operator(void **context, const void *function) {
 
 static bool is_product(const char *name) {
     return text_ends(name, "mm") || strstr(name, "mm_") || strstr(name, "conv") ||
-           strstr(name, "attention");
+           strstr(name, "attention") || strstr(name, "_rnn");
+}
+
+/* Other operators' numbers do not change their work, and would make each call seem new. */
+static bool needs_numbers(const char *name) {
+    return is_product(name) || strstr(name, "index_fill") || text_is(name, "triton");
 }
 
 /* An input may be gone by now, so only its address is used. */
@@ -102,15 +107,18 @@ static void end_operator(const void *function, UNUSED void *context) {
     const struct open_operator *ended = &thread.open[depth - 1];
     if (ended->launches > 0) {
         struct values outputs = free_values();
-        char text[VALUES_TEXT_SIZE] = "";
+        const char *name = pytorch.name(function);
         values_copy_outputs(function, &outputs, room_after(outputs));
         if (ended->new_place) {
+            char text[2 * VALUES_TEXT_SIZE] = "";
             values_describe(outputs,
                             (struct description){.inputs = &ended->inputs, .device = device}, text);
+            if (needs_numbers(name))
+                schema_add_names(function, text, sizeof text);
             sink_put_text((struct record){.correlation = ended->new_place, .kind = RECORD_OUTPUTS},
                           text);
         }
-        values_remember(outputs, is_product(pytorch.name(function)));
+        values_remember(outputs, is_product(name));
     }
     thread.depth = depth - 1;
     if (thread.depth == 0)
@@ -147,7 +155,7 @@ static uint32_t first_launch_of(const char *name, struct open_operator *open, ui
     char text[2 * VALUES_TEXT_SIZE];
     bool is_new = false;
     values_describe(open->inputs,
-                    (struct description){.with_numbers = is_product(name), .device = device},
+                    (struct description){.with_numbers = needs_numbers(name), .device = device},
                     inputs);
     values_remember(open->inputs, false);
     TEXT_SET(text, "%s\n%s", name, inputs);
@@ -158,16 +166,18 @@ static uint32_t first_launch_of(const char *name, struct open_operator *open, ui
     return open->first_place;
 }
 
-/* A function with no namespace is one of Python's, around other operators. */
+/* A function with no namespace is one of Python's, around other operators. A custom operator may
+ * launch several Triton kernels, and each one's own arguments say more than the operator's. */
 static uint32_t place_in_operator(uint32_t place) {
     struct open_operator *open = thread.depth > 0 ? &thread.open[thread.depth - 1] : NULL;
     const char *name = open && open->spell == spell ? pytorch.name(open->function) : "";
-    if (!open || !strstr(name, "::")) {
+    if (!text_starts(name, "aten::")) {
         struct open_operator kernel = {.inputs = free_values()};
-        return values_of_triton(&kernel.inputs, room_after(kernel.inputs))
-                   ? first_launch_of("triton", &kernel, place)
-                   : 0;
+        if (values_of_triton(&kernel.inputs, room_after(kernel.inputs)))
+            return first_launch_of("triton", &kernel, place);
     }
+    if (!open || !strstr(name, "::"))
+        return 0;
     if (open->launches++ == 0)
         return first_launch_of(name, open, place);
     return place_with(open->first_place, "", &(bool){false});

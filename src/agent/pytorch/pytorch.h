@@ -1,4 +1,4 @@
-/* What the tracer knows of PyTorch's C++ interface, from release 1.13 on x86-64. */
+/* What the tracer knows of PyTorch's C++ interface, from release 1.13. */
 #pragma once
 
 #include "agent/runtime/peek.h"
@@ -6,7 +6,8 @@
 
 enum { SCOPE_OPERATOR = 0, SCOPE_BACKWARD = 1, SCOPE_USER = 7 };
 
-/* at::RecordFunctionCallback. The start returns an object, which x86-64 passes as an argument. */
+/* at::RecordFunctionCallback. The start returns an object, whose address is its first argument
+ * here: see convention.c. */
 struct observer {
     void *(*start)(void **context, const void *function);
     void (*end)(const void *function, void *context);
@@ -38,6 +39,9 @@ static inline uint64_t word_of(uintptr_t object, size_t word) {
     return peek_word(PEEK_HELD, object + word * sizeof(uint64_t));
 }
 
+/* Fits `pytorch` to this CPU's calling convention, once it is bound. False if that is not known. */
+bool convention_adapt(void);
+
 /* Each tests its hook with observers of the calling thread alone, and then observes all threads. */
 void autograd_attach(void *library);
 void operators_attach(void *library);
@@ -47,7 +51,7 @@ void autograd_note_operator(bool starts);
 
 /* One of an operator's arguments or results. A list's items follow it. */
 struct value {
-    enum { VALUE_OTHER, VALUE_TENSOR, VALUE_NUMBER, VALUE_TENSORS } kind;
+    enum { VALUE_OTHER, VALUE_TENSOR, VALUE_NUMBER, VALUE_TENSORS, VALUE_SPARSE } kind;
     uint32_t items;
     uint64_t payload; /* The number, or the address of the tensor's implementation. */
 };
@@ -78,6 +82,9 @@ struct description {
     int32_t device;
 };
 void values_describe(struct values values, struct description how, char text[VALUES_TEXT_SIZE]);
+
+/* Adds a line with the names of a running operator's inputs, if it has a schema. */
+void schema_add_names(const void *function, char *text, size_t size);
 
 /* The calling thread's latest operator has used these. A product ends a chain of operators. */
 void values_remember(struct values values, bool by_product);

@@ -29,7 +29,7 @@ static struct shim {
     int (*strides)(const void *tensor, int64_t **strides);
     bool (*is_tensors)(const struct ivalue *value);
     bool (*is_optional_tensors)(const struct ivalue *value);
-    const uintptr_t *plain_table;
+    const uintptr_t *plain_table, *coordinates_table, *compressed_table;
     void *since_2_3;
 } shim;
 
@@ -50,6 +50,8 @@ bool values_attach(void *library) {
         SYMBOL(is_tensors, "_ZNK3c106IValue12isTensorListEv"),
         SYMBOL(is_optional_tensors, "_ZNK3c106IValue20isOptionalTensorListEv"),
         SYMBOL(plain_table, "_ZTVN3c1010TensorImplE"),
+        SYMBOL(coordinates_table, "_ZTVN2at16SparseTensorImplE"),
+        SYMBOL(compressed_table, "_ZTVN2at19SparseCsrTensorImplE"),
         SYMBOL(since_2_3, "aoti_torch_get_numel"),
         {NULL, 0}};
     struct error error;
@@ -61,11 +63,22 @@ static bool is_plain(uint64_t table) {
     return table == (uintptr_t)(shim.plain_table + 2);
 }
 
+/* How many plain tensors a sparse one is made of, with its values last; 0 for any other. */
+static int sparse_parts(uint64_t table) {
+    return table == (uintptr_t)(shim.coordinates_table + 2)  ? 2
+           : table == (uintptr_t)(shim.compressed_table + 2) ? 3
+                                                             : 0;
+}
+
 /* The tag of a truth value differs between releases, but nothing else has so small a payload. */
 static struct value value_of(const struct ivalue *from) {
-    if (from->tag == TAG_TENSOR)
-        return (struct value){is_plain(word_of(from->payload, 0)) ? VALUE_TENSOR : VALUE_OTHER, 0,
-                              from->payload};
+    if (from->tag == TAG_TENSOR) {
+        const uint64_t table = word_of(from->payload, 0);
+        return (struct value){.kind = is_plain(table)       ? VALUE_TENSOR
+                                      : sparse_parts(table) ? VALUE_SPARSE
+                                                            : VALUE_OTHER,
+                              .payload = from->payload};
+    }
     const bool is_number = from->tag == TAG_INT || (from->tag > TAG_INT && from->payload <= 1);
     return (struct value){is_number ? VALUE_NUMBER : VALUE_OTHER, 0, from->payload};
 }
@@ -108,22 +121,31 @@ void values_copy_outputs(const void *function, struct values *to, size_t room) {
         copy(first, end, to, room);
 }
 
+/* Whether a word that may be anything is the address of a plain tensor. */
+static bool leads_to_tensor(uint64_t word) {
+    enum { LEAST_ADDRESS = 1 << 16 };
+    return word > LEAST_ADDRESS && is_plain(peek_word(PEEK_FOREIGN, word));
+}
+
 /* A tensor's Python object has its implementation in one of two words, by the release. */
 bool values_of_triton(struct values *to, size_t room) {
-    enum { FIRST_WORD = 2, WORDS = 4, MOST_ARGUMENTS = 96, LEAST_ADDRESS = 1 << 16 };
-    uintptr_t objects[MOST_ARGUMENTS];
-    const size_t count = python_triton_arguments(objects, MOST_ARGUMENTS);
-    for (size_t i = 0; i < count && to->count < room; i++) {
-        uint64_t words[WORDS];
-        uint64_t table = 0;
-        if (!peek(PEEK_FOREIGN, words, objects[i], sizeof words))
-            continue;
-        for (int k = FIRST_WORD; k < WORDS && !is_plain(table); k++)
-            if (words[k] > LEAST_ADDRESS && peek(PEEK_FOREIGN, &table, words[k], sizeof table) &&
-                is_plain(table))
-                to->at[to->count++] = (struct value){VALUE_TENSOR, 0, words[k]};
-    }
-    return to->count > 0;
+    enum { FIRST_WORD = 2, LAST_WORD = 3 };
+    struct triton_launch launch;
+    if (!python_triton_launch(&launch))
+        return false;
+    for (size_t i = 0; i < launch.count && to->count < room; i++)
+        for (size_t word = FIRST_WORD; word <= LAST_WORD; word++) {
+            const uint64_t address = word_of(launch.objects[i], word);
+            if (leads_to_tensor(address)) {
+                to->at[to->count++] = (struct value){.kind = VALUE_TENSOR, .payload = address};
+                break;
+            }
+        }
+    const bool has_tensors = to->count > 0;
+    for (size_t i = launch.extent_count; i-- > 0 && to->count < room;)
+        to->at[to->count++] =
+            (struct value){.kind = VALUE_NUMBER, .payload = (uint64_t)launch.extents[i]};
+    return has_tensors;
 }
 
 struct tensor {
@@ -206,19 +228,60 @@ static void add_tensor(char *text, const struct tensor *tensor) {
         add_axes(text, "{}", tensor->strides, tensor->rank);
 }
 
-static void add_list(char *text, const struct value *list, int32_t device) {
-    struct tensor tensor;
-    int32_t type = -1;
+static bool has_same_shape(const struct tensor *a, const struct tensor *b) {
+    return a->rank == b->rank &&
+           memcmp(a->sizes, b->sizes, (size_t)a->rank * sizeof *a->sizes) == 0;
+}
+
+static void add_list(char *text, const struct value *list, struct description how) {
+    struct tensor first;
+    struct tensor later;
+    int64_t count = 0;
     int64_t elements = 0;
-    for (const struct value *item = list + 1; item <= list + list->items; item++)
-        if (read_tensor(item, device, &tensor)) {
-            type = type < 0 ? tensor.type : type;
-            elements += elements_of(&tensor);
+    bool stacks = how.with_numbers;
+    for (const struct value *item = list + 1; item <= list + list->items; item++) {
+        struct tensor *tensor = count == 0 ? &first : &later;
+        if (read_tensor(item, how.device, tensor)) {
+            count++;
+            elements += elements_of(tensor);
+            stacks = stacks && tensor->rank == 2 && has_same_shape(tensor, &first);
         }
-    if (type < 0)
+    }
+    if (count == 0) {
         ADD("-");
+        return;
+    }
+    ADD("t%d", first.type);
+    if (stacks)
+        add_axes(text, "[]", (int64_t[]){count, first.sizes[0], first.sizes[1]}, 3);
     else
-        ADD("t%d[%lld]", type, (long long)elements);
+        add_axes(text, "[]", &elements, 1);
+}
+
+/* Its parts are its first fields that are tensors. They follow those of a plain tensor, whose size
+ * differs between releases. */
+static void add_sparse(char *text, const struct value *sparse, int32_t device) {
+    enum { FIRST_WORD = 16, LAST_WORD = 40, TYPE_INT32 = 3 };
+    struct tensor part;
+    int64_t index_bytes = 0;
+    peek_doubt(sparse->payload, LAST_WORD * sizeof(uint64_t));
+    int left = word_of(sparse->payload, REFERENCES_WORD) != 0
+                   ? sparse_parts(word_of(sparse->payload, 0))
+                   : 0;
+    for (size_t word = FIRST_WORD; left > 0 && word < LAST_WORD; word++) {
+        const struct value field = {.kind = VALUE_TENSOR,
+                                    .payload = word_of(sparse->payload, word)};
+        if (!leads_to_tensor(field.payload))
+            continue;
+        if (!read_tensor(&field, device, &part))
+            break;
+        if (--left == 0) {
+            ADD("t%d[%lld]+%lld", part.type, (long long)elements_of(&part), (long long)index_bytes);
+            return;
+        }
+        index_bytes += elements_of(&part) * (part.type == TYPE_INT32 ? 4 : 8);
+    }
+    ADD("-");
 }
 
 void values_describe(struct values values, struct description how, char text[VALUES_TEXT_SIZE]) {
@@ -235,7 +298,9 @@ void values_describe(struct values values, struct description how, char text[VAL
             if (same >= 0)
                 ADD("=%d", same);
         } else if (value->kind == VALUE_TENSORS) {
-            add_list(text, value, how.device);
+            add_list(text, value, how);
+        } else if (value->kind == VALUE_SPARSE) {
+            add_sparse(text, value, how.device);
         } else if (how.with_numbers && value->kind == VALUE_NUMBER) {
             ADD("%lld", (long long)value->payload);
         } else {

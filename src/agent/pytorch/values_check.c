@@ -6,12 +6,17 @@
 
 enum { MOST_VALUES = 16, FLOAT = 6, DOUBLE = 7 };
 
-/* A result that is an object is written through the first argument. */
+/* Room for a result that is a C++ object. It is too large for registers, so C passes its address
+ * just as C++ does, on any CPU. */
+struct object {
+    uint64_t words[3];
+};
+
 struct makers {
     int (*empty)(int64_t rank, const int64_t *sizes, const int64_t *strides, int32_t type,
                  int32_t device, int32_t index, uint64_t **tensor);
-    void (*transpose)(uint64_t *result, const uint64_t *tensor, int64_t first, int64_t second);
-    void (*broadcast)(uint64_t result[3], const uint64_t *tensors, size_t count);
+    struct object (*transpose)(const uint64_t *tensor, int64_t first, int64_t second);
+    struct object (*broadcast)(const uint64_t *tensors, size_t count);
 };
 
 static struct {
@@ -54,7 +59,7 @@ bool values_are_read_rightly(void *library) {
     static const char EXPECTED[] = "aten::transpose(t6[2,3] 0 1) t6[3,2]{1,3}; "
                                    "aten::transpose(t6[2,3]^ -1 0) t6[3,2]{1,3}; "
                                    "aten::transpose(t7[2,3] 1 1) t7[2,3]; "
-                                   "aten::broadcast_tensors(t6[12]) t6[12]; ";
+                                   "aten::broadcast_tensors(t6[2,2,3]) t6[12]; ";
     static const struct symbol symbols[] = {
         SYMBOL(empty, "aoti_torch_empty_strided"),
         SYMBOL(transpose, "_ZN2at4_ops13transpose_int4callERKNS_6TensorEll"),
@@ -66,17 +71,16 @@ bool values_are_read_rightly(void *library) {
     struct error error;
     uint64_t *narrow = NULL;
     uint64_t *wide = NULL;
-    uint64_t result[3];
     if (!library_bind(library, symbols, &make, &error) ||
         make.empty(2, sizes, strides, FLOAT, DEVICE_CPU, -1, &narrow) != 0 ||
         make.empty(2, sizes, strides, DOUBLE, DEVICE_CPU, -1, &wide) != 0)
         return false;
     const uint64_t observer = pytorch.observe_this_thread(
         (struct observer){start, end, 1, {[SCOPE_OPERATOR] = true}, .needs = {true, true}});
-    make.transpose(result, narrow, 0, 1);
-    make.transpose(result, narrow, -1, 0);
-    make.transpose(result, wide, 1, 1);
-    make.broadcast(result, (const uint64_t[]){*narrow, *wide}, 2);
+    make.transpose(narrow, 0, 1);
+    make.transpose(narrow, -1, 0);
+    make.transpose(wide, 1, 1);
+    make.broadcast((const uint64_t[]){*narrow, *wide}, 2);
     pytorch.stop_observing(observer);
     return text_is(heard.text, EXPECTED);
 }

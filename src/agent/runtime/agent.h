@@ -63,3 +63,6 @@ void libraries_look(void);
 /* Keeps cuBLAS's log on while the window is open, until there is enough of it. */
 void products_limit(void);
 void products_start(const char *cublas_path);
+
+/* Once CuPy is loaded. */
+void arrays_start(void);

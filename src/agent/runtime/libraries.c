@@ -117,6 +117,8 @@ void libraries_look(void) {
     const char *pytorch = libraries_find("/libtorch_cpu.so");
     if (cublas)
         products_start(cublas);
+    if (libraries_find("/cupy/"))
+        arrays_start();
     if (pytorch)
         pytorch_attach(pytorch);
 }

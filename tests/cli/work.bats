@@ -1,0 +1,54 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # The tests quote jq, and bats sets stderr.
+load common
+load traced
+
+# each KERNEL KEY VALUE: each of that kernel's launches has this many flops or bytes.
+each() {
+    result "[.profile.kernels[] | select((.full_name // .name) == \"$1\") | (.$2 // 0) / .launches] | length == 1 and (.[0] - ($3) | fabs) < 0.5"
+}
+
+operators_have_their_work() {
+    not_sanitized
+    needs_pytorch "$1"
+    traces --record kept "$PYTHON" "$TRACED/work.py" every_release
+    grep -qa 'query key value cum_seq_q cum_seq_k max_q' kept
+    each causal flops '4 * 2 * 4 * 64 * 256 * 257 / 2'
+    each packed flops '4 * 4 * 4 * 64 * 256 * 256'
+    each coo flops '2 * 512 * 32'
+    each coo bytes '512 * (4 + 16) + 2 * 4 * 512 * 32'
+    each csr bytes '512 * (4 + 16) + 8 + 2 * 4 * 512 * 32'
+    each lstm flops '2 * 80 * 256 * (32 + 64)'
+    each bags bytes '4 * 16 * (200 + 10) + 8 * (200 + 10)'
+    each fft flops 0
+    each fft bytes '2 * 4 * 4096'
+    traces "$PYTHON" "$TRACED/work.py" triton
+    each triton_2 bytes 6000
+    each triton_3 bytes 6000
+    each in_operator bytes 6000
+}
+
+@test "operators and Triton kernels have their work, in the newest PyTorch" { operators_have_their_work 3.12; }
+@test "operators and Triton kernels have their work, in the oldest PyTorch" { operators_have_their_work 3.11; }
+
+@test "windows, experts and lists of matmuls have their FLOPs" {
+    not_sanitized
+    needs_pytorch
+    traces "$PYTHON" "$TRACED/work.py" newest_release
+    each window flops '4 * 4 * 64 * (4096 * 256 - 255 * 256 / 2)'
+    each experts flops '2 * 512 * 64 * 128'
+    each listed flops '2 * 3 * 32 * 64 * 16'
+}
+
+@test "CuPy's kernels have the bytes of their arrays" {
+    needs_tracer
+    mkdir cupy
+    cp "$FAKE_CUPTI" cupy/libcuda.so.1
+    traces python3 "$TRACED/work.py" cupy "$PWD/cupy/libcuda.so.1"
+    each cupy_add__float32_float32_float32 bytes '4 * 4096 * (2 * 4096 + 1)'
+    each cupy_multiply__float32_float_float32 flops '4096 * 4096'
+    each cupy_sum bytes '4 * 4096 * 4096 + 1'
+    each mandelbrot bytes '8 * 4096 * 4096'
+    each mandelbrot flops 0
+    each not_cupys bytes 0
+}
