@@ -31,6 +31,10 @@ void *memory_uncleared(size_t bytes) {
     return or_exit(malloc(bytes ? bytes : 1));
 }
 
+void *memory_copy(const void *items, size_t bytes) {
+    return bytes > 0 ? memcpy(memory_uncleared(bytes), items, bytes) : NULL;
+}
+
 void *memory_grow(void *items, size_t count, size_t item_bytes) {
     const bool full = (count & (count - 1)) == 0;
     return or_exit(full ? realloc(items, (count ? 2 * count : 1) * item_bytes) : items);

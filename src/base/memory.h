@@ -16,6 +16,10 @@ void *memory_new(size_t bytes) __attribute__((returns_nonnull, malloc));
 /* The same, for a large buffer of which little may be used. */
 void *memory_uncleared(size_t bytes) __attribute__((returns_nonnull, malloc));
 
+/* The same, as a copy of an array that will not grow. It is NULL if there are no items. */
+void *memory_copy(const void *items, size_t bytes);
+#define COPY_OF(items, count) memory_copy(items, (size_t)(count) * sizeof *(items))
+
 /* Makes room for item `count` of an array that starts as NULL and grows one item at a time. The new
  * item is not zeroed. It ends the process likewise. */
 void *memory_grow(void *items, size_t count, size_t item_bytes) __attribute__((returns_nonnull));

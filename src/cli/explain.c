@@ -7,17 +7,17 @@
 
 static void add_run(struct result *result, const struct device *device, const char *variant,
                     double time_s, struct prediction prediction) {
-    struct run *run = result_add_run(result, device->id, variant);
-    run->source = known(time_s) ? SOURCE_TYPED : SOURCE_PREDICTED;
-    run->time_s = time_s;
-    run->predicted_s = prediction.time_s;
-    run->predicted_phases = prediction.phases;
+    struct variant_run *tried = result_add_run(result, device->id, variant);
+    tried->source = known(time_s) ? SOURCE_TYPED : SOURCE_PREDICTED;
+    tried->time_s = time_s;
+    tried->predicted_s = prediction.time_s;
+    tried->predicted_phases = prediction.phases;
 }
 
 static void add_runs(const struct region *region, double cpu_s, const struct hardware *hardware,
                      struct result *result) {
     const struct prediction unknown = {.time_s = NAN};
-    const struct job *job = region->kernel_count > 0 ? &region->kernels[0].job : NULL;
+    const struct job *job = region->kernel_count > 0 ? region->kernels->job : NULL;
     struct job timed = job ? *job : (struct job){0};
     timed.work.narrowed = result->work.narrowed;
     if (region->kernel_only)
@@ -30,21 +30,20 @@ static void add_runs(const struct region *region, double cpu_s, const struct har
 
 /* The flags are checked before the hardware is looked for, which may take a measurement. */
 static bool judge(struct setup *setup, struct error *error) {
-    struct observation observation = observation_of("job");
-    bool ok =
-        typed_job_read(setup->options, false, &observation, error) && setup_hardware(setup, error);
+    struct run run = run_of("job");
+    bool ok = typed_job_read(setup->options, false, &run, error) && setup_hardware(setup, error);
     if (ok && setup->hardware.gpu.integrated) {
-        observation_free(&observation);
-        observation = observation_of("job");
-        ok = typed_job_read(setup->options, true, &observation, error);
+        run_free(&run);
+        run = run_of("job");
+        ok = typed_job_read(setup->options, true, &run, error);
     }
     if (ok) {
-        struct result *result = results_add(&setup->results, observation.name);
-        diagnose(&observation, &setup->hardware, result);
-        add_runs(observation.regions, observation.cpu.time_s, &setup->hardware, result);
+        struct result *result = results_add(&setup->results, run.name);
+        diagnose_job(&run, &setup->hardware, result);
+        add_runs(&run.rest, run.cpu.time_s, &setup->hardware, result);
         result_note(result, "%s", setup->stand_in);
     }
-    observation_free(&observation);
+    run_free(&run);
     return ok;
 }
 

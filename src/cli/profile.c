@@ -39,15 +39,15 @@ static bool profile(struct inputs *inputs, struct output *output, double limit_s
     const struct program_request request = {
         options->operands, content_form(options) == FORM_TEXT ? STREAMS_OURS : STREAMS_QUIET,
         limit_s, options->values[FLAG_NO_ISOLATION] != NULL, valgrind_install_command(&system)};
-    struct observation observation = observation_of(command_of(options));
+    struct run run = run_of(command_of(options));
     output->gives_way = true;
-    const bool ran = cpu_program_observe(&request, &observation, ending, error);
+    const bool ran = cpu_program_observe(&request, &run, ending, error);
     if (ran) {
-        diagnose_cpu_program(&observation, &setup->hardware, &setup->results);
+        diagnose(&run, &setup->hardware, &setup->results);
         if (setup->results.results->gpu.name[0])
             result_note(setup->results.results, "%s", setup->stand_in);
     }
-    observation_free(&observation);
+    run_free(&run);
     if (!ran || inputs_deliver(inputs, output, error))
         return ran;
     /* The program's own failure is the one that is passed on. */

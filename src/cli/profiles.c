@@ -54,22 +54,20 @@ static bool find_gpu(struct inputs *inputs, struct wanted wanted, struct device 
 
 /* The costs and roofs of another GPU make no finding more than possible. */
 static bool warn_of_mismatch(const struct inputs *inputs, const struct device *gpu,
-                             struct observation *observation) {
-    if (!observation->gpu_name[0] || lookup_is_named(gpu, observation->gpu_name) ||
-        text_is(gpu->origin, "typed"))
+                             struct run *run) {
+    if (!run->gpu_name[0] || lookup_is_named(gpu, run->gpu_name) || text_is(gpu->origin, "typed"))
         return false;
     if (!lookup_given(inputs, (struct wanted){true, ""}, false)) {
-        observation_note(observation,
-                         "The %s is judged against the %s, which is the nearest that is known.",
-                         observation->gpu_name, gpu->name);
+        run_note(run, "The %s is judged against the %s, which is the nearest that is known.",
+                 run->gpu_name, gpu->name);
         return false;
     }
     const char *warning =
         string_of("this was recorded on the %s, which is not known, and is judged against the %s "
                   "that was asked for",
-                  observation->gpu_name, gpu->name);
+                  run->gpu_name, gpu->name);
     notice("warning: %s", warning);
-    observation_note(observation, "Warning: %s.", warning);
+    run_note(run, "Warning: %s.", warning);
     return true;
 }
 
@@ -80,17 +78,16 @@ static void measure_first(struct inputs *inputs, const char *gpu_name) {
         notice("this machine could not be measured: %s", error.text);
 }
 
-static void take_live(struct inputs *inputs, const struct live_run *live,
-                      struct observation *observation) {
+static void take_live(struct inputs *inputs, const struct live_run *live, struct run *run) {
     struct error unknown;
-    if (live->may_measure && observation->profile.streams > 0)
-        measure_first(inputs, observation->gpu_name);
+    if (live->may_measure && run->streams > 0)
+        measure_first(inputs, run->gpu_name);
     if (live->cpu_s == 0)
         return;
-    observation->cpu.time_s = live->cpu_s;
-    observation->profile.cpu_cores = live->cpu_cores;
+    run->cpu.time_s = live->cpu_s;
+    run->cpu_cores = live->cpu_cores;
     if (setup_survey(inputs->setup, &unknown))
-        observation->cpu.threads = inputs->setup->topology.team.threads;
+        run->cpu.threads = inputs->setup->topology.team.threads;
 }
 
 /* The recorded GPU's roofs are measured ones as a rule, so another's are too where they are known.
@@ -104,27 +101,26 @@ static bool take_other_gpu(struct inputs *inputs, const struct device *asked, st
     return hardware_complete(other, error) || within(error, "%s", asked->name);
 }
 
-static bool judge_recording(struct inputs *inputs, struct observation *observation,
-                            struct error *error) {
+static bool judge_recording(struct inputs *inputs, struct run *run, struct error *error) {
     struct results *results = &inputs->setup->results;
     struct hardware *hardware = &inputs->setup->hardware;
     struct device *gpu = &hardware->gpu;
     const struct device *other = NULL;
     const bool found =
-        observation->profile.streams > 0 &&
-        find_gpu(inputs, (struct wanted){true, observation->gpu_name, ""}, gpu, &other);
+        run->streams > 0 && find_gpu(inputs, (struct wanted){true, run->gpu_name, ""}, gpu, &other);
     hardware->other_gpu.name[0] = '\0';
-    if (other && found && observation->profile.region_count == 0)
+    if (other && found && run->region_count == 0)
         notice("no loop was found, so there is no step to predict on the %s", other->name);
     else if (other && found && !take_other_gpu(inputs, other, &hardware->other_gpu, error))
         return false;
     if (!found && !(catalogue_find("gpu", ANY_GPU, gpu, error) && hardware_complete(gpu, error)))
         return false;
-    hardware->gpu_is_guess = !found || warn_of_mismatch(inputs, gpu, observation);
-    struct result *result = results_add(results, observation->name);
+    hardware->gpu_is_guess = !found || warn_of_mismatch(inputs, gpu, run);
+    const int first = results->count;
     hardware->gpu_is_stand_in = !found;
-    diagnose(observation, hardware, result);
+    diagnose(run, hardware, results);
     hardware->gpu_is_stand_in = false;
+    struct result *result = &results->results[first];
     if (result->profile.kernel_count > 0 && !found)
         result_note(result,
                     "This GPU is not known, so savings use the data sheet of a %s. --machine or "
@@ -133,12 +129,12 @@ static bool judge_recording(struct inputs *inputs, struct observation *observati
     else if (result->profile.kernel_count > 0)
         result_note(result, "Predictions use the costs of %s (%s).", gpu->name,
                     source_label(gpu->source));
-    diagnose_kernels(observation, found ? hardware : NULL, results);
+
     return true;
 }
 
 static bool write_timeline(struct output *output, const struct events *events,
-                           const struct profile *profile, struct error *error) {
+                           const struct run *profile, struct error *error) {
     const struct path path = path_join(output->scratch.text, output->name);
     FILE *file = file_create(path.text, error);
     if (file)
@@ -147,9 +143,8 @@ static bool write_timeline(struct output *output, const struct events *events,
 }
 
 /* A program that has just been run still gets its report. */
-static bool check_step(const char *step, bool is_live, struct observation *observation,
-                       struct error *error) {
-    EACH(region, observation->profile.regions, observation->profile.region_count)
+static bool check_step(const char *step, bool is_live, struct run *run, struct error *error) {
+    EACH(region, run->regions, run->region_count)
         if (region->step_source == STEP_FLAG)
             return true;
     const char *fault = string_of(
@@ -162,39 +157,37 @@ static bool check_step(const char *step, bool is_live, struct observation *obser
 }
 
 /* Releases the events, which may be large, before it judges. */
-static bool add_timeline(struct inputs *inputs, struct events *events,
-                         struct observation *observation, const struct live_run *live,
-                         struct error *error) {
+static bool add_timeline(struct inputs *inputs, struct events *events, struct run *run,
+                         const struct live_run *live, struct error *error) {
     if (inputs->timeline.scratch.text[0] &&
-        write_timeline(&inputs->timeline, events, &observation->profile, &inputs->timeline_error))
+        write_timeline(&inputs->timeline, events, run, &inputs->timeline_error))
         inputs->timeline_error.status = STATUS_DONE;
     const char *step = events->step;
     events_free(events);
     *events = (struct events){0};
-    if (step && !check_step(step, live, observation, error))
+    if (step && !check_step(step, live, run, error))
         return false;
     if (live)
-        take_live(inputs, live, observation);
-    return judge_recording(inputs, observation, error);
+        take_live(inputs, live, run);
+    return judge_recording(inputs, run, error);
 }
 
 bool profiles_add_timeline(struct inputs *inputs, timeline_reader *read, const char *const *paths,
                            int count, const struct live_run *live, struct error *error) {
-    struct observation observation = observation_of("");
+    struct run run = run_of("");
     struct events events = {.step = inputs->setup->options->values[FLAG_STEP]};
-    const bool ok = read(paths, count, &events, &observation, error) &&
-                    add_timeline(inputs, &events, &observation, live, error);
+    const bool ok = read(paths, count, &events, &run, error) &&
+                    add_timeline(inputs, &events, &run, live, error);
     events_free(&events);
-    observation_free(&observation);
+    run_free(&run);
     return ok;
 }
 
 /* Where the GPU is not known, the causes are weighed on one that has the DRAM that the export
  * shows. */
-static bool stand_in_for(const struct observation *observation, struct device *gpu) {
-    const struct kernel *kernel = observation->regions->kernels;
-    const double dram =
-        work_bytes(&kernel->job.work) * kernel->launches / kernel->time_s / kernel->peaks.dram;
+static bool stand_in_for(const struct run *run, struct device *gpu) {
+    const struct kernel *kernel = run->rest.kernels;
+    const double dram = kernel->bytes / kernel->time_s / kernel->listed.peaks.dram;
     struct error absent;
     if (!catalogue_find("gpu", ANY_GPU, gpu, &absent) || !hardware_complete(gpu, &absent))
         return false;
@@ -204,10 +197,10 @@ static bool stand_in_for(const struct observation *observation, struct device *g
     return true;
 }
 
-static void judge_counters(struct inputs *inputs, struct observation *observation) {
+static void judge_counters(struct inputs *inputs, struct run *run) {
     struct hardware *hardware = &inputs->setup->hardware;
-    const char *architecture = observation->gpu_architecture;
-    const struct wanted wanted = {true, observation->gpu_name, architecture};
+    const char *architecture = run->gpu_architecture;
+    const struct wanted wanted = {true, run->gpu_name, architecture};
     const struct device *gpu = &hardware->gpu;
     const struct device *other = NULL;
     const bool found = find_gpu(inputs, wanted, &hardware->gpu, &other);
@@ -215,49 +208,46 @@ static void judge_counters(struct inputs *inputs, struct observation *observatio
         notice("this was recorded on the %s, so it is judged against that GPU and not %s%s",
                wanted.name, text_is(other->origin, "typed") ? "" : "the ", other->name);
     const bool guessed = found && !wanted.name[0] && !lookup_given(inputs, wanted, true);
-    const bool mismatched = found && warn_of_mismatch(inputs, gpu, observation);
+    const bool mismatched = found && warn_of_mismatch(inputs, gpu, run);
     const bool differs = found && !mismatched && architecture[0] && gpu->architecture[0] &&
                          !text_is(architecture, gpu->architecture);
     if (!found)
-        observation_note(observation,
-                         "No roofs are known for its GPU. --machine or --gpu-model gives them.");
+        run_note(run, "No roofs are known for its GPU. --machine or --gpu-model gives them.");
     else if (guessed)
-        observation_note(observation,
-                         "The export does not name its GPU. These roofs are of one with the same "
-                         "architecture, %s; --machine or --gpu-model gives the right ones.",
-                         architecture);
+        run_note(run,
+                 "The export does not name its GPU. These roofs are of one with the same "
+                 "architecture, %s; --machine or --gpu-model gives the right ones.",
+                 architecture);
     else if (differs)
-        observation_note(observation,
-                         "The export is from an %s GPU, and these roofs are of an %s one.",
-                         architecture, gpu->architecture);
+        run_note(run, "The export is from an %s GPU, and these roofs are of an %s one.",
+                 architecture, gpu->architecture);
     hardware->gpu_is_guess = !found || guessed || differs || mismatched;
     hardware->gpu_is_stand_in = !found;
-    diagnose_kernels(observation,
-                     found || stand_in_for(observation, &hardware->gpu) ? hardware : NULL,
-                     &inputs->setup->results);
+    diagnose(run, found || stand_in_for(run, &hardware->gpu) ? hardware : NULL,
+             &inputs->setup->results);
     hardware->gpu_is_stand_in = false;
 }
 
 bool profiles_add_counters(struct inputs *inputs, const char *text, struct error *error) {
-    struct observation observation = observation_of("");
-    const bool ok = ncu_read(text, &observation, error);
+    struct run run = run_of("");
+    const bool ok = ncu_read(text, &run, error);
     if (ok)
-        judge_counters(inputs, &observation);
-    observation_free(&observation);
+        judge_counters(inputs, &run);
+    run_free(&run);
     return ok;
 }
 
 bool profiles_add_stats(struct inputs *inputs, const char *name, const char *text,
                         struct error *error) {
-    struct observation observation = observation_of(text_is_utf8(name) ? name : "a profile");
+    struct run run = run_of(text_is_utf8(name) ? name : "a profile");
     struct events events = {.step = inputs->setup->options->values[FLAG_STEP]};
-    bool ok = nsys_stats_read(text, &events, &observation, error);
-    if (ok && observation.regions->detail == DETAIL_TIMELINE)
-        ok = add_timeline(inputs, &events, &observation, NULL, error);
+    bool ok = nsys_stats_read(text, &events, &run, error);
+    if (ok && run.kind == RUN_OF_TIMELINE)
+        ok = add_timeline(inputs, &events, &run, NULL, error);
     else if (ok)
-        diagnose_kernels(&observation, NULL, &inputs->setup->results);
+        diagnose(&run, NULL, &inputs->setup->results);
     events_free(&events);
-    observation_free(&observation);
+    run_free(&run);
     return ok;
 }
 
@@ -317,17 +307,19 @@ static void place_points(struct inputs *inputs, const struct region *region,
     bool found = false;
     EACH(kernel, region->kernels, region->kernel_count) {
         struct result *result = &results[kernel - region->kernels];
-        const char *name = kernel->device ? kernel->device : kernel->job.work.unit ? "gpu" : NULL;
+        const char *name = kernel->listed.device ? kernel->listed.device
+                           : kernel->unit        ? "gpu"
+                                                 : NULL;
         if (!name || (++*map_at(&named, (uintptr_t)name, 0) && named.count > MOST_DEVICES))
             continue;
         device->id[0] = (char)(name == latest ? device->id[0] : '\0');
         if (name != latest)
             found = find_device(inputs, name, device) ||
-                    (!kernel->device && find_device(inputs, "cpu", device));
+                    (!kernel->listed.device && find_device(inputs, "cpu", device));
         latest = name;
         if (found) {
             diagnose_point_on(device, result);
-        } else if (kernel->device) {
+        } else if (kernel->listed.device) {
             TEXT_SET(result->point.device, "%s", device->id);
             result_note(result, "No roofs are known for '%s'. --machine or --gpu-model gives them.",
                         name);
@@ -340,15 +332,15 @@ static void place_points(struct inputs *inputs, const struct region *region,
 bool profiles_add_points(struct inputs *inputs, const char *text, bool is_table,
                          struct error *error) {
     struct results *results = &inputs->setup->results;
-    struct observation observation = observation_of("");
+    struct run run = run_of("");
     const int first = results->count;
-    const bool ok = is_table ? points_read_as(text, inputs->setup->options->values[FLAG_COLUMNS],
-                                              &observation, error)
-                             : point_parse(text, &observation, error);
+    const bool ok =
+        is_table ? points_read_as(text, inputs->setup->options->values[FLAG_COLUMNS], &run, error)
+                 : point_parse(text, &run, error);
     if (ok) {
-        diagnose_kernels(&observation, NULL, results);
-        place_points(inputs, observation.regions, results->results + first);
+        diagnose(&run, NULL, results);
+        place_points(inputs, &run.rest, results->results + first);
     }
-    observation_free(&observation);
+    run_free(&run);
     return ok;
 }

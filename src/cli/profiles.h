@@ -11,7 +11,7 @@ struct live_run {
 };
 
 typedef bool timeline_reader(const char *const *paths, int count, struct events *events,
-                             struct observation *observation, struct error *error);
+                             struct run *run, struct error *error);
 
 /* The files are of one job. `live` is NULL for those that were kept. */
 bool profiles_add_timeline(struct inputs *inputs, timeline_reader *read, const char *const *paths,

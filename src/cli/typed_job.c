@@ -33,16 +33,16 @@ static bool check_combinations(const struct options *options, struct error *erro
            refuse(error, "--timed says what --gpu-time covers, and that is missing");
 }
 
-static bool read_operation(const struct options *options, struct job *job,
-                           struct observation *observation, struct error *error) {
+static bool read_operation(const struct options *options, struct job *job, struct run *run,
+                           struct error *error) {
     struct problem problem;
     const char *assumed = NULL;
     if (!typed_problem_read(options, &problem, error))
         return false;
     *job = operation_job(&problem, &assumed);
-    observation->name = operation_ids[problem.operation];
+    run->name = operation_ids[problem.operation];
     if (!options->values[FLAG_BYTES] || problem.operation == OP_COPY)
-        observation_note(observation, "Assumed: %s.", assumed);
+        run_note(run, "Assumed: %s.", assumed);
     if (problem.operation == OP_COPY && !options->values[FLAG_SIZE] &&
         !options->values[FLAG_SHAPE]) {
         job->work.size = job->work.items = NAN;
@@ -52,8 +52,8 @@ static bool read_operation(const struct options *options, struct job *job,
 }
 
 /* Figures that are given directly replace those of the operation. */
-static bool read_amounts(const struct options *options, struct job *job,
-                         struct observation *observation, struct error *error) {
+static bool read_amounts(const struct options *options, struct job *job, struct run *run,
+                         struct error *error) {
     struct work *work = &job->work;
     const bool from_operation = work->source == WORK_FORMULA;
     double bytes = NAN;
@@ -76,9 +76,9 @@ static bool read_amounts(const struct options *options, struct job *job,
         from_gpu = known_or(from_gpu, 0);
     } else if (!from_operation && !known(bytes)) {
         bytes = known_or(to_gpu, 0) + known_or(from_gpu, 0);
-        observation_note(observation, "Assumed: %s. --bytes says otherwise.",
-                         copies_given ? "the kernel moves just the bytes that are copied"
-                                      : "no data is moved");
+        run_note(run, "Assumed: %s. --bytes says otherwise.",
+                 copies_given ? "the kernel moves just the bytes that are copied"
+                              : "no data is moved");
     }
     if (known(bytes)) {
         const double copied = known_or(to_gpu, 0) + known_or(from_gpu, 0);
@@ -106,7 +106,7 @@ static void keep_resident(struct job *job) {
 }
 
 static bool read_calls(const struct options *options, bool shares_memory, struct job *job,
-                       struct observation *observation, struct error *error) {
+                       struct run *run, struct error *error) {
     double launches = NAN;
     double copies = NAN;
     if (!option_number(options, FLAG_REPEAT, COUNT_RULE, &job->repeats, error) ||
@@ -141,11 +141,11 @@ static bool read_calls(const struct options *options, bool shares_memory, struct
     job->copies_out =
         job->from_gpu_bytes > 0 ? fmax(1, known_or(copies - job->copies_in, job->copies_out)) : 0;
     if (bytes > 0 && !job->work.routine.copies_only)
-        observation_note(observation,
-                         "Assumed: %s is copied to the GPU and %s back, once, from %s memory. "
-                         "--resident says that nothing is.",
-                         show_bytes(job->to_gpu_bytes).text, show_bytes(job->from_gpu_bytes).text,
-                         job->pinned ? "pinned" : "pageable");
+        run_note(run,
+                 "Assumed: %s is copied to the GPU and %s back, once, from %s memory. "
+                 "--resident says that nothing is.",
+                 show_bytes(job->to_gpu_bytes).text, show_bytes(job->from_gpu_bytes).text,
+                 job->pinned ? "pinned" : "pageable");
     return true;
 }
 
@@ -172,56 +172,54 @@ static bool read_time(const struct options *options, enum flag flag, double toke
     return ok || within(error, "%s", flag_name(flag).text);
 }
 
-static bool read_times(const struct options *options, double tokens, struct region *region,
-                       struct observation *observation, struct error *error) {
+static bool read_times(const struct options *options, double tokens, struct run *run,
+                       struct error *error) {
     static const char *const scopes[] = {"total", "kernel", NULL};
     int scope = 0;
     bool cpu_rate = false;
+    struct region *region = &run->rest;
     region->warm = options->values[FLAG_WARM];
     const bool ok =
-        read_time(options, FLAG_CPU_TIME, tokens, &observation->cpu.time_s, &cpu_rate, error) &&
+        read_time(options, FLAG_CPU_TIME, tokens, &run->cpu.time_s, &cpu_rate, error) &&
         read_time(options, FLAG_GPU_TIME, tokens, &region->time_s, &region->warm, error) &&
         option_choice(options, FLAG_TIMED, scopes, &scope, error);
     region->kernel_only = scope == 1;
     return ok;
 }
 
-static void note_defaults(const struct options *options, const struct work *work,
-                          struct observation *observation) {
+static void note_defaults(const struct options *options, const struct work *work, struct run *run) {
     if (!options->values[FLAG_DTYPE] && !(work->routine.copies_only && !known(work->size)))
-        observation_note(observation, "Assumed: the %s is %s. --dtype says otherwise.",
-                         work->routine.tokens > 0 ? "arithmetic" : "data",
-                         dtypes[work->dtype].label);
+        run_note(run, "Assumed: the %s is %s. --dtype says otherwise.",
+                 work->routine.tokens > 0 ? "arithmetic" : "data", dtypes[work->dtype].label);
     if (work->dtype == DTYPE_I32 || work->dtype == DTYPE_U8)
-        observation_note(observation, "Assumed: integer operations run at the FP32 rate.");
+        run_note(run, "Assumed: integer operations run at the FP32 rate.");
     if (work->arithmetic_unknown)
-        observation_note(observation,
-                         "Assumed: the arithmetic is light, since it is not known. `roofline run` "
-                         "counts a loop's work and times it on both devices.");
+        run_note(run, "Assumed: the arithmetic is light, since it is not known. `roofline run` "
+                      "counts a loop's work and times it on both devices.");
 }
 
-bool typed_job_read(const struct options *options, bool shares_memory,
-                    struct observation *observation, struct error *error) {
+bool typed_job_read(const struct options *options, bool shares_memory, struct run *run,
+                    struct error *error) {
     const char *const *given = options->values;
     int dtype = DTYPE_F32;
     if (!check_combinations(options, error) || !option_dtype(options, &dtype, error))
         return false;
     if (!typed_problem_given(options) && !given[FLAG_FLOPS] && !given[FLAG_BYTES] &&
-        !given[FLAG_TO_GPU] && !given[FLAG_FROM_GPU])
-        return read_times(options, 0,
-                          observation_add_region(observation, DETAIL_TOTAL, SOURCE_TYPED),
-                          observation, error) &&
+        !given[FLAG_TO_GPU] && !given[FLAG_FROM_GPU]) {
+        run_set_job(run, NULL, SOURCE_TYPED);
+        return read_times(options, 0, run, error) &&
                ((given[FLAG_CPU_TIME] && given[FLAG_GPU_TIME]) ||
                 refuse(error,
                        "say what the work is, with --op and -n or with --bytes or --flops, or give "
                        "both --cpu-time and --gpu-time; see `roofline explain --help`"));
+    }
     struct job job = job_of(&(struct work){WORK_TYPED, (enum dtype)dtype, NAN, NAN, true,
                                            .splits = true, .flops_power = 1, .bytes_power = 1});
-    if ((typed_problem_given(options) && !read_operation(options, &job, observation, error)) ||
-        !read_amounts(options, &job, observation, error) ||
-        !read_calls(options, shares_memory, &job, observation, error))
+    if ((typed_problem_given(options) && !read_operation(options, &job, run, error)) ||
+        !read_amounts(options, &job, run, error) ||
+        !read_calls(options, shares_memory, &job, run, error))
         return false;
-    note_defaults(options, &job.work, observation);
-    return read_times(options, job.repeats * job.work.routine.tokens,
-                      observation_add_job(observation, &job, SOURCE_TYPED), observation, error);
+    note_defaults(options, &job.work, run);
+    run_set_job(run, &job, SOURCE_TYPED);
+    return read_times(options, job.repeats * job.work.routine.tokens, run, error);
 }

@@ -1,16 +1,16 @@
-/* Turns the flags of `explain` into an observation. */
+/* Turns the flags of `explain` into a run. */
 #pragma once
 
 #include "cli/options.h"
-#include "core/observation.h"
+#include "core/run.h"
 #include "source/typed/operation.h"
 
 extern const struct number_rule COUNT_RULE, BYTES_RULE;
 
-/* Fills in an observation that has nothing yet, with a note for each thing that had to be assumed.
+/* Fills in a run that has nothing yet, with a note for each thing that had to be assumed.
  * With `shares_memory`, nothing is copied whatever the flags say. */
-bool typed_job_read(const struct options *options, bool shares_memory,
-                    struct observation *observation, struct error *error);
+bool typed_job_read(const struct options *options, bool shares_memory, struct run *run,
+                    struct error *error);
 
 /* Whether the flags describe an operation, and not only amounts. */
 bool typed_problem_given(const struct options *options);

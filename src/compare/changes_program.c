@@ -19,21 +19,22 @@ static const double REGROUPED = 2;
 static const double LEAST_OF_REGION = 0.01;
 static const double LEAST_OF_KERNEL = 0.05;
 
-static const struct region_total *region_of(struct scope scope) {
+static const struct region *region_of(struct scope scope) {
     return scope.region >= 0 ? &scope.result->profile.regions[scope.region] : NULL;
 }
 
 /* Results of the first format have only short names, and no region for any kernel. */
-static double time_in(struct scope scope, const struct kernel_total *kernel) {
+static double time_in(struct scope scope, const struct kernel *kernel) {
     if (scope.region == -1)
         return kernel->time_s;
-    return kernel->region == scope.region ? kernel->step_s * region_of(scope)->steps / scope.steps
-                                          : 0;
+    return kernel->sum.region == scope.region
+               ? kernel->sum.step_s * region_of(scope)->steps / scope.steps
+               : 0;
 }
 
 static void add_kernels(struct change *change, struct map *indices, struct scope scope,
                         bool is_after) {
-    const struct profile *profile = &scope.result->profile;
+    const struct run *profile = &scope.result->profile;
     EACH(kernel, profile->kernels, profile->kernel_count) {
         const char *full_name = has_text(kernel->full_name) ? kernel->full_name : kernel->name;
         if (time_in(scope, kernel) == 0)
@@ -130,9 +131,9 @@ static void pair_regions(const struct result *before, const struct result *after
 static double threads_in_step(struct scope scope) {
     double threads = 0;
     EACH(kernel, scope.result->profile.kernels, scope.result->profile.kernel_count)
-        if (kernel->region == scope.region && kernel->time_s > 0)
-            threads += kernel->blocks * kernel->block_threads * kernel->launches * kernel->step_s /
-                       kernel->time_s;
+        if (kernel->sum.region == scope.region && kernel->time_s > 0)
+            threads += kernel->blocks * kernel->block_threads * kernel->launches *
+                       kernel->sum.step_s / kernel->time_s;
     return threads;
 }
 
@@ -149,7 +150,7 @@ static struct stages stages_in(struct scope scope) {
     struct stages stages = {0};
     for (int stage = 0; scope.region != ABSENT && stage < STAGES; stage++)
         stages.s[stage] = region_of(scope) ? region_of(scope)->stages.s[stage] / scope.steps
-                                           : profile_stage_s(&scope.result->profile, stage);
+                                           : run_stage_s(&scope.result->profile, stage);
     return stages;
 }
 
@@ -219,8 +220,8 @@ static void add_whole_run(const struct result *before, const struct result *afte
 
 void changes_of_programs(const struct result *before, const struct result *after,
                          struct changes *changes) {
-    const struct profile *old = &before->profile;
-    const struct profile *now = &after->profile;
+    const struct run *old = &before->profile;
+    const struct run *now = &after->profile;
     int *partners = memory_new((size_t)old->region_count * sizeof *partners);
     bool *taken = memory_new((size_t)now->region_count);
     double paired_s = 0;

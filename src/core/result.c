@@ -42,7 +42,7 @@ void result_free(struct result *result) {
                            result->parameter_sweep.points};
     for (int i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]);
-    profile_free(&result->profile);
+    run_free(&result->profile);
 }
 
 struct result *results_add(struct results *results, const char *name) {
@@ -60,9 +60,9 @@ void results_keep(struct results *results, int count) {
     }
 }
 
-struct run *result_add_run(struct result *result, const char *device, const char *variant) {
-    struct run *run = APPEND(result->runs, result->run_count);
-    *run = (struct run){.source = SOURCE_PREDICTED};
+struct variant_run *result_add_run(struct result *result, const char *device, const char *variant) {
+    struct variant_run *run = APPEND(result->runs, result->run_count);
+    *run = (struct variant_run){.source = SOURCE_PREDICTED};
     run->time_s = run->predicted_s = run->spread = run->flops = run->bytes = run->error =
         run->value = NAN;
     TEXT_SET(run->device, "%s", device);
@@ -92,7 +92,7 @@ void result_take_point_notes(struct result *all, const struct result *results, i
     map_free(&taken);
 }
 
-const struct run *result_run(const struct result *result, const char *variant) {
+const struct variant_run *result_run(const struct result *result, const char *variant) {
     for (int i = 0; i < result->run_count; i++)
         if (text_is(result->runs[i].variant, variant))
             return &result->runs[i];
@@ -119,9 +119,9 @@ const struct fix *result_fix(const struct result *result, const char *id) {
     return NULL;
 }
 
-const struct region_total *result_region_by_rank(const struct result *result, int rank) {
-    const struct profile *profile = &result->profile;
-    const struct region_total *leader = NULL;
+const struct region *result_region_by_rank(const struct result *result, int rank) {
+    const struct run *profile = &result->profile;
+    const struct region *leader = NULL;
     EACH(finding, result->findings, result->finding_count)
         if (!leader && !finding->once && finding->region >= 0 &&
             finding->region < profile->region_count)
@@ -164,7 +164,7 @@ double sweep_intensity(const struct sweep *sweep, double at) {
     return (1 - along) * below->flops / below->bytes + along * above->flops / above->bytes;
 }
 
-double run_time_s(const struct run *run) {
+double variant_time_s(const struct variant_run *run) {
     return known_or(run->time_s, run->predicted_s);
 }
 

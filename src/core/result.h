@@ -6,7 +6,7 @@
 #include "base/strings.h"
 #include "core/facts.h"
 #include "core/job.h"
-#include "core/profile.h"
+#include "core/run.h"
 
 enum winner { WINNER_NONE, WINNER_CPU, WINNER_GPU, WINNER_TIE, WINNERS };
 extern const char *const winner_ids[WINNERS + 1];
@@ -15,7 +15,7 @@ enum confidence { CERTAIN, LIKELY, POSSIBLE, CONFIDENCES };
 extern const char *const confidence_ids[CONFIDENCES + 1];
 
 /* One way of running the job, on one device. */
-struct run {
+struct variant_run {
     char device[16];
     char variant[ID_SIZE];
     char about[NAME_SIZE];
@@ -33,13 +33,17 @@ struct run {
     char note[SENTENCE_SIZE];
 };
 
+/* Whether a finding about one kernel also holds for a whole of several, and by which device's time
+ * that is decided. */
+enum finding_scope { SCOPE_OWN, SCOPE_GPU_CODE, SCOPE_CPU_CODE };
+
 struct finding {
     const char *id;
     enum confidence confidence;
     bool voids; /* It sets a figure aside. */
     bool leads; /* It comes before those that are ranked by their saving. */
     bool once;  /* Of a traced program: it is paid once, however long the run. */
-    int region; /* In the profile's regions; -1 for none. */
+    int region; /* In the run's loops; -1 for none. */
     double saves_s;
     double least_saved_s, most_saved_s; /* Both 0 unless the saving is only known to be between. */
     struct facts facts;
@@ -50,6 +54,7 @@ struct finding {
     double step_after_s, least_step_after_s, most_step_after_s;
 
     /* These are not saved. */
+    enum finding_scope scope;
     bool is_minor; /* Its cause is too small to name, unless replay finds more in it. */
     double rank_s; /* What it is ranked by, if that is not its saving; or NAN. */
 };
@@ -113,10 +118,6 @@ struct standing {
     const char *text;
 };
 
-struct note {
-    const char *text;
-};
-
 /* A kernel as it ran, with nothing of how it would run elsewhere. What is not known is 0. */
 struct point {
     char device[16];    /* Empty if that is not known either. */
@@ -172,14 +173,14 @@ struct result {
     const char *resized; /* Why n is less than the workload asks for. */
     const char *skipped; /* Why it could not be run; nothing but the name is then set. */
     int run_count, finding_count, fix_count, step_count, note_count;
-    struct run *runs;
+    struct variant_run *runs;
     struct finding *findings;
     struct fix *fixes;
     struct step *steps;
     struct note *notes; /* What was assumed, and what was not checked. */
     struct sweep size_sweep, parameter_sweep;
     struct point point;
-    struct profile profile;
+    struct run profile; /* The outline of its run, with what the diagnosis has added. */
     struct porting porting;
 };
 
@@ -223,7 +224,7 @@ struct result *results_add(struct results *results, const char *name);
 void results_keep(struct results *results, int count);
 
 /* A run with nothing but its names. Adding one may move the others. */
-struct run *result_add_run(struct result *result, const char *device, const char *variant);
+struct variant_run *result_add_run(struct result *result, const char *device, const char *variant);
 void result_note(struct result *result, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
@@ -231,7 +232,7 @@ void result_note(struct result *result, const char *format, ...)
 void result_take_point_notes(struct result *all, const struct result *results, int count);
 
 /* These give NULL for one that is absent. */
-const struct run *result_run(const struct result *result, const char *variant);
+const struct variant_run *result_run(const struct result *result, const char *variant);
 const struct finding *result_finding(const struct result *result, const char *id);
 
 /* What keeps a point from its roof; NULL if nothing does. */
@@ -240,7 +241,7 @@ const struct fix *result_fix(const struct result *result, const char *id);
 
 /* The regions in the order that they matter: that of the first finding that recurs, and then the
  * longest. NULL past the last. */
-const struct region_total *result_region_by_rank(const struct result *result, int rank);
+const struct region *result_region_by_rank(const struct result *result, int rank);
 
 /* "matmul, n = 4,096 float", or only its name if it has no size. */
 const char *show_result_title(const struct result *result);
@@ -252,7 +253,7 @@ const char *show_standing(const struct result *result);
 double sweep_intensity(const struct sweep *sweep, double at);
 
 /* What was measured, or else what was predicted. */
-double run_time_s(const struct run *run);
+double variant_time_s(const struct variant_run *run);
 
 /* Times closer than their uncertainty are a tie, and a prediction is less certain. */
 enum winner winner_of(double cpu_s, double gpu_s, bool predicted);

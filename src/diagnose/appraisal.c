@@ -16,10 +16,11 @@ static const double UNFUSED_SHARE = 0.5;
 /* Atomics that all meet in a few lines take about this long each. */
 static const double CROWDED_ATOMIC_S = 0.25e-9;
 
-static double footprint_of(const struct function *function, const struct cpu_program *program) {
-    const double cached = fmin(function->l1_bytes / function->launches, program->cache_bytes);
-    return fmax(LINE_BYTES, fmin(program->peak_bytes,
-                                 fmax(work_bytes(&function->work) / function->launches, cached)));
+static double footprint_of(const struct kernel *function, const struct cpu_program *program) {
+    const double cached = fmin(function->cpu->l1_bytes / function->launches, program->cache_bytes);
+    return fmax(LINE_BYTES,
+                fmin(program->peak_bytes,
+                     fmax(work_bytes(&function->cpu->work) / function->launches, cached)));
 }
 
 /* A line that is updated in place is written back while the next ones are read, so its bytes take
@@ -82,16 +83,16 @@ static void find_roofs(struct appraisal *appraisal, const struct cpu_program *pr
  * for each that it reads. The threads miss L1 as the CPU did. */
 static void guess_threads(const struct appraisal *appraisal, struct work *work) {
     enum { FEWEST_STORED = 1000 };
-    const struct function *function = appraisal->function;
+    const struct kernel *function = appraisal->function;
     const double element_bytes = dtypes[work->dtype].bytes;
-    const double stored = function->stored_bytes / function->launches / element_bytes;
-    const double lanes = fmax(1, function->vector_bits / 8 / element_bytes);
+    const double stored = function->cpu->stored_bytes / function->launches / element_bytes;
+    const double lanes = fmax(1, function->cpu->vector_bits / 8 / element_bytes);
     work->items = fmin(stored >= FEWEST_STORED ? stored : (double)INFINITY,
                        fmax(FEWEST_STORED, appraisal->footprint_bytes / element_bytes));
-    work->visits = function->l1_read_bytes / LINE_BYTES / function->launches;
+    work->visits = function->cpu->l1_read_bytes / LINE_BYTES / function->launches;
     work->unfused_flops = UNFUSED_SHARE * work_flops(work);
     work->warps =
-        (struct warps){.instructions = lanes * function->instructions / function->launches,
+        (struct warps){.instructions = lanes * function->cpu->instructions / function->launches,
                        .accesses = fmax(work->visits, work->requested_bytes / element_bytes),
                        .heaviest = 1};
 }
@@ -111,7 +112,7 @@ static double uncoalesced_s(const struct appraisal *appraisal, const struct devi
 
 static void predict_port(struct appraisal *appraisal, const struct cpu_program *program,
                          const struct device *gpu) {
-    const struct function *function = appraisal->function;
+    const struct kernel *function = appraisal->function;
     struct job job = job_of(&appraisal->work);
     job.work.flops_power = job.work.bytes_power = 1;
     job = job_scaled(&job, 1 / function->launches);
@@ -125,7 +126,7 @@ static void predict_port(struct appraisal *appraisal, const struct cpu_program *
     }
     if (job.work.matrix_product)
         work_make_ideal(&job.work);
-    else if (!function->library)
+    else if (!function->cpu->library)
         guess_threads(appraisal, &job.work);
     /* The program's other data pushes this function's out of the cache between its calls. */
     if (appraisal->footprint_bytes >= program->cache_bytes)
@@ -137,10 +138,10 @@ static void predict_port(struct appraisal *appraisal, const struct cpu_program *
     job.from_gpu_bytes = appraisal->footprint_bytes * written_share;
     job.copies_in = job.copies_out = 1;
     const double copies_s = fmax(0, predict_gpu(gpu, &job).time_s - resident.time_s);
-    const double kernels_s =
-        function->launches * resident.time_s +
-        fmax(0, function->barriers - function->launches) * known_or(device_value(gpu, "launch"), 0);
-    const double atomics_s = (function->atomics + function->locks) * CROWDED_ATOMIC_S;
+    const double kernels_s = function->launches * resident.time_s +
+                             fmax(0, function->cpu->barriers - function->launches) *
+                                 known_or(device_value(gpu, "launch"), 0);
+    const double atomics_s = (function->cpu->atomics + function->cpu->locks) * CROWDED_ATOMIC_S;
     appraisal->copy_once_s = copies_s;
     appraisal->resident = (struct estimate){
         fmax(kernels_s, atomics_s), LUCKY_FACTOR * kernels_s,
@@ -152,66 +153,70 @@ static void predict_port(struct appraisal *appraisal, const struct cpu_program *
 }
 
 /* An author who has made some loops parallel had a reason to leave the others. */
-static bool has_own_threads(const struct cpu_program *program) {
-    EACH(function, program->functions, program->function_count)
-        if (!function->library && !function->is_runtime &&
-            (function->is_parallel || function->busy_threads > 1.5))
+static bool has_own_threads(const struct region *all) {
+    EACH(function, all->kernels, all->kernel_count)
+        if (!function->cpu->library && !function->cpu->is_runtime &&
+            (function->cpu->is_parallel || function->cpu->busy_threads > 1.5))
             return true;
     return false;
 }
 
 /* Threads that wait for a long critical section sleep, so its sign is that only one is at work. A
  * lock for each thread's part of a sum is too rare to be the cause of that. */
-static double lost_to_locks_s(const struct function *function, const struct cpu_program *program,
+static double lost_to_locks_s(const struct kernel *function, const struct cpu_program *program,
                               const struct device *cpu) {
     static const double ONE_THREAD = 1.3;
     enum { MANY_LOCKS = 8 };
     const double threads = fmin(program->started_threads, cpu->threads);
-    const bool take_turns = function->is_parallel && function->busy_threads < ONE_THREAD &&
-                            function->locks > MANY_LOCKS * threads * function->calls;
-    return fmax(function->lock_s, take_turns ? function->time_s * (1 - 1 / threads) : 0);
+    const bool take_turns = function->cpu->is_parallel &&
+                            function->cpu->busy_threads < ONE_THREAD &&
+                            function->cpu->locks > MANY_LOCKS * threads * function->cpu->calls;
+    return fmax(function->cpu->lock_s, take_turns ? function->time_s * (1 - 1 / threads) : 0);
 }
 
-struct appraisal appraise(const struct function *function, const struct cpu_program *program,
+struct appraisal appraise(const struct kernel *function, const struct run *run,
                           const struct hardware *hardware) {
+    const struct cpu_program *program = &run->cpu_program;
     struct appraisal appraisal = {
-        function, function->work, .time_share = function->time_s / program->wall_s,
-        .threads =
-            function->threads < hardware->cpu.threads ? function->threads : hardware->cpu.threads,
-        .is_parallel = function->is_parallel || function->is_in_region || function->threads > 1};
+        function, function->cpu->work, .time_share = function->time_s / program->wall_s,
+        .threads = function->cpu->threads < hardware->cpu.threads ? function->cpu->threads
+                                                                  : hardware->cpu.threads,
+        .is_parallel = function->cpu->is_parallel || function->cpu->is_in_region ||
+                       function->cpu->threads > 1};
     struct work *work = &appraisal.work;
     work->size = work->items = NAN;
-    if (function->coverage == COUNTED_NONE)
+    if (function->cpu->coverage == COUNTED_NONE)
         return appraisal;
     appraisal.footprint_bytes = footprint_of(function, program);
     const double touched_bytes = appraisal.footprint_bytes * function->launches;
     if (work_bytes(work) < 0.99 * touched_bytes) {
-        work->read_bytes = fmax(LINE_BYTES, fmin(function->l1_read_bytes, touched_bytes));
-        work->written_bytes = fmin(function->stored_bytes, touched_bytes);
+        work->read_bytes = fmax(LINE_BYTES, fmin(function->cpu->l1_read_bytes, touched_bytes));
+        work->written_bytes = fmin(function->cpu->stored_bytes, touched_bytes);
     }
-    if (function->coverage != COUNTED_WHOLE)
+    if (function->cpu->coverage != COUNTED_WHOLE)
         return appraisal;
     /* NumPy's arithmetic is element by element. */
     appraisal.is_parallel =
         appraisal.is_parallel || work->matrix_product ||
-        (function->library && text_starts(function->library, "_multiarray_umath") &&
+        (function->cpu->library && text_starts(function->cpu->library, "_multiarray_umath") &&
          work_flops(work) > 0);
-    appraisal.may_move = !function->is_runtime &&
-                         (function->library ? work_flops(work) > 0
-                                            : appraisal.is_parallel || !has_own_threads(program));
+    appraisal.may_move =
+        !function->cpu->is_runtime &&
+        (function->cpu->library ? work_flops(work) > 0
+                                : appraisal.is_parallel || !has_own_threads(&run->rest));
     appraisal.locked_s = lost_to_locks_s(function, program, &hardware->cpu);
     /* What its locks guard may have to stay in order. */
     appraisal.is_parallel =
         appraisal.is_parallel && appraisal.locked_s < NOTABLE_IN_FUNCTION * function->time_s;
     find_roofs(&appraisal, program, &hardware->cpu);
-    if (!function->is_runtime)
+    if (!function->cpu->is_runtime)
         predict_port(&appraisal, program, &hardware->gpu);
     return appraisal;
 }
 
 bool appraisal_passes_roof(const struct appraisal *appraisal) {
-    static const double PAST_ROOF = 1.25;
-    return appraisal->roof_s > PAST_ROOF * appraisal->function->time_s;
+    static const double SAMPLING_ERROR = 1.25;
+    return appraisal->roof_s > SAMPLING_ERROR * appraisal->function->time_s;
 }
 
 const char *show_share_of_roof(const struct appraisal *appraisal, const char *limit) {

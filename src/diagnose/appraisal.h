@@ -1,11 +1,11 @@
 /* A function of a CPU program against the CPU's roofs, and what it would take on the GPU. */
 #pragma once
 
-#include "core/observation.h"
+#include "core/result.h"
 #include "predict/hardware.h"
 
 struct appraisal {
-    const struct function *function;
+    const struct kernel *function;
     struct work work;       /* With no fewer bytes than each of its calls must touch. */
     double footprint_bytes; /* Of one call. */
     int threads;            /* Those that it used, of the ones that the CPU has. */
@@ -30,5 +30,5 @@ bool appraisal_passes_roof(const struct appraisal *appraisal);
 /* "80% of the DRAM roof for 2 threads", and what that roof is. `limit` is its name. */
 const char *show_share_of_roof(const struct appraisal *appraisal, const char *limit);
 
-struct appraisal appraise(const struct function *function, const struct cpu_program *program,
+struct appraisal appraise(const struct kernel *function, const struct run *run,
                           const struct hardware *hardware);

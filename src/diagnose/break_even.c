@@ -28,7 +28,7 @@ static struct scaling scaling_of(const struct breakdown *breakdown) {
     if (job_copied_bytes(&scaling.job) > 0)
         scaling.copy_factor = phases_copies_s(&breakdown->phases) /
                               phases_copies_s(&breakdown->on_gpu.prediction.phases);
-    scaling.tuned = breakdown->region->source == SOURCE_TYPED &&
+    scaling.tuned = breakdown->run->source == SOURCE_TYPED &&
                     !(is_carried(scaling.cpu_factor) &&
                       is_carried(breakdown->on_gpu.time_s / breakdown->on_gpu.prediction.time_s));
     if (scaling.tuned)

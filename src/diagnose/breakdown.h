@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "core/observation.h"
+#include "core/result.h"
 #include "diagnose/appraisal.h"
 #include "predict/hardware.h"
 #include "predict/predict.h"
@@ -27,13 +27,14 @@ enum known_part {
     FACT_JOB = 4,        /* All of the work, and so predictions for both devices. */
     FACT_BASELINE = 8,   /* The CPU's time, taken or predicted. */
     FACT_FAULTS = 16,    /* How a program's launches ended. */
-    FACT_GROUPS = 32,    /* Kernels, with what is known of their operations. */
+    FACT_GROUPS = 32,    /* Kernels with their roofs, and what is known of their operators. */
     FACT_PEAKS = 64,     /* In place of a kernel's roof, a profiler's shares of the peaks. */
     FACT_INSIDES = 128,  /* The same kernels or a job's own, with what is known of their insides. */
     FACT_PROGRAM = 256,  /* How a CPU program ended. */
     FACT_FUNCTION = 512, /* One of its functions' time and threads. */
     FACT_COUNTS = 1024,  /* That function's work. */
     FACT_PLAN = 2048,    /* A region's other findings, once replay has weighed them. */
+    FACT_SCHEDULE = 4096, /* A timeline that can be replayed. */
 };
 
 /* What time that the model cannot account for may be. */
@@ -83,7 +84,7 @@ struct timing {
 };
 
 struct breakdown {
-    const struct observation *observation;
+    const struct run *run;
     const struct region *region;
     const struct hardware *hardware;
     const struct device *cpu, *gpu;
@@ -100,19 +101,21 @@ struct breakdown {
     bool kernel_alone; /* That time was taken, and has no copies in it. */
     double overhead_s; /* What a healthy run would spend in that time beside the roof's. */
 
-    /* With FACT_USES or FACT_INSIDES: */
-    const struct launch_group *groups;
+    /* With FACT_GROUPS or FACT_INSIDES: */
+    const struct kernel *groups;
     int group_count;
     double overlap; /* Their time over that in which any of them ran, if it is more than 1. */
 
-    /* With a timeline: the region's recorded time over that of an unchanged replay. */
-    double replay_correction;
+    /* With FACT_SCHEDULE: */
+    struct kernel *placed;    /* A copy of all of the region's kernels, with their roofs. */
+    double step_bytes;        /* That those move before they come back to the same data. */
+    double replay_correction; /* The region's recorded time over that of an unchanged replay. */
 
     /* With FACT_FUNCTION: */
     const struct appraisal *appraisal;
 
     /* With FACT_JOB: */
-    struct launch_group own_group;
+    struct kernel own_group;
     struct kernel_metrics own_metrics;
     struct phases phases;     /* Of the GPU; they add up to its time. */
     bool void_without_copies; /* That time would be possible for the kernels alone. */
@@ -121,16 +124,24 @@ struct breakdown {
     int prime_suspect;        /* One that leaves no room for the others, or -1. */
 };
 
-/* Each starts from a breakdown that has its observation, region and hardware. */
+/* One that holds no facts yet. The four functions after it each fill it for one kind of source. */
+static inline struct breakdown breakdown_start(const struct run *run, const struct region *region,
+                                               const struct hardware *hardware) {
+    return (struct breakdown){.run = run,
+                              .region = region,
+                              .hardware = hardware,
+                              .cpu = &hardware->cpu,
+                              .gpu = &hardware->gpu,
+                              .prime_suspect = -1};
+}
 void breakdown_of_job(struct breakdown *breakdown);
-void breakdown_of_timeline(struct breakdown *breakdown);
 void breakdown_of_times(struct breakdown *breakdown); /* A total, with no work. */
 void breakdown_of_kernel(struct breakdown *breakdown, const struct kernel *kernel);
+void breakdown_of_timeline(struct breakdown *breakdown); /* Release its `placed` with free(). */
 
-/* Of a timeline's region; 1 for anything else. */
+/* Of a loop; 1 for anything else. */
 static inline double breakdown_steps(const struct breakdown *breakdown) {
-    const int index = breakdown->region->index;
-    return index >= 0 ? breakdown->observation->profile.regions[index].steps : 1;
+    return region_is_loop(breakdown->region) ? breakdown->region->steps : 1;
 }
 
 /* Fills in the suspicions about the unexplained time, beside the `predicted` phases. */

@@ -60,7 +60,7 @@ static struct phases divide(struct breakdown *breakdown, double time_s,
         phases.s[PHASE_LAUNCH] *= looped_launches_s(job, predicted) > 0 ? dearer : 1;
         phases.s[PHASE_COPY_IN] *= looped_copies_s(job, predicted) > 0 ? dearer : 1;
         phases.s[PHASE_COPY_OUT] *= looped_copies_s(job, predicted) > 0 ? dearer : 1;
-    } else if (breakdown->region->source == SOURCE_TYPED) {
+    } else if (breakdown->run->source == SOURCE_TYPED) {
         phases.s[PHASE_UNEXPLAINED] = breakdown->costs.unexplained_s = missing_s;
         suspects_match(breakdown, predicted);
     } else { /* What we ran ourselves has no copies or launches that we do not know of. */
@@ -102,7 +102,7 @@ static void take_measured_phases(struct breakdown *breakdown, const struct phase
         fmin(both_s, fmax(alone_s - launches_s, alone_s * predicted[PHASE_KERNEL] /
                                                     (predicted[PHASE_KERNEL] + launches_s)));
     s[PHASE_LAUNCH] = both_s - s[PHASE_KERNEL];
-    breakdown->costs.source = breakdown->region->source;
+    breakdown->costs.source = breakdown->run->source;
     time_kernel(breakdown, alone_s, alone);
 }
 
@@ -196,18 +196,13 @@ static void look_inside(struct breakdown *breakdown) {
             warps->instructions / WARP_THREADS / (1 - warps->idle_share);
         counts[COUNT_DIVERGENT_BRANCHES] = warps->idle_share > 0;
     }
-    struct launch_group *group = &breakdown->own_group;
-    *group = (struct launch_group){"The kernel",
-                                   .total = -1,
-                                   .follows = -1,
-                                   .launches = repeats,
-                                   .time_s = time_s,
-                                   .metrics = &breakdown->own_metrics,
-                                   .flops = repeats * work_flops(work),
-                                   .bytes = repeats * work_bytes(work),
-                                   .unit = precision_ids[work_precision(work)]};
-    place_group(group, breakdown->gpu, 0);
-    group->roof_s = fmin(time_s, breakdown->roof.time_s);
+    struct kernel *group = &breakdown->own_group;
+    *group = kernel_named("The kernel", breakdown->run->source);
+    kernel_set_launches(group, repeats, time_s / repeats, work_flops(work), work_bytes(work));
+    group->written_bytes = repeats * work->written_bytes;
+    group->unit = precision_ids[work_precision(work)];
+    group->metrics = &breakdown->own_metrics;
+    kernel_place(group, breakdown->gpu, 0);
     breakdown->groups = group;
     breakdown->group_count = 1;
     breakdown->facts |= FACT_INSIDES;
@@ -226,7 +221,7 @@ static void open_kernel(struct breakdown *breakdown, const struct kernel *kernel
                         bool trusted) {
     struct job *job = &breakdown->job;
     breakdown->kernel = kernel;
-    *job = kernel->job;
+    *job = kernel_job(kernel);
     breakdown->on_gpu = check(breakdown->gpu, job, time_s, trusted);
     job->work.narrowed =
         !breakdown->on_gpu.is_void && roof_needs_narrowing(breakdown->gpu, job, time_s);
@@ -243,7 +238,7 @@ void breakdown_of_kernel(struct breakdown *breakdown, const struct kernel *kerne
 void breakdown_of_job(struct breakdown *breakdown) {
     const struct region *region = breakdown->region;
     const struct job *job = &breakdown->job;
-    const bool trusted = region->source != SOURCE_TYPED;
+    const bool trusted = breakdown->run->source != SOURCE_TYPED;
     struct timing *cpu = &breakdown->on_cpu;
     struct timing *gpu = &breakdown->on_gpu;
     open_kernel(breakdown, &region->kernels[0], region->time_s, trusted);
@@ -255,8 +250,8 @@ void breakdown_of_job(struct breakdown *breakdown) {
         breakdown->job.work.narrowed = false;
         breakdown->roof = roof_of(breakdown->gpu, job);
     }
-    *cpu = check(breakdown->cpu, job, breakdown->observation->cpu.time_s, trusted);
-    cpu->prediction = predict_cpu(breakdown->cpu, &region->kernels[0].job);
+    *cpu = check(breakdown->cpu, job, breakdown->run->cpu.time_s, trusted);
+    cpu->prediction = predict_cpu(breakdown->cpu, region->kernels->job);
     cpu->time_s = cpu->is_taken ? cpu->given_s : cpu->prediction.time_s;
     gpu->prediction = predict_gpu(breakdown->gpu, job);
     struct costs *costs = &breakdown->costs;

@@ -3,6 +3,7 @@
 
 #include "diagnose/lines.h"
 #include "diagnose/losses.h"
+#include "diagnose/placement.h"
 #include "knowledge/kernel_name.h"
 #include "predict/replay.h"
 
@@ -32,10 +33,10 @@ static double take_from_host(struct breakdown *breakdown, double host_s, unsigne
 /* Before a loop, computing on the CPU is how a program makes its data. */
 static void divide_host_time(struct breakdown *breakdown) {
     const struct region *region = breakdown->region;
-    const struct profile *profile = &breakdown->observation->profile;
+    const struct run *run = breakdown->run;
     struct costs *costs = &breakdown->costs;
     const double host_s = costs->host.time_s;
-    const bool looped = region->index >= 0;
+    const bool looped = region_is_loop(region);
     const struct selection compiles = {0, BIT(ACTIVITY_COMPILING)};
     /* The layers of a first step look like a loop, and load their kernels as they go. */
     const bool recurs = looped && !region->once;
@@ -46,13 +47,10 @@ static void divide_host_time(struct breakdown *breakdown) {
     costs->launches.time_s += take_from_host(breakdown, host_s, BIT(ACTIVITY_BACKWARD));
     *(recompiles ? &costs->compiling_s : &costs->startup_s) +=
         take_from_host(breakdown, host_s, compiles.activities);
-    if (looped)
-        *(recurs ? &costs->compiling_s : &costs->startup_s) +=
-            profile->regions[region->index].stages.s[STAGE_STARTUP];
-    else
-        costs->startup_s += profile_one_time_s(profile, STAGE_STARTUP) +
-                            take_from_host(breakdown, host_s, BIT(ACTIVITY_IMPORTING));
-    if ((looped || profile->region_count == 0) &&
+    *(recurs ? &costs->compiling_s : &costs->startup_s) += region->stages.s[STAGE_STARTUP];
+    if (!looped)
+        costs->startup_s += take_from_host(breakdown, host_s, BIT(ACTIVITY_IMPORTING));
+    if (run_is_judged_by(run, region) &&
         host_s * activities_share(region, BIT(ACTIVITY_OPERATOR)) > DOMINANT * costs->host.time_s)
         costs->operators_s = take_from_host(breakdown, host_s, BIT(ACTIVITY_OPERATOR));
 }
@@ -77,7 +75,7 @@ static void cost_copies(struct breakdown *breakdown) {
 
 static void cost_narrow_kernels(struct breakdown *breakdown) {
     const struct losses losses = losses_of(breakdown, loss_to_few_threads);
-    const struct launch_group *worst = losses.worst;
+    const struct kernel *worst = losses.worst;
     breakdown->costs.narrow_s = losses.sum.time_s;
     if (worst)
         breakdown->costs.narrowest = (struct narrow_launch){.name = kernel_name_brief(worst->name),
@@ -93,54 +91,57 @@ static double exposed_share(const struct rank_total *rank) {
 /* A collective ends on all ranks together. So the slowest one's time in it is the exchange itself,
  * and whatever more the others spend there is waiting. Even shares would save the mean of that. */
 static void cost_imbalance(struct breakdown *breakdown) {
-    const struct profile *profile = &breakdown->observation->profile;
+    const struct run *run = breakdown->run;
     const struct region *region = breakdown->region;
-    const struct rank_total *slowest = profile_slowest_rank(profile);
+    const struct rank_total *slowest = run_slowest_rank(run);
     struct costs *costs = &breakdown->costs;
-    const bool is_main = region->index >= 0
-                             ? profile->regions[region->index].start_s == profile->loop_start_s
-                             : profile->region_count == 0;
-    EACH(rank, profile->ranks, slowest && is_main ? profile->rank_count : 0) {
+    const bool is_main =
+        region_is_loop(region) ? region->start_s == run->loop_start_s : run->region_count == 0;
+    EACH(rank, run->ranks, slowest && is_main ? run->rank_count : 0) {
         const double wait = fmax(0, exposed_share(rank) - exposed_share(slowest));
-        costs->imbalance_s += wait / profile->rank_count * costs->whole_s;
+        costs->imbalance_s += wait / run->rank_count * costs->whole_s;
         costs->longest_wait = fmax(costs->longest_wait, wait);
     }
 }
 
-/* Beside a loop, the kernels outside it are set-up. */
+static void place_groups(struct breakdown *breakdown) {
+    const struct region *region = breakdown->region;
+    breakdown->placed = COPY_OF(region->kernels, region->kernel_count);
+    EACH(group, region->kernels, region->kernel_count)
+        breakdown->step_bytes +=
+            group->bytes / (region_is_loop(region) ? region->steps : group->launches);
+    EACH(group, breakdown->placed, breakdown->hardware->gpu_is_stand_in ? 0 : region->kernel_count)
+        kernel_place(group, breakdown->gpu, breakdown->step_bytes);
+}
+
 static void take_groups(struct breakdown *breakdown) {
     const struct region *region = breakdown->region;
-    const struct profile *profile = &breakdown->observation->profile;
-    const double busy_s = region->index >= 0
-                              ? profile->regions[region->index].stages.s[STAGE_KERNEL]
-                              : profile_one_time_s(profile, STAGE_KERNEL);
-    if (!(busy_s > 0) || (region->index < 0 && profile->region_count > 0))
+    const double busy_s = region->stages.s[STAGE_KERNEL];
+    if (!(busy_s > 0) || !run_is_judged_by(breakdown->run, region))
         return;
     breakdown->facts |= FACT_GROUPS | FACT_INSIDES;
-    breakdown->groups = region->groups;
-    breakdown->group_count = region->group_count;
-    EACH(group, region->groups, region->group_count)
+    breakdown->groups = breakdown->placed;
+    breakdown->group_count = region->kernel_count;
+    EACH(group, region->kernels, region->kernel_count)
         breakdown->overlap += group->time_s / busy_s;
 }
 
 static void set_whole(struct breakdown *breakdown) {
     const struct region *region = breakdown->region;
-    const struct profile *profile = &breakdown->observation->profile;
-    const double *once_s = profile->once.s;
+    const struct run *run = breakdown->run;
+    const double *once_s = run->once.s;
     struct costs *costs = &breakdown->costs;
-    if (region->index >= 0) {
+    if (region_is_loop(region)) {
         costs->total_s = costs->whole_s = region->time_s;
-        costs->name = profile->regions[region->index].name;
+        costs->name = region->name;
         return;
     }
-    costs->total_s = costs->whole_s = profile->wall_s - once_s[STAGE_BEFORE] - once_s[STAGE_AFTER] -
-                                      once_s[STAGE_UNRECORDED] -
-                                      profile_stage_s(profile, STAGE_TRACING);
+    costs->total_s = costs->whole_s = run->wall_s - once_s[STAGE_BEFORE] - once_s[STAGE_AFTER] -
+                                      once_s[STAGE_UNRECORDED] - run_stage_s(run, STAGE_TRACING);
     costs->name = "the time with the GPU in use";
     /* With no loop, what people time is the copies and the kernels. */
-    if (profile->region_count == 0) {
-        costs->total_s -=
-            profile_one_time_s(profile, STAGE_STARTUP) + region->gaps[GAP_HOST].time_s;
+    if (run->region_count == 0) {
+        costs->total_s -= region->stages.s[STAGE_STARTUP] + region->gaps[GAP_HOST].time_s;
         costs->name = "the GPU's part";
     }
     if (!(costs->total_s > 0))
@@ -149,21 +150,22 @@ static void set_whole(struct breakdown *breakdown) {
 
 static void correct_replay(struct breakdown *breakdown) {
     const struct region *region = breakdown->region;
-    struct transform unchanged = transform_new(region->group_count);
+    struct transform unchanged = transform_new(region->kernel_count);
     const double replayed_s = replay_s(&region->schedule, &unchanged);
     breakdown->replay_correction =
-        region->index >= 0 && replayed_s > 0 ? region->time_s / replayed_s : 1;
+        region_is_loop(region) && replayed_s > 0 ? region->time_s / replayed_s : 1;
     transform_free(&unchanged);
 }
 
 void breakdown_of_timeline(struct breakdown *breakdown) {
     const struct region *region = breakdown->region;
-    breakdown->costs = (struct costs){.source = region->source};
-    breakdown->facts = (breakdown->observation->profile.kernel_count > 0 ? FACT_COSTS : 0) |
-                       (region->index < 0 ? FACT_FAULTS : 0);
+    breakdown->costs = (struct costs){.source = breakdown->run->source};
+    breakdown->facts = FACT_SCHEDULE | (breakdown->run->kernel_count > 0 ? FACT_COSTS : 0) |
+                       (!region_is_loop(region) ? FACT_FAULTS : 0);
     cost_gaps(breakdown);
     divide_host_time(breakdown);
     cost_copies(breakdown);
+    place_groups(breakdown);
     take_groups(breakdown);
     cost_narrow_kernels(breakdown);
     set_whole(breakdown);

@@ -1,29 +1,14 @@
-#include "diagnose/diagnose.h"
-
-#include "diagnose/findings.h"
-#include "diagnose/placement.h"
 #include "diagnose/verdict.h"
 
-void diagnose(struct observation *observation, const struct hardware *hardware,
-              struct result *result) {
-    struct breakdown breakdown = {observation,    observation->regions, hardware,
-                                  &hardware->cpu, &hardware->gpu,       .prime_suspect = -1};
-    EACH(note, observation->notes, observation->note_count)
-        result_note(result, "%s", note->text);
-    if (breakdown.region->detail == DETAIL_TIMELINE) {
-        if (!hardware->gpu_is_stand_in)
-            place_program(observation, breakdown.gpu);
-        verdict_on_program(breakdown, &observation->profile, result);
-        observation->profile = (struct profile){0};
-        return;
-    }
-    (breakdown.region->kernel_count > 0 ? breakdown_of_job : breakdown_of_times)(&breakdown);
-    verdict_open(&breakdown, result);
-    findings_detect(&breakdown, result);
-    findings_finish(observation, result);
-    verdict_close(&breakdown, result);
+void diagnose(const struct run *run, const struct hardware *hardware, struct results *results) {
+    static verdict_function *const verdicts[] = {[RUN_OF_KERNELS] = verdict_on_list,
+                                                 [RUN_OF_JOB] = verdict_on_job,
+                                                 [RUN_OF_TIMELINE] = verdict_on_timeline,
+                                                 [RUN_OF_FUNCTIONS] = verdict_on_functions};
+    verdicts[run->kind](run, hardware, results);
 }
 
-void diagnose_rank_again(struct result *result) {
-    findings_rank(result);
+void result_take_notes(struct result *result, const struct run *run) {
+    EACH(note, run->notes, run->note_count)
+        result_note(result, "%s", note->text);
 }

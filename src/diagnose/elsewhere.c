@@ -33,22 +33,23 @@ static double either_ratio(const struct move *move, enum outlook outlook) {
 /* The part of a kernel's time that its roof explains follows that roof. The rest is latency and
  * instructions, which follow the multiprocessors. Starting and ending take the same time anywhere.
  */
-static double moved_s(const struct move *move, const struct launch_group *group,
-                      enum outlook outlook, enum limit *limit) {
+static double moved_s(const struct move *move, const struct kernel *group, enum outlook outlook,
+                      enum limit *limit) {
     const double ramp_s = fmin(group->time_s, group->launches * KERNEL_RAMP_S);
     const double body_s = group->time_s - ramp_s;
-    struct launch_group moved = *group;
-    place_group(&moved, move->to, move->breakdown->region->step_bytes);
+    struct kernel moved = *group;
+    kernel_place(&moved, move->to, move->breakdown->step_bytes);
     *limit = LIMIT_KERNELS;
-    if (!group->roof || group->roof_s == 0 || !moved.roof)
+    if (!group->roof.ceiling || trusted_roof_s(group) == 0 || !moved.roof.ceiling)
         return ramp_s + body_s * either_ratio(move, outlook);
     const double explained_s =
-        fmin(body_s, group->roof_s / BOUND_SHARE / (group->roof_s >= BOUND_SHARE * body_s ? 1 : 2));
+        fmin(body_s, trusted_roof_s(group) / BOUND_SHARE /
+                         (trusted_roof_s(group) >= BOUND_SHARE * body_s ? 1 : 2));
     const double rest_ratio =
         outlook == AS_EXPECTED ? ratio_of(move, "fp32") : either_ratio(move, outlook);
-    const double roof_ratio = moved.work_s / group->work_s;
+    const double roof_ratio = moved.roof.time_s / group->roof.time_s;
     if (explained_s > DOMINANT * group->time_s)
-        *limit = moved.roof == moved.compute ? LIMIT_COMPUTE : LIMIT_MEMORY;
+        *limit = moved.roof.ceiling == moved.roof.compute ? LIMIT_COMPUTE : LIMIT_MEMORY;
     const double doubt = 1 + (SHARE_VARIES - 1) * fmin(1, fabs(log(roof_ratio)));
     return ramp_s + (body_s - explained_s) * rest_ratio +
            explained_s * roof_ratio * pow(doubt, (int)outlook - (int)AS_EXPECTED);
@@ -65,10 +66,11 @@ static double time_there_s(const struct move *move, enum outlook outlook, enum l
         [LIMIT_EXCHANGES] = BIT(DELAY_EXCHANGE)};
     const struct region *region = move->breakdown->region;
     struct transform transform = untraced_transform(move->breakdown);
-    EACH(group, region->groups, region->group_count) {
+    const struct kernel *placed = move->breakdown->placed;
+    EACH(group, placed, region->kernel_count) {
         enum limit limit = LIMITS;
         const double time_s = group->time_s > 0 ? moved_s(move, group, outlook, &limit) : 0;
-        transform.groups[group - region->groups].kernel =
+        transform.groups[group - placed].kernel =
             group->time_s > 0 ? time_s / group->time_s / (limit == halved ? 2 : 1) : 1;
     }
     transform.delays[DELAY_DEVICE_COPY] = ratio_of(move, "dram-copy");
@@ -87,16 +89,16 @@ static double time_there_s(const struct move *move, enum outlook outlook, enum l
 }
 
 void elsewhere_predict(const struct breakdown *breakdown, const struct device *other,
-                       struct region_total *total) {
+                       struct region *loop) {
     const struct move move = {.breakdown = breakdown, .to = other};
-    const double needed_bytes = breakdown->observation->profile.peak_memory_bytes;
-    struct elsewhere *there = &total->elsewhere;
+    const double needed_bytes = breakdown->run->peak_memory_bytes;
+    struct elsewhere *there = &loop->elsewhere;
     *there = (struct elsewhere){.name = string_of("%s", other->name),
                                 .is_from_data_sheet = other->source == SOURCE_DATASHEET &&
                                                       !text_is(other->origin, "typed"),
-                                .step_s = time_there_s(&move, AS_EXPECTED, LIMITS) / total->steps,
-                                .least_s = time_there_s(&move, AT_BEST, LIMITS) / total->steps,
-                                .most_s = time_there_s(&move, AT_WORST, LIMITS) / total->steps,
+                                .step_s = time_there_s(&move, AS_EXPECTED, LIMITS) / loop->steps,
+                                .least_s = time_there_s(&move, AT_BEST, LIMITS) / loop->steps,
+                                .most_s = time_there_s(&move, AT_WORST, LIMITS) / loop->steps,
                                 .memory_bytes = known_or(other->memory_bytes, 0)};
     if (needed_bytes > 0 && there->memory_bytes > 0)
         there->fit = needed_bytes <= USABLE_MEMORY_SHARE * there->memory_bytes ? FIT_YES : FIT_NO;

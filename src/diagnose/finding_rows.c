@@ -17,7 +17,7 @@ const struct finding_row finding_rows[] = {
      .detections = {{detect_wrong_result, .ends = true}}},
     {.id = "not-parallel",
      .holds_for_serial_work = true,
-     .detections = {{detect_not_parallel, FACT_JOB, .leads = true}}},
+     .detections = {{detect_not_parallel, FACT_JOB, .leads = true, .scope = SCOPE_GPU_CODE}}},
     {.id = "failed-launch", .detections = {{detect_failed_launch, FACT_FAULTS, .ends = true}}},
     {.id = "program-failed",
      .detections = {{detect_program_crashed, FACT_PROGRAM},
@@ -72,6 +72,7 @@ const struct finding_row finding_rows[] = {
      .fix_id = "move-to-gpu",
      .detections = {{detect_work_on_cpu, FACT_COSTS}}},
     {.id = "jit-compilation",
+     .is_avoidable = true,
      .fix_id = "compile-once",
      .lines = {BIT(FOR_STARTUP), BIT(ACTIVITY_COMPILING)},
      .detections = {{detect_jit_compilation, FACT_COSTS}}},
@@ -91,7 +92,7 @@ const struct finding_row finding_rows[] = {
                     {detect_double_operators, FACT_GROUPS},
                     {detect_double_code, FACT_INSIDES}}},
     {.id = "not-vectorised",
-     .detections = {{detect_not_vectorised, FACT_JOB},
+     .detections = {{detect_not_vectorised, FACT_JOB, .scope = SCOPE_CPU_CODE},
                     {detect_scalar_function, FACT_FUNCTION | FACT_COUNTS,
                      .yields_to = IDS("lock-contention", "atomic-contention", "false-sharing",
                                       "latency-bound", "wasted-cache-lines")}}},
@@ -100,6 +101,7 @@ const struct finding_row finding_rows[] = {
      .detections = {{detect_register_spills, FACT_KERNEL}, {detect_spills_inside, FACT_INSIDES}}},
     {.id = "register-limited", .detections = {{detect_register_limited, FACT_KERNEL}}},
     {.id = "debug-build",
+     .distorts_porting = true,
      .fix_id = "release-build",
      .detections = {{detect_debug_build, FACT_INSIDES},
                     {detect_unoptimised, FACT_PROGRAM, .leads = true}}},
@@ -144,9 +146,15 @@ const struct finding_row finding_rows[] = {
      .detections = {{detect_startup, FACT_COSTS}}},
     {.id = "throttled", .detections = {{detect_throttled, FACT_KERNEL}}},
     {.id = "cache-resident", .detections = {{detect_cache_resident, FACT_KERNEL}}},
-    {.id = "page-faults", .detections = {{detect_page_faults, FACT_PROGRAM}}},
-    {.id = "library-calls", .detections = {{detect_library_calls, FACT_PROGRAM}}},
-    {.id = "interpreter-bound", .detections = {{detect_interpreter_bound, FACT_PROGRAM}}},
+    {.id = "page-faults",
+     .distorts_porting = true,
+     .detections = {{detect_page_faults, FACT_PROGRAM}}},
+    {.id = "library-calls",
+     .distorts_porting = true,
+     .detections = {{detect_library_calls, FACT_PROGRAM}}},
+    {.id = "interpreter-bound",
+     .distorts_porting = true,
+     .detections = {{detect_interpreter_bound, FACT_PROGRAM}}},
     {.id = "lock-contention",
      .detections = {{detect_lock_contention, FACT_FUNCTION | FACT_COUNTS}}},
     {.id = "false-sharing",
@@ -165,6 +173,7 @@ const struct finding_row finding_rows[] = {
      .detections = {{detect_imbalance, FACT_FUNCTION, .yields_to = IDS("lock-contention")}}},
     {.id = "fork-join", .detections = {{detect_fork_join, FACT_PROGRAM}}},
     {.id = "at-roof",
+     .is_all_clear = true,
      .detections = {{detect_at_roof, FACT_KERNEL, .lacks = FACT_GROUPS,
                      .yields_to = IDS(COUNTED_CAUSES, "timing-too-fast")},
                     {detect_at_roof, FACT_KERNEL | FACT_GROUPS, .yields_to = IDS(ANY_FINDING)},
@@ -174,3 +183,10 @@ const struct finding_row finding_rows[] = {
                     {detect_function_at_roof, FACT_FUNCTION | FACT_COUNTS}}},
 };
 const int finding_row_count = COUNT_OF(finding_rows);
+
+const struct finding_row *finding_row_of(const char *id) {
+    EACH(row, finding_rows + 0, finding_row_count)
+        if (text_is(row->id, id))
+            return row;
+    return NULL;
+}

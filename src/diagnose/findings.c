@@ -1,5 +1,7 @@
 #include "diagnose/findings.h"
 
+#include "diagnose/plan.h"
+#include "diagnose/ranking.h"
 #include "wording/findings.h"
 
 #include <stdlib.h>
@@ -20,9 +22,9 @@ static void weigh_facts(const struct breakdown *breakdown, unsigned needs,
     if (needs & FACT_COSTS)
         finding_rests_on(finding, breakdown->costs.source);
     /* Another profiler slows the host by an amount that is not known. */
-    if (needs & (FACT_COSTS | FACT_PLAN) && breakdown->observation->profiler)
+    if (needs & (FACT_COSTS | FACT_PLAN) && breakdown->run->profiler)
         finding_doubt(finding, LIKELY);
-    if ((breakdown->hardware->gpu_is_guess || breakdown->observation->has_doubtful_times) &&
+    if ((breakdown->hardware->gpu_is_guess || breakdown->run->has_doubtful_times) &&
         !(needs & (FACT_FAULTS | FACT_BASELINE | FACT_PEAKS)))
         finding_doubt(finding, POSSIBLE);
 }
@@ -46,6 +48,12 @@ static bool may_detect(const struct breakdown *breakdown, const struct finding_r
            (!breakdown->job.work.dependence || row->holds_for_serial_work);
 }
 
+static enum finding_scope scope_of(const struct detection *detection) {
+    return detection->needs & FACT_FUNCTION  ? SCOPE_CPU_CODE
+           : detection->needs & FACT_INSIDES ? SCOPE_GPU_CODE
+                                             : detection->scope;
+}
+
 static void detect(const struct breakdown *breakdown, const struct finding_row *row,
                    const struct detection *detection, struct pass *pass) {
     struct finding finding = {.id = row->id,
@@ -54,6 +62,7 @@ static void detect(const struct breakdown *breakdown, const struct finding_row *
                               .region = breakdown->region->index,
                               .saves_s = NAN,
                               .fix_id = row->fix_id,
+                              .scope = scope_of(detection),
                               .rank_s = NAN};
     if (!detection->detect(breakdown, &finding))
         return;
@@ -83,8 +92,7 @@ static bool is_replaced(const struct pass *pass, const struct detected *own) {
     return false;
 }
 
-void findings_detect(const struct breakdown *start, struct result *result) {
-    struct breakdown breakdown = *start;
+static void detect_all(struct breakdown breakdown, struct result *result) {
     struct pass pass = {.result = result};
     breakdown.result = result;
     EACH(row, finding_rows + 0, finding_row_count)
@@ -97,27 +105,19 @@ void findings_detect(const struct breakdown *start, struct result *result) {
     free(pass.all);
 }
 
-static double rank_of_finding(const struct finding *finding) {
-    return known_or(finding->rank_s, known_or(finding->saves_s, 0));
-}
-
-static bool outranks(const struct finding *a, const struct finding *b) {
-    if (a->leads || b->leads)
-        return !b->leads;
-    return a->once != b->once ? b->once : rank_of_finding(a) > rank_of_finding(b);
-}
-
-void findings_rank(struct result *result) {
-    for (int next = 1; next < result->finding_count; next++) {
-        const struct finding finding = result->findings[next];
-        int place = next;
-        for (; place > 0 && outranks(&finding, &result->findings[place - 1]); place--)
-            result->findings[place] = result->findings[place - 1];
-        result->findings[place] = finding;
+void findings_find(const struct breakdown *breakdowns, int count, struct result *result) {
+    EACH(breakdown, breakdowns, count) {
+        const int first = result->finding_count;
+        detect_all(*breakdown, result);
+        if (breakdown->facts & FACT_SCHEDULE) {
+            struct breakdown planned = *breakdown;
+            plan_region(breakdown, result, first);
+            planned.facts |= FACT_PLAN;
+            detect_all(planned, result);
+        }
+        findings_drop_small(breakdown, result, first);
     }
-}
-
-void findings_finish(const struct observation *observation, struct result *result) {
     findings_rank(result);
-    findings_word(result, observation->profile.framework);
+    findings_weigh_one_time_costs(breakdowns->run, result);
+    findings_word(result, breakdowns->run->framework);
 }

@@ -115,12 +115,12 @@ static void skip_first_compiling(const struct breakdown *breakdown, UNUSED enum 
 
 static void skip_loading_in_loop(const struct breakdown *breakdown, UNUSED enum outlook outlook,
                                  struct transform *transform) {
-    scale(transform, BIT(DELAY_STARTUP), breakdown->region->index >= 0 ? 0 : 1);
+    scale(transform, BIT(DELAY_STARTUP), region_is_loop(breakdown->region) ? 0 : 1);
 }
 
 static void skip_driver_jit(const struct breakdown *breakdown, UNUSED enum outlook outlook,
                             struct transform *transform) {
-    take(breakdown, transform, DELAY_STARTUP, breakdown->observation->driver_jit.time_s);
+    take(breakdown, transform, DELAY_STARTUP, breakdown->run->driver_jit.time_s);
 }
 
 /* With even shares, the slowest rank would do less of everything, by what the others wait for it.
@@ -291,7 +291,7 @@ const struct fix_row *fix_row_of(const char *id) {
 }
 
 /* Where a loss has no range of its own, the time that it leaves is known to within this factor. */
-static double kernel_time_left_s(const struct launch_group *group, struct loss loss,
+static double kernel_time_left_s(const struct kernel *group, struct loss loss,
                                  enum outlook outlook) {
     static const double UNCERTAINTY[OUTLOOKS] = {1 / 1.3, 1, 1.3};
     if (loss.most_s > 0 && outlook != AS_EXPECTED)
@@ -301,7 +301,7 @@ static double kernel_time_left_s(const struct launch_group *group, struct loss l
 
 struct transform fix_transform(const struct fix_row *fix, const struct breakdown *breakdown,
                                enum outlook outlook) {
-    struct transform transform = transform_new(breakdown->region->group_count);
+    struct transform transform = transform_new(breakdown->region->kernel_count);
     for (int i = 0; i < MOST_EFFECTS; i++)
         scale(&transform, fix->effects[i].delays, fix->effects[i].left[outlook]);
     EACH(group, breakdown->groups, fix->kernels ? breakdown->group_count : 0)

@@ -27,7 +27,7 @@ static void try_change(const struct breakdown *breakdown, const struct fix_row *
     struct fix fix = {.source = SOURCE_PREDICTED,
                       .time_s = time_after(breakdown, &changed, cleared)};
     fix.predicted_saves_s = breakdown->on_gpu.time_s - fix.time_s;
-    const struct run *tried = change->variant ? result_run(result, change->variant) : NULL;
+    const struct variant_run *tried = change->variant ? result_run(result, change->variant) : NULL;
     if (tried && known(tried->time_s) && !tried->mismatch && breakdown->on_gpu.is_taken) {
         fix.source = tried->source;
         fix.time_s = tried->time_s;

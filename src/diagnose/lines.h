@@ -1,7 +1,7 @@
 /* Which lines of the program a cost comes from. */
 #pragma once
 
-#include "core/observation.h"
+#include "core/run.h"
 
 #define BIT(number) (1U << (number))
 

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-struct loss loss_in(const struct breakdown *breakdown, const struct launch_group *group,
+struct loss loss_in(const struct breakdown *breakdown, const struct kernel *group,
                     loss_function *loss_of) {
     const struct loss loss =
         group->time_s > 0 && group->least_s == 0 ? loss_of(breakdown, group) : (struct loss){0};
@@ -19,7 +19,7 @@ struct losses losses_of(const struct breakdown *breakdown, loss_function *loss_o
     struct map indices = {0};
     struct line {
         double time_s, worst_s;
-        const struct launch_group *worst;
+        const struct kernel *worst;
     } *lines = memory_new(((size_t)breakdown->group_count + 1) * sizeof *lines);
     uint32_t count = 0;
     double most_s = 0;
@@ -63,8 +63,7 @@ bool losses_matter(const struct breakdown *breakdown, const struct losses *losse
 }
 
 /* The share of a GPU that a launch fills, if each multiprocessor needs this many threads. */
-static double fill_of(const struct device *gpu, const struct launch_group *group,
-                      double needed_threads) {
+static double fill_of(const struct device *gpu, const struct kernel *group, double needed_threads) {
     const double threads = ceil(group->blocks / gpu->cores) * group->block_threads;
     return fmin(1, group->blocks / gpu->cores) *
            fmin(fmin(1, threads / needed_threads), group->block_threads / WARP_THREADS);
@@ -72,30 +71,30 @@ static double fill_of(const struct device *gpu, const struct launch_group *group
 
 /* A multiprocessor has 128 lanes, and takes four threads for each to hide the latency of
  * arithmetic, or more for that of memory. Kernels that talk to other GPUs are narrow on purpose. */
-struct loss loss_to_few_threads(const struct breakdown *breakdown,
-                                const struct launch_group *group) {
+struct loss loss_to_few_threads(const struct breakdown *breakdown, const struct kernel *group) {
     enum { LANES = 128, BUSY_THREADS = 4 * LANES, MOST_THREADS = 16 * LANES };
     static const double NARROW_FILL = 0.25;
     const struct device *gpu = breakdown->gpu;
-    if (!(group->blocks > 0) || fill_of(gpu, group, LANES) >= NARROW_FILL || group->communicates)
+    if (!(group->blocks > 0) || fill_of(gpu, group, LANES) >= NARROW_FILL ||
+        group->traced.communicates)
         return (struct loss){0};
-    const double most_s = group->time_s - group_good_s(group);
+    const double most_s = group->time_s - good_kernel_s(group);
     return (struct loss){
-        .time_s = fmin(most_s, group->alone_s * (1 - fill_of(gpu, group, BUSY_THREADS))),
-        .least_s = fmin(most_s, group->alone_s * (1 - fill_of(gpu, group, LANES))),
-        .most_s = fmin(most_s, group->alone_s * (1 - fill_of(gpu, group, MOST_THREADS)))};
+        .time_s = fmin(most_s, group->traced.alone_s * (1 - fill_of(gpu, group, BUSY_THREADS))),
+        .least_s = fmin(most_s, group->traced.alone_s * (1 - fill_of(gpu, group, LANES))),
+        .most_s = fmin(most_s, group->traced.alone_s * (1 - fill_of(gpu, group, MOST_THREADS)))};
 }
 
-struct loss loss_to_fp64(const struct breakdown *breakdown, const struct launch_group *group) {
+struct loss loss_to_fp64(const struct breakdown *breakdown, const struct kernel *group) {
     const struct loss in_code = loss_to_conversions(breakdown, group);
     return in_code.time_s > 0 ? in_code : loss_to_doubles(breakdown, group);
 }
 
-const char *group_name(const struct breakdown *breakdown, const struct launch_group *group) {
+const char *group_name(const struct breakdown *breakdown, const struct kernel *group) {
     char name[NAME_SIZE];
     text_shorten(name, sizeof name,
-                 group->total >= 0 ? breakdown->observation->profile.kernels[group->total].name
-                                   : group->name,
+                 group->traced.total >= 0 ? breakdown->run->kernels[group->traced.total].name
+                                          : group->name,
                  70);
     return string_of("%s", name);
 }

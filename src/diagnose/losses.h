@@ -9,8 +9,7 @@ struct loss {
 };
 
 /* All zero for a launch group that does not have the cause. */
-typedef struct loss loss_function(const struct breakdown *breakdown,
-                                  const struct launch_group *group);
+typedef struct loss loss_function(const struct breakdown *breakdown, const struct kernel *group);
 
 loss_function loss_to_fp32, loss_to_alignment, loss_to_channels_first, loss_to_rearranging,
     loss_to_doubles, loss_to_temporaries, loss_to_debugging, loss_to_scattering, loss_to_banks,
@@ -18,7 +17,7 @@ loss_function loss_to_fp32, loss_to_alignment, loss_to_channels_first, loss_to_r
     loss_to_few_threads, loss_to_fp64;
 
 /* What the function gives, or nothing for a launch group whose time cannot be trusted. */
-struct loss loss_in(const struct breakdown *breakdown, const struct launch_group *group,
+struct loss loss_in(const struct breakdown *breakdown, const struct kernel *group,
                     loss_function *loss_of);
 
 /* However much is fused, each step still reads and writes the largest tensor of its chain once. */
@@ -28,8 +27,7 @@ struct losses {
     struct loss sum;
     double groups_s; /* The time of the launch groups that have it. */
     double launches;
-    const struct launch_group
-        *worst; /* Of the line that loses the most; NULL if none loses anything. */
+    const struct kernel *worst; /* Of the line that loses the most; NULL if none loses anything. */
 };
 struct losses losses_of(const struct breakdown *breakdown, loss_function *loss_of);
 
@@ -41,9 +39,9 @@ bool losses_matter(const struct breakdown *breakdown, const struct losses *losse
 /* A cause inside kernels is named from this share of the time. */
 #define WORTH_A_FIX 0.1
 
-const char *group_name(const struct breakdown *breakdown, const struct launch_group *group);
+const char *group_name(const struct breakdown *breakdown, const struct kernel *group);
 
 /* The launch group's count for one launch, or 0. */
-static inline double metric_of(const struct launch_group *group, enum count count) {
+static inline double metric_of(const struct kernel *group, enum count count) {
     return group->metrics ? group->metrics->counts[count] : 0;
 }

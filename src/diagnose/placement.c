@@ -1,154 +1,119 @@
 #include "diagnose/placement.h"
 
 #include "base/map.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "diagnose/losses.h"
-#include "predict/roofline.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* A time that beats its roof by less than this is within what the roof was measured to. */
-static const double PAST_ROOF = 1.1;
-
 /* Of the kernels' time. One with less is in the table of kernels alone. */
 static const double LEAST_POINT_SHARE = 0.01;
 
-static const struct ceiling *memory_of(const struct launch_group *group, const struct device *gpu,
-                                       double step_bytes) {
-    const struct ceiling *dram = device_ceiling(gpu, "dram");
-    const struct operation *operation = group->operation;
-    const bool is_recent =
-        operation && !operation_multiplies(operation) && operation->recent_bytes > 0;
-    const struct ceiling *level =
-        roof_memory(gpu, is_recent ? group->bytes / group->launches
-                                   : fmax(step_bytes, group->bytes / group->launches));
-    return level->source == SOURCE_TYPICAL ? dram : level;
-}
-
 /* Without tensor cores for its type, a matmul runs on the CUDA cores. One in FP32 whose kernel does
  * not say which units it uses has the higher roof. */
-static const struct ceiling *compute_of(const struct launch_group *group,
-                                        const struct device *gpu) {
-    if (!group->unit)
+static const struct ceiling *compute_of(const struct kernel *kernel, const struct device *gpu) {
+    if (!kernel->unit)
         return NULL;
-    const bool may_use_tf32 = !group->unit_is_seen && text_is(group->unit, "fp32") &&
-                              group->operation && operation_multiplies(group->operation) &&
-                              group->operation->kind != OPERATION_ATTENTION;
+    const bool may_use_tf32 = !kernel->unit_is_seen && text_is(kernel->unit, "fp32") &&
+                              kernel->operation && operation_multiplies(kernel->operation) &&
+                              kernel->operation->kind != OPERATION_ATTENTION;
     const struct ceiling *own =
-        device_ceiling(gpu, "%s", may_use_tf32 ? "tensor-tf32" : group->unit);
+        device_ceiling(gpu, "%s", may_use_tf32 ? "tensor-tf32" : kernel->unit);
     if (own)
         return own;
-    return text_ends(group->unit, "fp64") ? device_ceiling(gpu, "fp64")
-           : may_use_tf32 || gpu->source == SOURCE_DATASHEET || text_is(group->unit, "tensor-tf32")
+    return text_ends(kernel->unit, "fp64") ? device_ceiling(gpu, "fp64")
+           : may_use_tf32 || gpu->source == SOURCE_DATASHEET || text_is(kernel->unit, "tensor-tf32")
                ? device_ceiling(gpu, "fp32")
                : NULL;
 }
 
-/* The share of its bytes that it writes; 0 if reads and writes are not known apart. */
-static double written_share(const struct launch_group *group) {
-    if (group->operation)
-        return group->role == ROLE_MAIN
-                   ? group->operation->written_bytes / fmax(1, group->operation->bytes)
-                   : 0;
-    const double written = metric_of(group, COUNT_WRITTEN_BYTES);
-    return written > 0 ? known_or(written / (written + metric_of(group, COUNT_READ_BYTES)), 0) : 0;
+static bool reads_recent_data(const struct kernel *kernel) {
+    const struct operation *operation = kernel->operation;
+    return operation && !operation_multiplies(operation) && operation->recent_bytes > 0;
 }
 
 static bool is_dram(const struct ceiling *level) {
     return text_is(level->id, "dram");
 }
 
-/* By the test that a lone kernel gets, which allows for caches and for a higher clock. */
-static double least_s_if_impossible(const struct launch_group *group, const struct device *gpu) {
-    struct region alone = {0};
-    const struct kernel *kernel = region_add_point(
-        &alone, group->name, 1, group->time_s / group->launches,
-        group->compute ? group->compute->id : NULL,
-        group->compute ? group->flops / group->launches : 0, group->bytes / group->launches);
-    const struct floor floor = floor_of_kernels(gpu, &kernel->job);
-    free(alone.kernels);
-    return group->time_s < group->launches * floor.impossible_s ? group->launches * floor.time_s
-                                                                : 0;
-}
-
-void place_group(struct launch_group *group, const struct device *gpu, double step_bytes) {
-    if (!(group->bytes > 0 && group->time_s > 0))
+void kernel_place(struct kernel *kernel, const struct device *gpu, double step_bytes) {
+    if (!(kernel->bytes > 0 && kernel->time_s > 0))
         return;
-    group->memory = memory_of(group, gpu, step_bytes);
-    group->compute = compute_of(group, gpu);
-    const struct work mix = {.read_bytes = 1 - written_share(group),
-                             .written_bytes = written_share(group)};
-    const double memory_s =
-        group->bytes / (is_dram(group->memory) ? roof_dram(gpu, &mix) : group->memory)->value;
-    const double compute_s = group->compute ? group->flops / group->compute->value : 0;
-    group->roof = compute_s > memory_s ? group->compute : group->memory;
-    group->least_s = least_s_if_impossible(group, gpu);
-    group->work_s = fmax(compute_s, memory_s);
-    group->roof_s =
-        group->least_s > 0 || group->work_s > PAST_ROOF * group->time_s ? 0 : group->work_s;
+    const struct ceiling *compute = compute_of(kernel, gpu);
+    struct job job = kernel_job(kernel);
+    job.work.unit = compute ? compute->id : NULL;
+    job.work.unit_flops = compute ? job.work.unit_flops : 0;
+    /* A library may sum in FP16, so its roof is the highest that its unit has. */
+    job.work.narrowed = true;
+    const struct floor floor = floor_of_kernels(gpu, &job);
+    kernel->least_s = kernel->time_s < floor.impossible_s ? floor.time_s : 0;
+    job.work.working_set_bytes =
+        fmax(reads_recent_data(kernel) ? 0 : step_bytes, work_bytes(&job.work));
+    /* A share of a cache's rate that is only typical would be no true share. */
+    job.work.from_dram |= roof_memory(gpu, job.work.working_set_bytes)->source == SOURCE_TYPICAL;
+    kernel->roof = roof_of(gpu, &job);
+    kernel->roof.compute = compute;
 }
 
-double group_good_s(const struct launch_group *group) {
-    return fmin(group->time_s, group->work_s / GOOD_SHARE + group->launches * KERNEL_RAMP_S);
+double trusted_roof_s(const struct kernel *kernel) {
+    return kernel->least_s > 0 || kernel->roof.time_s > PAST_ROOF * kernel->time_s
+               ? 0
+               : kernel->roof.time_s;
 }
 
-static void add_bounds(const struct launch_group *group, struct region_total *total) {
-    struct bounds *bounds = &total->bounds;
-    *(group->roof_s < BOUND_SHARE * group->time_s ? &bounds->neither_s
-      : group->roof == group->compute             ? &bounds->compute_s
-                                                  : &bounds->memory_s) += group->time_s;
-    bounds->at_roof_s += fmin(group->time_s, group->roof_s);
-    if (group->compute && group->operation && operation_multiplies(group->operation))
-        bounds->flop_utilisation += group->flops / group->compute->value / total->time_s;
+double good_kernel_s(const struct kernel *kernel) {
+    return fmin(kernel->time_s,
+                kernel->roof.time_s / GOOD_SHARE + kernel->launches * KERNEL_RAMP_S);
 }
 
-/* `longest` has each kernel's longest launch group that is placed. */
-static void place_region(struct region *region, const struct device *gpu, struct profile *profile,
-                         const struct launch_group **longest) {
-    EACH(group, region->groups, region->group_count)
-        region->step_bytes +=
-            group->bytes /
-            (region->index >= 0 ? profile->regions[region->index].steps : group->launches);
-    EACH(group, region->groups, region->group_count) {
-        struct kernel_total *kernel = &profile->kernels[group->total];
-        place_group(group, gpu, region->step_bytes);
-        if (!group->roof)
+static void add_bounds(const struct kernel *group, struct region *loop) {
+    const struct roof *roof = &group->roof;
+    struct bounds *bounds = &loop->bounds;
+    *(roof->time_s < BOUND_SHARE * group->time_s ? &bounds->neither_s
+      : roof->ceiling == roof->compute           ? &bounds->compute_s
+                                                 : &bounds->memory_s) += group->time_s;
+    bounds->at_roof_s += fmin(group->time_s, roof->time_s);
+    if (roof->compute && group->operation && operation_multiplies(group->operation))
+        bounds->flop_utilisation += group->flops / roof->compute->value / loop->time_s;
+}
+
+/* `longest` has, for each of the outline's kernels, its longest launch group that has a roof. */
+static void sum_roofs(const struct breakdown *breakdown, struct run *outline,
+                      const struct kernel **longest) {
+    EACH(group, breakdown->placed, breakdown->region->kernel_count) {
+        const int index = group->traced.total;
+        struct line_sum *sum = &outline->kernels[index].sum;
+        if (!group->roof.ceiling)
             continue;
-        kernel->share += fmax(group->work_s, group->least_s) / kernel->placed_s;
-        if (!longest[group->total] || group->time_s > longest[group->total]->time_s) {
-            longest[group->total] = group;
-            kernel->roof = string_of("%s", group->roof->id);
+        sum->share += fmax(group->roof.time_s, group->least_s) / sum->placed_s;
+        if (!longest[index] || group->time_s > longest[index]->time_s) {
+            longest[index] = group;
+            sum->roof = string_of("%s", group->roof.ceiling->id);
         }
-        if (region->index >= 0 && group->roof_s > 0)
-            add_bounds(group, &profile->regions[region->index]);
+        if (region_is_loop(breakdown->region) && trusted_roof_s(group) > 0)
+            add_bounds(group, &outline->regions[breakdown->region->index]);
     }
 }
 
-/* The points of cuBLAS's matmuls are there already, one for each shape. */
-static void add_point(const struct kernel_total *total, const struct launch_group *group,
-                      const struct profile *profile, struct region *points, struct map *logged) {
-    if (*map_at(logged, (uintptr_t)group->name, 0) ||
-        total->placed_s < LEAST_POINT_SHARE * profile->kernel_s)
-        return;
-    const double launches = fmax(1, round(total->launches * total->placed_s / total->time_s));
-    struct kernel *kernel =
-        region_add_point(points, total->name, launches, total->placed_s / launches,
-                         group->compute ? group->unit : NULL,
-                         group->compute ? total->flops / launches : 0, total->bytes / launches);
-    if (group->compute && !text_starts(group->compute->id, group->unit))
-        kernel->job.work.unit = string_of("%s", group->compute->id);
-    kernel->where = total->where;
-    kernel->metrics = group->metrics;
-    kernel->time_share = total->placed_s / profile->kernel_s;
-    kernel->job.work.from_dram = is_dram(group->memory);
-    kernel->job.work.written_bytes = written_share(group) * kernel->job.work.read_bytes;
-    kernel->job.work.read_bytes -= kernel->job.work.written_bytes;
-    kernel->job.work.source = WORK_FORMULA;
+/* The launches of `total` whose work is known, on the units and the memory of its longest group. */
+static struct kernel placed_part(const struct kernel *total, const struct kernel *group,
+                                 const struct run *run) {
+    const struct ceiling *compute = group->roof.compute;
+    struct kernel part = kernel_named(total->name, run->source);
+    part.where = total->where;
+    part.launches = fmax(1, round(total->launches * total->sum.placed_s / total->time_s));
+    part.time_s = total->sum.placed_s;
+    part.time_share = part.time_s / run->kernel_s;
+    part.work_source = WORK_FORMULA;
+    part.flops = compute ? total->flops : 0;
+    part.bytes = total->bytes;
+    part.written_bytes = total->bytes * group->written_bytes / group->bytes;
+    part.from_dram = is_dram(group->roof.memory);
+    part.unit = compute ? string_of("%s", compute->id) : NULL;
+    part.metrics = group->metrics;
     if (group->operation && !operation_multiplies(group->operation) && !group->unit_is_seen)
-        kernel->note = "An operator that is not a product is given one FLOP for each element, and "
-                       "the bytes of its inputs and outputs.";
+        part.listed.note = "An operator that is not a product is given one FLOP for each element, "
+                           "and the bytes of its inputs and outputs.";
+    return part;
 }
 
 static int by_time_share(const void *a, const void *b) {
@@ -157,34 +122,43 @@ static int by_time_share(const void *a, const void *b) {
     return (left->time_share < right->time_share) - (left->time_share > right->time_share);
 }
 
-static void add_points(const struct profile *profile, const struct launch_group **longest,
-                       struct region *points) {
-    enum { LOGGED, STREAMS };
+/* A kernel that is in cuBLAS's log is given by shape, and any other by line. */
+static struct region choose_points(const struct breakdown *breakdown,
+                                   const struct kernel **longest) {
+    enum { IS_LOGGED, USES_DRAM };
+    const struct run *run = breakdown->run;
+    struct region points = {.index = -1};
     struct map names = {0};
-    for (int i = 0; i < profile->kernel_count; i++)
+    for (int i = 0; i < run->kernel_count; i++)
         if (longest[i])
-            *map_at(&names, (uintptr_t)longest[i]->name, STREAMS) |= is_dram(longest[i]->memory);
-    EACH(product, points->kernels, points->kernel_count) {
-        product->job.work.from_dram = *map_at(&names, (uintptr_t)product->site_name, STREAMS) != 0;
-        *map_at(&names, (uintptr_t)product->site_name, LOGGED) = 1;
+            *map_at(&names, (uintptr_t)longest[i]->name, USES_DRAM) |=
+                is_dram(longest[i]->roof.memory);
+    EACH(matmul, run->matmuls, run->matmul_count) {
+        const struct ceiling *compute =
+            breakdown->hardware->gpu_is_stand_in ? NULL : compute_of(matmul, breakdown->gpu);
+        struct kernel *point = APPEND(points.kernels, points.kernel_count);
+        *point = *matmul;
+        point->unit = compute ? string_of("%s", compute->id) : matmul->unit;
+        point->from_dram = *map_at(&names, (uintptr_t)matmul->full_name, USES_DRAM) != 0;
+        *map_at(&names, (uintptr_t)matmul->full_name, IS_LOGGED) = true;
     }
-    for (int i = 0; i < profile->kernel_count; i++)
-        if (longest[i])
-            add_point(&profile->kernels[i], longest[i], profile, points, &names);
-    if (points->kernels)
-        qsort(points->kernels, (size_t)points->kernel_count, sizeof *points->kernels,
-              by_time_share);
+    for (int i = 0; i < run->kernel_count; i++)
+        if (longest[i] && !*map_at(&names, (uintptr_t)longest[i]->name, IS_LOGGED) &&
+            run->kernels[i].sum.placed_s >= LEAST_POINT_SHARE * run->kernel_s)
+            *APPEND(points.kernels, points.kernel_count) =
+                placed_part(&run->kernels[i], longest[i], run);
+    if (points.kernels)
+        qsort(points.kernels, (size_t)points.kernel_count, sizeof *points.kernels, by_time_share);
     map_free(&names);
+    return points;
 }
 
-void place_program(struct observation *observation, const struct device *gpu) {
-    struct profile *profile = &observation->profile;
-    const struct launch_group **longest =
-        memory_new((size_t)profile->kernel_count * sizeof(struct launch_group *));
-    EACH(region, observation->regions, observation->region_count)
-        place_region(region, gpu, profile, longest);
-    EACH(region, observation->regions, observation->region_count)
-        if (region->detail == DETAIL_KERNELS)
-            add_points(profile, longest, region);
+struct region place_timeline(const struct breakdown *regions, int count, struct run *outline) {
+    const struct kernel **longest =
+        memory_new((size_t)outline->kernel_count * sizeof(struct kernel *));
+    EACH(breakdown, regions, count)
+        sum_roofs(breakdown, outline, longest);
+    const struct region points = choose_points(regions, longest);
     free(longest);
+    return points;
 }

@@ -1,7 +1,7 @@
-/* Puts a program's kernels under their roofs. */
+/* Puts kernels under their roofs. */
 #pragma once
 
-#include "core/observation.h"
+#include "diagnose/breakdown.h"
 
 /* Good kernels come within about this share of a roof. */
 #define GOOD_SHARE 0.88
@@ -12,13 +12,19 @@
 /* What a launch takes to fill a GPU and to drain from it. */
 #define KERNEL_RAMP_S 2.5e-6
 
-/* Gives the use its roof, at the level of memory that its data comes from. `step_bytes` is all that
- * the program moves before it comes back to the same data. */
-void place_group(struct launch_group *group, const struct device *gpu, double step_bytes);
+/* A time that beats its roof by less than this factor is within what the roof was measured to. */
+#define PAST_ROOF 1.1
+
+/* Gives the kernel its roof, if its bytes and its time are known. `step_bytes` is all that the
+ * program moves before it comes back to the same data. */
+void kernel_place(struct kernel *kernel, const struct device *gpu, double step_bytes);
+
+/* The time of its roof; 0 if it has none or beats it, since it cannot then be judged by it. */
+double trusted_roof_s(const struct kernel *kernel);
 
 /* The time of a good kernel for the same work. With no work known, it is that of empty launches. */
-double group_good_s(const struct launch_group *group);
+double good_kernel_s(const struct kernel *kernel);
 
-/* Places every launch group, sums them up in the profile, and adds points for the kernels that
- * matter. */
-void place_program(struct observation *observation, const struct device *gpu);
+/* Sums up the roofs of a timeline's regions in the loops and kernels of its `outline`. Returns the
+ * kernels that get a result of their own, the longest first. Release them with region_free(). */
+struct region place_timeline(const struct breakdown *regions, int count, struct run *outline);

@@ -28,6 +28,7 @@ struct candidate {
     const struct fix_row *fix;
     struct transform transform;
     double alone_s;  /* The region's time with this fix only. */
+    double after_s;  /* With it and all that were ordered before it. */
     double worth_s;  /* The most that it saves, alone or as the last of the plan. */
     double gain_s;   /* At its place in the plan. */
     double rank_s;   /* The same, but no more than that of any fix before it. */
@@ -44,8 +45,8 @@ struct planner {
 };
 
 struct transform untraced_transform(const struct breakdown *breakdown) {
-    struct transform transform = transform_new(breakdown->region->group_count);
-    if (!breakdown->observation->profiler)
+    struct transform transform = transform_new(breakdown->region->kernel_count);
+    if (!breakdown->run->profiler)
         transform.tracing_s = device_value(breakdown->gpu, "tracing");
     return transform;
 }
@@ -128,7 +129,7 @@ static void order_by_gain(struct planner *planner) {
             return;
         best->is_planned = true;
         planner->plan[planner->planned++] = best;
-        now_s = best_s;
+        now_s = best->after_s = best_s;
     }
 }
 
@@ -138,15 +139,16 @@ static bool is_small_win(const struct planner *planner, double before_s, double 
 
 /* A fix stays if the plan is slower without it, or if it is a win where it stands. */
 static void drop_idle_fixes(struct planner *planner) {
+    double with_s = planner->planned > 0 ? planner->plan[planner->planned - 1]->after_s : 0;
     for (int i = planner->planned - 1; i >= 0; i--) {
         struct candidate *candidate = planner->plan[i];
-        const double with_s = time_with(planner, planner->planned, NULL, NULL);
+        const double before_s = i > 0 ? planner->plan[i - 1]->after_s : planner->untraced_s;
         const double without_s = time_with(planner, planner->planned, candidate, NULL);
         candidate->worth_s = fmax(candidate->worth_s, without_s - with_s);
         if (is_small_win(planner, without_s, with_s) ||
-            is_small_win(planner, time_with(planner, i, NULL, NULL),
-                         time_with(planner, i + 1, NULL, NULL)))
+            is_small_win(planner, before_s, candidate->after_s))
             continue;
+        with_s = without_s;
         candidate->is_planned = false;
         planner->planned--;
         for (int later = i; later < planner->planned; later++)
@@ -154,7 +156,7 @@ static void drop_idle_fixes(struct planner *planner) {
     }
 }
 
-static void write_plan(struct planner *planner, struct region_total *total) {
+static void write_plan(struct planner *planner, struct region *loop) {
     double before_s = planner->untraced_s;
     double rank_s = INFINITY;
     for (int i = 0; i < planner->planned; i++) {
@@ -162,10 +164,10 @@ static void write_plan(struct planner *planner, struct region_total *total) {
         const double after_s = fmin(before_s, time_with(planner, i + 1, NULL, NULL));
         candidate->gain_s = before_s - after_s;
         candidate->rank_s = rank_s = fmin(rank_s, candidate->gain_s);
-        *APPEND(total->plan, total->plan_count) =
+        *APPEND(loop->plan, loop->plan_count) =
             (struct planned_fix){.fix_id = candidate->fix->id,
                                  .title = candidate->fix->title,
-                                 .step_s = after_s / total->steps};
+                                 .step_s = after_s / loop->steps};
         before_s = after_s;
     }
 }
@@ -183,25 +185,25 @@ static double time_at(const struct breakdown *breakdown, const struct fix_row *f
 }
 
 static void give_saving(const struct planner *planner, const struct candidate *candidate,
-                        const struct region_total *total, struct finding *finding) {
+                        const struct region *loop, struct finding *finding) {
     finding->saves_s = planner->untraced_s - candidate->alone_s;
-    finding->rank_s = total ? candidate->rank_s : finding->saves_s;
-    if (!total)
+    finding->rank_s = loop ? candidate->rank_s : finding->saves_s;
+    if (!loop)
         return;
     const double least_s =
         fmin(candidate->alone_s, time_at(planner->breakdown, candidate->fix, AT_BEST));
     const double most_s =
         fmax(candidate->alone_s, time_at(planner->breakdown, candidate->fix, AT_WORST));
-    finding->step_after_s = candidate->alone_s / total->steps;
-    finding->least_step_after_s = least_s / total->steps;
-    finding->most_step_after_s = most_s / total->steps;
+    finding->step_after_s = candidate->alone_s / loop->steps;
+    finding->least_step_after_s = least_s / loop->steps;
+    finding->most_step_after_s = most_s / loop->steps;
     finding->least_saved_s = fmax(0, planner->untraced_s - most_s);
     finding->most_saved_s = planner->untraced_s - least_s;
 }
 
 static bool is_borne_out(const struct planner *planner, const struct finding *finding) {
     const struct candidate *candidate = candidate_for(planner, finding->fix_id);
-    if (!candidate || planner->breakdown->region->index < 0)
+    if (!candidate || !region_is_loop(planner->breakdown->region))
         return !finding->is_minor;
     return finding->is_minor ? candidate->alone_s <= (1 - CLEAR_GAIN) * planner->untraced_s
                              : candidate->worth_s >= LEAST_GAIN * planner->untraced_s;
@@ -226,7 +228,7 @@ static const struct finding *best_small_win(const struct planner *planner,
 }
 
 static void weigh_findings(const struct planner *planner, struct result *result, int first,
-                           const struct region_total *total) {
+                           const struct region *loop) {
     const int found = result->finding_count;
     const struct finding *small_win =
         found > first ? best_small_win(planner, result->findings + first, found - first) : NULL;
@@ -237,7 +239,7 @@ static void weigh_findings(const struct planner *planner, struct result *result,
         if (!is_borne_out(planner, &finding) && &result->findings[i] != small_win)
             continue;
         if (candidate)
-            give_saving(planner, candidate, total, &finding);
+            give_saving(planner, candidate, loop, &finding);
         result->findings[result->finding_count++] = finding;
     }
 }
@@ -250,14 +252,14 @@ static const struct finding *finding_for(const struct fix_row *fix, const struct
     return NULL;
 }
 
-void plan_region(const struct breakdown *breakdown, struct result *result, int first,
-                 struct region_total *total) {
+void plan_region(const struct breakdown *breakdown, struct result *result, int first) {
+    const struct region *region = breakdown->region;
+    struct region *loop = region_is_loop(region) ? &result->profile.regions[region->index] : NULL;
     struct planner planner = {
         .breakdown = breakdown,
         .candidates = memory_new((size_t)fix_row_count * sizeof(struct candidate)),
         .plan = memory_new((size_t)fix_row_count * sizeof(struct candidate *))};
-    const bool plans =
-        total && !breakdown->region->once && !breakdown->observation->has_doubtful_times;
+    const bool plans = loop && !region->once && !breakdown->run->has_doubtful_times;
     planner.untraced_s = time_with(&planner, 0, NULL, NULL);
     EACH(fix, fix_rows + 0, fix_row_count) {
         const struct finding *finding = finding_for(fix, result, first);
@@ -269,9 +271,9 @@ void plan_region(const struct breakdown *breakdown, struct result *result, int f
     if (plans) {
         order_by_gain(&planner);
         drop_idle_fixes(&planner);
-        write_plan(&planner, total);
+        write_plan(&planner, loop);
     }
-    weigh_findings(&planner, result, first, total);
+    weigh_findings(&planner, result, first, loop);
     EACH(candidate, planner.candidates, planner.count)
         transform_free(&candidate->transform);
     free(planner.candidates);

@@ -13,10 +13,9 @@ double replayed_s(const struct breakdown *breakdown, const struct transform *tra
 void transform_widen(struct transform *transform, enum outlook outlook);
 
 /* Gives the findings from `first` on their savings, and drops those that replay does not bear out.
- * `total`, which is NULL outside a loop, gets its untraced step and its plan. */
-void plan_region(const struct breakdown *breakdown, struct result *result, int first,
-                 struct region_total *total);
+ * A loop gets its plan, in the outline that the result has. */
+void plan_region(const struct breakdown *breakdown, struct result *result, int first);
 
 /* Predicts the region's step on another GPU. */
 void elsewhere_predict(const struct breakdown *breakdown, const struct device *other,
-                       struct region_total *total);
+                       struct region *loop);

@@ -141,7 +141,7 @@ void suspects_match(struct breakdown *breakdown, const struct phases *predicted)
 }
 
 void breakdown_of_times(struct breakdown *breakdown) {
-    const double cpu_s = breakdown->observation->cpu.time_s;
+    const double cpu_s = breakdown->run->cpu.time_s;
     const double gpu_s = breakdown->region->time_s;
     breakdown->facts = FACT_BASELINE | FACT_COSTS;
     breakdown->on_cpu = (struct timing){cpu_s, .is_taken = true, .time_s = cpu_s};

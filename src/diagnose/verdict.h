@@ -1,11 +1,14 @@
-/* Who wins, how surely, and the sentence that says so. */
+/* Each kind of run has its own verdict. All of them get their findings from findings_find(). */
 #pragma once
 
-#include "diagnose/breakdown.h"
+#include "diagnose/diagnose.h"
 
-/* For a job, or for two times alone. The first comes before the rules, and the second after. */
-void verdict_open(const struct breakdown *breakdown, struct result *result);
-void verdict_close(const struct breakdown *breakdown, struct result *result);
+typedef void verdict_function(const struct run *run, const struct hardware *hardware,
+                              struct results *results);
+verdict_function verdict_on_list, verdict_on_job, verdict_on_timeline, verdict_on_functions;
 
-/* For a timeline: its findings by region, and where its time went. The result gets its profile. */
-void verdict_on_program(struct breakdown start, struct profile *profile, struct result *result);
+/* Adds the result of one of the run's kernels. `hardware` may be NULL. */
+struct result *verdict_on_kernel(const struct run *run, const struct kernel *kernel,
+                                 const struct hardware *hardware, struct results *results);
+
+void result_take_notes(struct result *result, const struct run *run);

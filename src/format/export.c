@@ -78,7 +78,7 @@ static void put_runs(FILE *out, const struct result *result) {
         line.spread = run->spread;
         line.flops = known_or(run->flops, result->flops);
         line.bytes = known_or(run->bytes, result->bytes);
-        line.time_s = run_time_s(run);
+        line.time_s = variant_time_s(run);
         line.intensity = line.flops / line.bytes;
         line.rate = line.flops / line.time_s;
         line.winner = winner_ids[result->winner];
@@ -110,7 +110,7 @@ static void put_seconds(FILE *out, const char *kind, const struct result *result
 
 void export_results(FILE *out, const struct results *results) {
     EACH(result, results->results, results->count) {
-        const struct profile *profile = &result->profile;
+        const struct run *profile = &result->profile;
         put_runs(out, result);
         if (result_is_point(result))
             put_point(out, result);

@@ -1,7 +1,7 @@
 /* The fields of a traced program's profile, and of the parts that other documents share. */
 #pragma once
 
-#include "core/profile.h"
+#include "core/run.h"
 #include "format/schema.h"
 
 #define NUMBER(type, member, rules) FIELD(struct type, member, FIELD_NUMBER, rules)

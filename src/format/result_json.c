@@ -47,28 +47,28 @@ static const struct field work_fields[] = {
     {0}};
 
 static const struct field run_fields[] = {
-    TEXT(run, device, REQUIRED),
-    TEXT(run, variant, ALWAYS),
-    TEXT(run, about, OPTIONAL),
-    NUMBER(run, time_s, ALWAYS | POSITIVE),
-    NUMBER(run, predicted_s, ALWAYS | POSITIVE),
-    NUMBER(run, predicted_least_s, SPARSE),
-    NUMBER(run, predicted_most_s, SPARSE),
-    CHOICE(struct run, source, ALWAYS, source_ids),
-    NUMBER(run, spread, OPTIONAL),
-    NUMBER(run, flops, OPTIONAL),
-    NUMBER(run, bytes, OPTIONAL),
-    OBJECT(struct run, phases, OPTIONAL, phase_fields),
-    OBJECT(struct run, predicted_phases, OPTIONAL, phase_fields),
-    NUMBER(run, error, SIGNED),
-    NUMBER(run, value, SIGNED),
-    FIELD(struct run, mismatch, FIELD_FLAG, OPTIONAL),
-    FIELD(struct run, scalar, FIELD_FLAG, OPTIONAL),
-    FIELD_AS(struct run, resources.registers, "registers", FIELD_INT, OPTIONAL),
-    FIELD_AS(struct run, resources.local_bytes, "local_bytes", FIELD_INT, OPTIONAL),
-    FIELD_AS(struct run, resources.occupancy, "occupancy", FIELD_NUMBER, SPARSE),
-    TEXT(run, finding, OPTIONAL),
-    TEXT(run, note, OPTIONAL),
+    TEXT(variant_run, device, REQUIRED),
+    TEXT(variant_run, variant, ALWAYS),
+    TEXT(variant_run, about, OPTIONAL),
+    NUMBER(variant_run, time_s, ALWAYS | POSITIVE),
+    NUMBER(variant_run, predicted_s, ALWAYS | POSITIVE),
+    NUMBER(variant_run, predicted_least_s, SPARSE),
+    NUMBER(variant_run, predicted_most_s, SPARSE),
+    CHOICE(struct variant_run, source, ALWAYS, source_ids),
+    NUMBER(variant_run, spread, OPTIONAL),
+    NUMBER(variant_run, flops, OPTIONAL),
+    NUMBER(variant_run, bytes, OPTIONAL),
+    OBJECT(struct variant_run, phases, OPTIONAL, phase_fields),
+    OBJECT(struct variant_run, predicted_phases, OPTIONAL, phase_fields),
+    NUMBER(variant_run, error, SIGNED),
+    NUMBER(variant_run, value, SIGNED),
+    FIELD(struct variant_run, mismatch, FIELD_FLAG, OPTIONAL),
+    FIELD(struct variant_run, scalar, FIELD_FLAG, OPTIONAL),
+    FIELD_AS(struct variant_run, resources.registers, "registers", FIELD_INT, OPTIONAL),
+    FIELD_AS(struct variant_run, resources.local_bytes, "local_bytes", FIELD_INT, OPTIONAL),
+    FIELD_AS(struct variant_run, resources.occupancy, "occupancy", FIELD_NUMBER, SPARSE),
+    TEXT(variant_run, finding, OPTIONAL),
+    TEXT(variant_run, note, OPTIONAL),
     {0}};
 
 static const struct field finding_fields[] = {
@@ -226,19 +226,18 @@ json_t *results_to_json(const struct results *results) {
 }
 
 /* A profile that was saved with no regions has at most one, which is its loop. */
-static void add_lone_region(struct profile *profile) {
+static void add_lone_region(struct run *profile) {
     const double loop_s = stages_total_s(&profile->loop);
     if (profile->region_count == 0 && profile->steps > 0)
         *APPEND(profile->regions, profile->region_count) =
-            (struct region_total){"the loop",
-                                  profile->steps,
-                                  0,
-                                  loop_s / profile->steps,
-                                  loop_s,
-                                  profile->loop_start_s,
-                                  profile->loop_start_s + loop_s,
-                                  1,
-                                  profile->loop};
+            (struct region){.name = "the loop",
+                            .steps = profile->steps,
+                            .step_s = loop_s / profile->steps,
+                            .time_s = loop_s,
+                            .start_s = profile->loop_start_s,
+                            .end_s = profile->loop_start_s + loop_s,
+                            .occurrences = 1,
+                            .stages = profile->loop};
 }
 
 /* A document shows a result's kind by the objects that it has. */

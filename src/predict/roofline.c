@@ -141,8 +141,11 @@ struct roof roof_of(const struct device *device, const struct job *job) {
     struct roof roof = compute_roof(device, &job->work);
     const struct ceiling *dram = roof_dram(device, &wide);
     const struct ceiling *rate = text_is(level->id, "dram") ? dram : level;
+    const struct ceiling *compute = roof.ceiling;
     if (bytes / rate->value >= roof.time_s)
-        roof = (struct roof){level, bytes / rate->value, .mix = rate};
+        roof = (struct roof){.ceiling = level, .time_s = bytes / rate->value, .mix = rate};
+    roof.memory = level;
+    roof.compute = compute;
     roof.time_s *= job->repeats;
     roof.modest_s = fmax(
         roof.time_s, job->repeats * fmax(compute_roof(device, &wide).time_s, bytes / dram->value));

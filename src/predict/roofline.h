@@ -1,7 +1,7 @@
 /* The roofs over a piece of work. Devices are as hardware_complete() leaves them. */
 #pragma once
 
-#include "core/job.h"
+#include "core/kernel.h"
 
 /* The bandwidth ceiling of the nearest level that holds `bytes`. */
 const struct ceiling *roof_memory(const struct device *device, double bytes);
@@ -22,13 +22,6 @@ const struct ceiling *roof_compute(const struct device *device, const struct wor
 const struct ceiling *roof_compute_highest(const struct device *device, const struct work *work);
 
 /* The roof over a job's kernels. It follows from the hardware and the work alone. */
-struct roof {
-    const struct ceiling *ceiling;
-    double time_s;
-    /* Their time if the data is in no cache and no precision is given up, which may be longer. */
-    double modest_s;
-    const struct ceiling *mix; /* The rate that stands for a `ceiling` of DRAM. */
-};
 struct roof roof_of(const struct device *device, const struct job *job);
 
 /* Whether the job cannot be done in `time_s` without giving up precision, and could be with. */

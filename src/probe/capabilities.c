@@ -290,7 +290,7 @@ static void check_hooks(const struct checking *checking) {
     static const char NEWER[] = "conda create -n traced python=3.13 pytorch   # or any other "
                                 "versions that docs/trace.md lists";
     const char *python = program_exists("python") ? "python" : "python3";
-    struct profile profile = {0};
+    struct run profile = {0};
     struct error error;
     if (!program_exists(python)) {
         set(checking, HAS_HOOKS, "there is no Python on PATH to try them in", NULL);
@@ -307,7 +307,7 @@ static void check_hooks(const struct checking *checking) {
                       off[0] ? "; these stay off: " : "", off),
             off[0] ? NEWER : NULL);
     }
-    profile_free(&profile);
+    run_free(&profile);
 }
 
 /* The lines that a child did not live to fill in. */

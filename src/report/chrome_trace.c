@@ -128,9 +128,9 @@ static void put_samples(struct writer *writer) {
     free(open);
 }
 
-static void put_tracks(struct writer *writer, const struct profile *profile) {
+static void put_tracks(struct writer *writer, const struct run *profile) {
     const struct events *events = writer->events;
-    const struct rank_total *slowest = profile_slowest_rank(profile);
+    const struct rank_total *slowest = run_slowest_rank(profile);
     int subject = events->work.count > 0 ? events->lanes[events->work.at[0].lane].process : 0;
     for (int process = 0; (size_t)process < events->process_count; process++) {
         put_name(writer, "process", process, 0,
@@ -151,7 +151,7 @@ static void put_tracks(struct writer *writer, const struct profile *profile) {
                   "");
 }
 
-void chrome_trace_write(const struct events *events, const struct profile *profile, FILE *out) {
+void chrome_trace_write(const struct events *events, const struct run *profile, FILE *out) {
     struct writer writer = {out, events, memory_new(events->site_count * sizeof(char *)),
                             memory_new((events->place_count + 1) * sizeof(char *)),
                             memory_new((FIRST_SAMPLE_TRACK + MOST_LANES) * sizeof(int64_t))};

@@ -6,4 +6,4 @@
 #include <stdio.h>
 
 /* The events have been observed, and `profile` is what came of that. */
-void chrome_trace_write(const struct events *events, const struct profile *profile, FILE *out);
+void chrome_trace_write(const struct events *events, const struct run *profile, FILE *out);

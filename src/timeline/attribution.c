@@ -93,7 +93,7 @@ static int by_time(const void *a, const void *b) {
 }
 
 /* Samples give shares, and the gaps give the time that those are of. */
-static void add_host_lines(struct region *region, struct profile *profile) {
+static void add_host_lines(struct region *region, struct run *run) {
     double sampled_s = 0;
     double line_s = 0;
     qsort(region->attributions, (size_t)region->attribution_count, sizeof *region->attributions,
@@ -106,18 +106,16 @@ static void add_host_lines(struct region *region, struct profile *profile) {
             by_cause_then_line(total, total + 1) == 0)
             continue;
         if (line_s > LEAST_HOST_SHARE * sampled_s && where_is_known(&total->where))
-            *APPEND(profile->host_lines, profile->host_line_count) = (struct host_line){
+            *APPEND(run->host_lines, run->host_line_count) = (struct host_line){
                 total->where, region->index, region->gaps[GAP_HOST].time_s * line_s / sampled_s};
         line_s = 0;
     }
 }
 
-void attributions_total_host_lines(struct observation *observation) {
-    struct profile *profile = &observation->profile;
-    EACH(region, observation->regions, observation->region_count)
+void attributions_total_host_lines(struct run *run) {
+    EACH_REGION(region, run)
         if (region->attributions)
-            add_host_lines(region, profile);
-    if (profile->host_lines)
-        qsort(profile->host_lines, (size_t)profile->host_line_count, sizeof *profile->host_lines,
-              by_time);
+            add_host_lines(region, run);
+    if (run->host_lines)
+        qsort(run->host_lines, (size_t)run->host_line_count, sizeof *run->host_lines, by_time);
 }

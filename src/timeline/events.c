@@ -67,8 +67,8 @@ void events_crop(struct events *events, int64_t from_ns, int64_t until_ns) {
 }
 
 /* A first step that loads much code may take longer than all the rest, and its layers repeat. */
-static bool warms_up_training(const struct profile *profile, const struct region_total *region) {
-    EACH(other, profile->regions, profile->region_count)
+static bool warms_up_training(const struct run *run, const struct region *region) {
+    EACH(other, run->regions, run->region_count)
         if (other->trains && !region->trains && region->end_s <= other->start_s &&
             (region->time_s < other->time_s ||
              3 * region->stages.s[STAGE_STARTUP] > region->time_s))
@@ -78,87 +78,76 @@ static bool warms_up_training(const struct profile *profile, const struct region
 
 /* A region that is over before the longest one starts is its set-up, unless it is a phase with
  * comparable work for the GPU. */
-static void set_apart_longest(struct observation *observation) {
+static void set_apart_longest(struct run *run) {
     static const double PHASE_SHARE = 0.25;
-    struct profile *profile = &observation->profile;
-    const struct region_total *longest = NULL;
-    EACH(region, profile->regions, profile->region_count)
-        if (!warms_up_training(profile, region) && (!longest || region->time_s > longest->time_s))
+    const struct region *longest = NULL;
+    EACH(region, run->regions, run->region_count)
+        if (!warms_up_training(run, region) && (!longest || region->time_s > longest->time_s))
             longest = region;
-    for (int i = 0; longest && i < profile->region_count; i++) {
-        const struct region_total *region = &profile->regions[i];
-        observation->regions[i + 1].once =
-            warms_up_training(profile, region) ||
-            (region->occurrences == 1 && region->end_s <= longest->start_s && !region->trains &&
-             region->step_source != STEP_FLAG &&
-             region->stages.s[STAGE_KERNEL] < PHASE_SHARE * longest->time_s);
+    run->once = run->rest.stages;
+    EACH(region, run->regions, longest ? run->region_count : 0) {
+        region->once = warms_up_training(run, region) ||
+                       (region->occurrences == 1 && region->end_s <= longest->start_s &&
+                        !region->trains && region->step_source != STEP_FLAG &&
+                        region->stages.s[STAGE_KERNEL] < PHASE_SHARE * longest->time_s);
         for (int stage = 0; stage < STAGES; stage++)
-            (region == longest ? &profile->loop : &profile->once)->s[stage] +=
-                region->stages.s[stage];
+            (region == longest ? &run->loop : &run->once)->s[stage] += region->stages.s[stage];
     }
-    if (profile->region_count == 2 && observation->regions[1].once) {
-        profile->regions[0].name = "set-up";
-        profile->regions[1].name = profile->regions[1].trains ? "training" : "the loop";
+    if (run->region_count == 2 && run->regions[0].once) {
+        run->regions[0].name = "set-up";
+        run->regions[1].name = run->regions[1].trains ? "training" : "the loop";
     }
-    profile->steps = longest ? longest->steps : 0;
-    profile->loop_start_s = longest ? longest->start_s : 0;
+    run->steps = longest ? longest->steps : 0;
+    run->loop_start_s = longest ? longest->start_s : 0;
 }
 
 /* Steps that the program has marked are its one region. */
-static struct stretches take_regions(const struct events *events, struct profile *profile) {
+static struct stretches take_regions(const struct events *events, struct run *run) {
     const struct process *process =
         events->work.count > 0 ? &events->processes[events->lanes[events->work.at->lane].process]
                                : NULL;
     if (!process || process->steps == 0 || process->has_odd_step || events->step)
-        return regions_find(events, profile);
+        return regions_find(events, run);
     struct stretches stretches = {0};
     const double start_s = 1e-9 * (double)process->steps_start_ns;
     const double time_s = 1e-9 * (double)(process->steps_end_ns - process->steps_start_ns);
     *APPEND(stretches.at, stretches.count) =
         (struct stretch){process->steps_start_ns, process->steps_end_ns};
-    *APPEND(profile->regions, profile->region_count) =
-        (struct region_total){.name = "the loop",
-                              .steps = process->steps,
-                              .step_s = time_s / process->steps,
-                              .time_s = time_s,
-                              .start_s = start_s,
-                              .end_s = start_s + time_s,
-                              .occurrences = 1,
-                              .step_source = STEP_MARKED};
+    *APPEND(run->regions, run->region_count) = (struct region){.name = "the loop",
+                                                               .steps = process->steps,
+                                                               .step_s = time_s / process->steps,
+                                                               .time_s = time_s,
+                                                               .start_s = start_s,
+                                                               .end_s = start_s + time_s,
+                                                               .occurrences = 1,
+                                                               .step_source = STEP_MARKED};
     return stretches;
 }
 
-struct stretches events_analyse(struct events *events, struct observation *observation) {
-    struct profile *profile = &observation->profile;
-    profile->wall_s = 1e-9 * (double)events->wall_ns;
+struct stretches events_analyse(struct events *events, struct run *run) {
+    run->wall_s = 1e-9 * (double)events->wall_ns;
     events_sort_by_time(events);
-    const struct stretches stretches = take_regions(events, profile);
-    observation_add_region(observation, DETAIL_TIMELINE, SOURCE_MEASURED)->once = true;
-    for (int i = 0; i < profile->region_count; i++) {
-        struct region *region =
-            observation_add_region(observation, DETAIL_TIMELINE, SOURCE_MEASURED);
-        region->index = i;
-        region->time_s = profile->regions[i].time_s;
-    }
-    stages_sweep(events, &stretches, observation);
-    for (int i = 0; i < profile->region_count; i++)
-        profile->regions[i].collectives = observation->regions[i + 1].collectives;
-    set_apart_longest(observation);
+    const struct stretches stretches = take_regions(events, run);
+    run->kind = RUN_OF_TIMELINE;
+    run->rest.once = true;
+    for (int i = 0; i < run->region_count; i++)
+        run->regions[i].index = i;
+    stages_sweep(events, &stretches, run);
+    set_apart_longest(run);
     return stretches;
 }
 
-void events_observe(struct events *events, struct observation *observation) {
-    struct profile *profile = &observation->profile;
-    profile->events = (double)(events->calls.count + events->work.count);
+void events_observe(struct events *events, struct run *run) {
+    run->events = (double)(events->calls.count + events->work.count);
     EACH(lane, events->lanes, events->lane_count)
-        profile->streams += lane->stream >= 0;
-    struct events subject = ranks_find(events, profile);
-    const struct stretches stretches = events_analyse(&subject, observation);
-    regions_name_by_ranges(&subject, &stretches, profile);
-    attributions_total_host_lines(observation);
-    kernels_total(events, &subject, &stretches, observation);
-    schedules_build(&subject, &stretches, observation);
-    spans_pick(&subject, &stretches, profile);
+        run->streams += lane->stream >= 0;
+    struct events subject = ranks_find(events, run);
+    const struct stretches stretches = events_analyse(&subject, run);
+    regions_name_by_ranges(&subject, &stretches, run);
+    attributions_total_host_lines(run);
+    kernels_total(events, &subject, &stretches, run);
+    schedules_build(&subject, &stretches, run);
+    spans_pick(&subject, &stretches, run);
     events->stretches = stretches;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "core/observation.h"
+#include "core/run.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -86,7 +86,7 @@ struct place {
     const char *ranges; /* From string_of(): the outermost first, with a tab after each. */
     bool is_backward;   /* Its line and ranges are those of the forward operator. */
     bool compiles;      /* What it launches is a compiler's trial. */
-    uint32_t operation; /* In the observation's, from 1; 0 if it is not known. */
+    uint32_t operation; /* In the run's, from 1; 0 if it is not known. */
     bool continues;     /* What it launches is not that operation's first kernel. */
     uint32_t line;      /* The first place that has the same file, line and function. */
 };
@@ -102,7 +102,7 @@ struct process {
 /* One occurrence of a region. */
 struct stretch {
     int64_t start_ns, end_ns;
-    int region; /* In the profile's. */
+    int region; /* In the run's. */
 };
 
 struct stretches {
@@ -152,7 +152,7 @@ void events_carry_operations(struct events *events);
 /* Keeps what happened between these times, the first of which becomes the start. */
 void events_crop(struct events *events, int64_t from_ns, int64_t until_ns);
 
-/* Once it has added them all, it has their regions, stages and kernels put in its observation. The
- * profile has any devices that the source knows more of, with a process's index as their rank. */
-void events_observe(struct events *events, struct observation *observation);
+/* Once it has added them all, it has their regions, stages and kernels put in its run. The
+ * run has any devices that the source knows more of, with a process's index as their rank. */
+void events_observe(struct events *events, struct run *run);
 void events_free(struct events *events);

@@ -26,7 +26,7 @@ static bool has_any(const char *name, const char *const *words) {
 }
 
 /* cuDNN's names for the kernels that change a tensor's format. */
-static bool converts(const struct launch_group *group) {
+static bool converts(const struct kernel *group) {
     static const char *const words[] = {"nchwToNhwc",   "nhwcToNchw",      "ncdhwToNdhwc",
                                         "ndhwcToNcdhw", "tensorTransform", NULL};
     return has_any(group->name, words) &&
@@ -34,7 +34,7 @@ static bool converts(const struct launch_group *group) {
 }
 
 /* The type of a matmul in FP32 does not say whether TF32 was allowed. */
-static void choose_unit(struct launch_group *group) {
+static void choose_unit(struct kernel *group) {
     static const char *const tensor[] = {"tf32", "tensorop", "s1688", "nvjet", NULL};
     static const char *const plain[] = {"sgemm", "simt", "ffma", "scudnn", NULL};
     if (group->unit_is_seen)
@@ -46,14 +46,15 @@ static void choose_unit(struct launch_group *group) {
     group->unit_is_seen = has_any(group->name, tensor) || has_any(group->name, plain);
 }
 
-static void take_share(struct launch_group *group, const struct operator_sums *sums) {
+static void take_share(struct kernel *group, const struct operator_sums *sums) {
     const struct operation *operation = group->operation;
-    const double calls = sums->calls * group->time_s / sums->time_s[group->role];
-    if (group->role == ROLE_MAIN) {
+    const double calls = sums->calls * group->time_s / sums->time_s[group->traced.role];
+    if (group->traced.role == ROLE_MAIN) {
         group->flops = calls * operation->flops * operation->done_share;
         group->bytes = calls * operation->bytes;
+        group->written_bytes = calls * operation->written_bytes;
         choose_unit(group);
-    } else if (group->role == ROLE_CONVERTER) {
+    } else if (group->traced.role == ROLE_CONVERTER) {
         group->bytes =
             calls * 2 * operation->bytes * fmin(1, sums->conversions / sums->calls / TENSORS);
     } else {
@@ -64,12 +65,14 @@ static void take_share(struct launch_group *group, const struct operator_sums *s
 
 /* Counts are of one launch, which says little of another that takes a different time. Operators
  * are seen at many, so theirs stand where both are known. */
-static void take_metrics(struct launch_group *group) {
+static void take_metrics(struct kernel *group) {
     const struct kernel_metrics *metrics = group->metrics;
     if (!metrics || metrics->collector == COLLECTOR_BINARY)
         return;
-    if (group->bytes == 0)
+    if (group->bytes == 0) {
         group->bytes = group->launches * metrics_bytes(metrics);
+        group->written_bytes = group->launches * metrics->counts[COUNT_WRITTEN_BYTES];
+    }
     if (metrics->collector == COLLECTOR_COUNTERS &&
         !(group->operation && operation_multiplies(group->operation))) {
         group->flops = group->launches * metrics->counts[COUNT_FLOPS];
@@ -78,62 +81,59 @@ static void take_metrics(struct launch_group *group) {
     }
 }
 
-static struct operator_sums *sums_of(const struct observation *observation,
-                                     struct operator_sums *all_sums,
-                                     const struct launch_group *group) {
-    return group->operation && group->time_s > 0
-               ? &all_sums[group->operation - observation->operations]
-               : NULL;
+static struct operator_sums *sums_of(const struct run *run, struct operator_sums *all_sums,
+                                     const struct kernel *group) {
+    return group->operation && group->time_s > 0 ? &all_sums[group->operation - run->operations]
+                                                 : NULL;
 }
 
-static void add_matmul_flops(const struct launch_group *group, struct profile *profile) {
-    double *const totals[OPERATION_KINDS] = {[OPERATION_MATMUL] = &profile->matmul_flops,
-                                             [OPERATION_CONVOLUTION] = &profile->convolution_flops,
-                                             [OPERATION_ATTENTION] = &profile->attention_flops};
+static void add_matmul_flops(const struct kernel *group, struct run *run) {
+    double *const totals[OPERATION_KINDS] = {[OPERATION_MATMUL] = &run->matmul_flops,
+                                             [OPERATION_CONVOLUTION] = &run->convolution_flops,
+                                             [OPERATION_ATTENTION] = &run->attention_flops};
     if (group->operation && totals[group->operation->kind])
-        *totals[group->operation->kind] += group->calls * group->operation->flops;
+        *totals[group->operation->kind] += group->traced.calls * group->operation->flops;
 }
 
-static void weigh_region(struct observation *observation, struct region *region,
-                         struct operator_sums *all_sums) {
-    struct profile *profile = &observation->profile;
+static void weigh_region(struct run *run, struct region *region, struct operator_sums *all_sums) {
     struct operator_sums *sums = NULL;
-    EACH(group, region->groups, region->group_count) {
-        group->role = converts(group) ? ROLE_CONVERTER : ROLE_MAIN;
-        if ((sums = sums_of(observation, all_sums, group))) {
-            sums->calls += group->calls;
-            sums->longest_s = fmax(sums->longest_s,
-                                   group->role == ROLE_MAIN ? group->time_s / group->launches : 0);
+    EACH(group, region->kernels, region->kernel_count) {
+        group->traced.role = converts(group) ? ROLE_CONVERTER : ROLE_MAIN;
+        if ((sums = sums_of(run, all_sums, group))) {
+            sums->calls += group->traced.calls;
+            sums->longest_s =
+                fmax(sums->longest_s,
+                     group->traced.role == ROLE_MAIN ? group->time_s / group->launches : 0);
         }
     }
-    EACH(group, region->groups, region->group_count)
-        if ((sums = sums_of(observation, all_sums, group))) {
-            if (group->role == ROLE_MAIN && operation_multiplies(group->operation) &&
+    EACH(group, region->kernels, region->kernel_count)
+        if ((sums = sums_of(run, all_sums, group))) {
+            if (group->traced.role == ROLE_MAIN && operation_multiplies(group->operation) &&
                 group->time_s / group->launches < LEAST_MAIN_SHARE * sums->longest_s)
-                group->role = ROLE_HELPER;
-            sums->time_s[group->role] += group->time_s;
-            sums->conversions += group->role == ROLE_CONVERTER ? group->launches : 0;
+                group->traced.role = ROLE_HELPER;
+            sums->time_s[group->traced.role] += group->time_s;
+            sums->conversions += group->traced.role == ROLE_CONVERTER ? group->launches : 0;
         }
-    EACH(group, region->groups, region->group_count) {
-        struct kernel_total *total = &profile->kernels[group->total];
-        if ((sums = sums_of(observation, all_sums, group)) && sums->calls > 0)
+    EACH(group, region->kernels, region->kernel_count) {
+        struct kernel *total = &run->kernels[group->traced.total];
+        if ((sums = sums_of(run, all_sums, group)) && sums->calls > 0)
             take_share(group, sums);
         take_metrics(group);
-        add_matmul_flops(group, profile);
+        add_matmul_flops(group, run);
         total->flops += group->flops;
         total->bytes += group->bytes;
-        total->placed_s += group->bytes > 0 ? group->time_s : 0;
-        profile->placed_share += group->bytes > 0 ? group->time_s / profile->kernel_s : 0;
+        total->sum.placed_s += group->bytes > 0 ? group->time_s : 0;
+        run->placed_share += group->bytes > 0 ? group->time_s / run->kernel_s : 0;
     }
-    EACH(group, region->groups, region->group_count)
-        if ((sums = sums_of(observation, all_sums, group)))
+    EACH(group, region->kernels, region->kernel_count)
+        if ((sums = sums_of(run, all_sums, group)))
             *sums = (struct operator_sums){0};
 }
 
-void groups_weigh(struct observation *observation) {
-    struct operator_sums *all_sums = memory_new(observation->operation_count * sizeof *all_sums);
-    EACH(region, observation->regions, observation->region_count)
-        if (observation->profile.kernel_s > 0)
-            weigh_region(observation, region, all_sums);
+void groups_weigh(struct run *run) {
+    struct operator_sums *all_sums = memory_new(run->operation_count * sizeof *all_sums);
+    EACH_REGION(region, run)
+        if (run->kernel_s > 0)
+            weigh_region(run, region, all_sums);
     free(all_sums);
 }

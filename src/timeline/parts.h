@@ -1,4 +1,4 @@
-/* The passes that turn events into an observation, in the order that they run. */
+/* The passes that turn events into a run, in the order that they run. */
 #pragma once
 
 #include "timeline/events.h"
@@ -11,13 +11,11 @@ void events_sort_by_time(struct events *events);
 /* The index of the first event that starts at `ns` or later. */
 size_t events_from(const struct event_list *list, int64_t ns);
 
-/* Adds the regions to the profile, with all but their stages. Release the stretches with free(). */
-struct stretches regions_find(const struct events *events, struct profile *profile);
+/* Adds the regions to the run, with all but their stages. Release the stretches with free(). */
+struct stretches regions_find(const struct events *events, struct run *run);
 
-/* Gives every instant its stage, every idle gap its cause and every launch its region. The
- * observation has a region for what is in none of the profile's, and then one for each of them. */
-void stages_sweep(const struct events *events, const struct stretches *stretches,
-                  struct observation *observation);
+/* Gives every instant its stage, every idle gap its cause and every launch its region. */
+void stages_sweep(const struct events *events, const struct stretches *stretches, struct run *run);
 
 /* Adds up the costs that are attributed to each line. Start it as all zero but for `events`. */
 struct attributor {
@@ -40,32 +38,30 @@ void attributor_hold_samples(struct attributor *attributor, int64_t from_ns, int
 void attributor_close_gap(struct attributor *attributor, struct region *region);
 void attributor_free(struct attributor *attributor);
 
-/* Adds the lines at which the GPU waited for the host to the profile. */
-void attributions_total_host_lines(struct observation *observation);
+/* Adds the lines at which the GPU waited for the host to the run. */
+void attributions_total_host_lines(struct run *run);
 
-/* Adds each kernel and each device to the profile, and each region's launch groups to it. The
+/* Adds each kernel and each device to the run, and each region's launch groups to it. The
  * regions are those of `subject`. */
 void kernels_total(const struct events *events, const struct events *subject,
-                   const struct stretches *stretches, struct observation *observation);
+                   const struct stretches *stretches, struct run *run);
 
-/* Gives each use its work, and adds that up in the profile. */
-void groups_weigh(struct observation *observation);
+/* Gives each launch group its work, and adds that up in the run. */
+void groups_weigh(struct run *run);
 
 /* Gives a region the name of a range that the program has put around it. */
 void regions_name_by_ranges(const struct events *events, const struct stretches *stretches,
-                            struct profile *profile);
+                            struct run *run);
 
 /* Regions and stages, without the kernels' totals. Release the stretches with free(). */
-struct stretches events_analyse(struct events *events, struct observation *observation);
+struct stretches events_analyse(struct events *events, struct run *run);
 
-/* If processes work side by side, adds them to the profile as ranks, and gives a view of the
+/* If processes work side by side, adds them to the run as ranks, and gives a view of the
  * slowest one's events. Otherwise it gives all of them. */
-struct events ranks_find(const struct events *events, struct profile *profile);
+struct events ranks_find(const struct events *events, struct run *run);
 
 /* Gives each region its schedule, once it has its launch groups. */
-void schedules_build(struct events *events, const struct stretches *stretches,
-                     struct observation *observation);
+void schedules_build(struct events *events, const struct stretches *stretches, struct run *run);
 
-/* Adds a few steps to the profile, event by event. */
-void spans_pick(const struct events *events, const struct stretches *stretches,
-                struct profile *profile);
+/* Adds a few steps to the run, event by event. */
+void spans_pick(const struct events *events, const struct stretches *stretches, struct run *run);

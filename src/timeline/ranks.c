@@ -85,26 +85,23 @@ static double sampled_communication_s(const struct region *region) {
 
 static void analyse(const struct events *events, struct candidate *candidate) {
     struct events own = events_of(events, candidate->process);
-    struct observation observation = observation_of("");
-    const struct profile *profile = &observation.profile;
+    struct run run = run_of("");
     struct rank_total *total = &candidate->total;
-    free(events_analyse(&own, &observation).at);
-    EACH(region, observation.regions, observation.region_count) {
-        if (region->index < 0 && profile->region_count > 0)
+    free(events_analyse(&own, &run).at);
+    EACH_REGION(region, &run) {
+        if (!run_is_judged_by(&run, region))
             continue;
-        const struct stages *stages =
-            region->index >= 0 ? &profile->regions[region->index].stages : &profile->once;
         for (int stage = STAGE_STARTUP; stage < STAGE_AFTER; stage++)
-            total->stages.s[stage] += stages->s[stage];
+            total->stages.s[stage] += region->stages.s[stage];
         total->collectives.hidden_s += region->collectives.hidden_s;
         total->collectives.exposed_s +=
             region->collectives.exposed_s + sampled_communication_s(region);
     }
     total->time_s = stages_total_s(&total->stages);
-    total->steps = profile->steps;
-    total->step_s = total->steps > 0 ? stages_total_s(&profile->loop) / total->steps : 0;
+    total->steps = run.steps;
+    total->step_s = total->steps > 0 ? stages_total_s(&run.loop) / total->steps : 0;
     candidate->own_s = total->time_s - total->collectives.exposed_s;
-    observation_free(&observation);
+    run_free(&run);
 }
 
 static bool is_slower(const struct candidate *a, const struct candidate *b) {
@@ -123,7 +120,7 @@ static int by_rank(const void *a, const void *b) {
 }
 
 /* Ranks that exchange data take equally long. The slowest is then the one that waits least. */
-struct events ranks_find(const struct events *events, struct profile *profile) {
+struct events ranks_find(const struct events *events, struct run *run) {
     struct candidate *candidates = memory_new(events->process_count * sizeof *candidates);
     struct events subject = *events;
     int count = 0;
@@ -140,8 +137,8 @@ struct events ranks_find(const struct events *events, struct profile *profile) {
         }
         slowest->total.slowest = true;
         EACH(candidate, candidates, count)
-            *APPEND(profile->ranks, profile->rank_count) = candidate->total;
-        qsort(profile->ranks, (size_t)count, sizeof *profile->ranks, by_rank);
+            *APPEND(run->ranks, run->rank_count) = candidate->total;
+        qsort(run->ranks, (size_t)count, sizeof *run->ranks, by_rank);
         subject = events_of(events, slowest->process);
     }
     free(candidates);

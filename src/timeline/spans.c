@@ -6,24 +6,21 @@
 /* Events of a stage that are closer than the window over the second are drawn as one. */
 enum { SHOWN_STEPS = 3, RESOLUTION = 1000 };
 
-static const struct stretch *longest_of(const struct stretches *stretches,
-                                        const struct profile *profile) {
+static const struct stretch *longest_of(const struct stretches *stretches, const struct run *run) {
     const struct stretch *longest = NULL;
     EACH(stretch, stretches->at, stretches->count)
-        if (profile->regions[stretch->region].start_s == profile->loop_start_s &&
+        if (run->regions[stretch->region].start_s == run->loop_start_s &&
             (!longest || stretch->end_ns - stretch->start_ns > longest->end_ns - longest->start_ns))
             longest = stretch;
     return longest;
 }
 
 /* From the middle of the longest region or, if there is none, all of the GPU's work. */
-void spans_pick(const struct events *events, const struct stretches *stretches,
-                struct profile *profile) {
+void spans_pick(const struct events *events, const struct stretches *stretches, struct run *run) {
     const struct event_list *calls = &events->calls;
     const struct event_list *work = &events->work;
-    const struct stretch *stretch = longest_of(stretches, profile);
-    const double shown_ns =
-        stretch ? 1e9 * SHOWN_STEPS * profile->regions[stretch->region].step_s : 0;
+    const struct stretch *stretch = longest_of(stretches, run);
+    const double shown_ns = stretch ? 1e9 * SHOWN_STEPS * run->regions[stretch->region].step_s : 0;
     size_t done =
         stretch
             ? events_from(
@@ -51,11 +48,11 @@ void spans_pick(const struct events *events, const struct stretches *stretches,
         int *before = &latest[on_host][event->stage];
         if ((double)event->start_ns >= until_ns)
             break;
-        if (*before > 0 && span.start_s < profile->spans[*before - 1].end_s + grain_s) {
-            profile->spans[*before - 1].end_s = fmax(profile->spans[*before - 1].end_s, span.end_s);
+        if (*before > 0 && span.start_s < run->spans[*before - 1].end_s + grain_s) {
+            run->spans[*before - 1].end_s = fmax(run->spans[*before - 1].end_s, span.end_s);
         } else {
-            *APPEND(profile->spans, profile->span_count) = span;
-            *before = profile->span_count;
+            *APPEND(run->spans, run->span_count) = span;
+            *before = run->span_count;
         }
     }
 }

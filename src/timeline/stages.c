@@ -38,7 +38,7 @@ struct idle {
 struct sweeper {
     const struct events *events;
     const struct stretches *stretches;
-    struct observation *observation;
+    struct run *run;
     int64_t now_ns, first_ns, busy_until_ns, fault_until_ns;
     int64_t wait_until_ns;   /* The end of the latest wait, which may not have come yet. */
     int64_t waited_until_ns; /* The end of the last one that is over. */
@@ -74,7 +74,7 @@ static struct region *region_at(struct sweeper *sweeper, int64_t ns, int64_t *un
     const bool inside = stretch && stretch->start_ns <= ns;
     if (until_ns && stretch)
         *until_ns = earlier(*until_ns, inside ? stretch->end_ns : stretch->start_ns);
-    return &sweeper->observation->regions[inside ? stretch->region + 1 : 0];
+    return inside ? &sweeper->run->regions[stretch->region] : &sweeper->run->rest;
 }
 
 /* The stage of this instant. `holder` says how long that holds. */
@@ -112,16 +112,16 @@ static int stage_now(const struct sweeper *sweeper, struct holder *holder) {
 /* Gives `stage` the time up to `until_ns`, or up to the edge of a region or of a slice. Returns the
  * seconds. */
 static double add_to_stage(struct sweeper *sweeper, int stage, int64_t until_ns) {
-    struct profile *profile = &sweeper->observation->profile;
+    struct run *run = sweeper->run;
     const int64_t now_ns = sweeper->now_ns;
     const int64_t slice_ns = (sweeper->events->wall_ns - sweeper->first_ns) / SLICES + 1;
     const int64_t slice = earlier((now_ns - sweeper->first_ns) / slice_ns, SLICES - 1);
     if (slice < SLICES - 1)
         until_ns = earlier(until_ns, sweeper->first_ns + (slice + 1) * slice_ns);
-    const int region = region_at(sweeper, now_ns, &until_ns)->index;
+    struct region *region = region_at(sweeper, now_ns, &until_ns);
     const double seconds = 1e-9 * (double)(until_ns - now_ns);
-    (region >= 0 ? &profile->regions[region].stages : &profile->once)->s[stage] += seconds;
-    profile->slices[slice].s[stage] += seconds;
+    region->stages.s[stage] += seconds;
+    run->slices[slice].s[stage] += seconds;
     sweeper->now_ns = until_ns;
     return seconds;
 }
@@ -301,24 +301,22 @@ static void take_work(struct sweeper *sweeper, const struct event *work) {
         sweeper->fault_until_ns = later(sweeper->fault_until_ns, event_end_ns(work));
 }
 
-void stages_sweep(const struct events *events, const struct stretches *stretches,
-                  struct observation *observation) {
-    struct profile *profile = &observation->profile;
+void stages_sweep(const struct events *events, const struct stretches *stretches, struct run *run) {
     const struct event_list *calls = &events->calls;
     const struct event_list *work = &events->work;
     const int64_t first_ns = earlier(calls->count ? calls->at[0].start_ns : events->wall_ns,
                                      work->count ? work->at[0].start_ns : events->wall_ns);
     struct sweeper sweeper = {events,
                               stretches,
-                              observation,
+                              run,
                               first_ns,
                               first_ns,
                               .next_work = work->at,
-                              .region = observation->regions,
+                              .region = &run->rest,
                               .attributor = {events}};
-    profile->once.s[STAGE_BEFORE] = 1e-9 * (double)first_ns;
-    profile->slices = memory_new(SLICES * sizeof *profile->slices);
-    profile->slice_count = first_ns < events->wall_ns ? SLICES : 0;
+    run->rest.stages.s[STAGE_BEFORE] = 1e-9 * (double)first_ns;
+    run->slices = memory_new(SLICES * sizeof *run->slices);
+    run->slice_count = first_ns < events->wall_ns ? SLICES : 0;
     int64_t last_ns = first_ns;
     for (size_t call = 0, done = 0; call < calls->count || done < work->count;) {
         const bool on_host =

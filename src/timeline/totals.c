@@ -16,7 +16,7 @@ struct part {
 
 struct totals {
     const struct events *events;
-    struct profile *profile;
+    struct run *run;
     struct map kernel_indices, part_indices, launch_indices;
     struct part *parts;
     /* The launches of one site from one place in one region, of which there are few. */
@@ -72,21 +72,20 @@ static void add_part(struct totals *totals, struct part part, uint64_t key) {
 }
 
 static void add_launches(struct totals *totals, struct launches *launches) {
-    struct profile *profile = totals->profile;
+    struct run *run = totals->run;
     const struct site *site = &totals->events->sites[launches->site];
     uint32_t *index = map_at(&totals->kernel_indices, (uintptr_t)site->name,
                              events_place(totals->events, launches->place)->line);
     if (*index == 0) {
-        *APPEND(profile->kernels, profile->kernel_count) =
-            (struct kernel_total){.full_name = site->name, .region = -1};
-        *index = (uint32_t)profile->kernel_count;
+        *APPEND(run->kernels, run->kernel_count) = kernel_named(site->name, run->source);
+        *index = (uint32_t)run->kernel_count;
     }
     const uint32_t kernel = launches->kernel = *index - 1;
     const double time_s = launches->time_s;
-    profile->kernels[kernel].launches += launches->count;
-    profile->kernels[kernel].time_s += time_s;
-    profile->kernel_launches += launches->count;
-    profile->kernel_s += time_s;
+    run->kernels[kernel].launches += launches->count;
+    run->kernels[kernel].time_s += time_s;
+    run->kernel_launches += launches->count;
+    run->kernel_s += time_s;
     add_part(totals, (struct part){kernel, OF_SHAPE, launches->site, time_s},
              launch_shape_key(site->blocks, site->block_threads));
     add_part(totals, (struct part){kernel, OF_PLACE, launches->place, time_s}, launches->place);
@@ -97,13 +96,13 @@ static void add_launches(struct totals *totals, struct launches *launches) {
 
 /* A kernel is described by its longest part of each kind. */
 static void describe_kernels(const struct totals *totals) {
-    const struct profile *profile = totals->profile;
+    const struct run *run = totals->run;
     const struct part **longest =
-        memory_new((size_t)profile->kernel_count * PART_KINDS * sizeof(struct part *));
+        memory_new((size_t)run->kernel_count * PART_KINDS * sizeof(struct part *));
     EACH(part, totals->parts, totals->part_count) {
         const struct part **best = &longest[(size_t)part->kernel * PART_KINDS + part->kind];
-        struct kernel_total *kernel = &profile->kernels[part->kernel];
-        kernel->shapes += part->kind == OF_SHAPE;
+        struct kernel *kernel = &run->kernels[part->kernel];
+        kernel->sum.shapes += part->kind == OF_SHAPE;
         if (*best && (*best)->time_s >= part->time_s)
             continue;
         *best = part;
@@ -113,36 +112,36 @@ static void describe_kernels(const struct totals *totals) {
         } else if (part->kind == OF_PLACE) {
             kernel->where = events_place(totals->events, part->which)->where;
         } else {
-            kernel->region = (int)part->which;
-            kernel->step_s = part->time_s / profile->regions[part->which].steps;
+            kernel->sum.region = (int)part->which;
+            kernel->sum.step_s = part->time_s / run->regions[part->which].steps;
         }
     }
     free(longest);
 }
 
 static int by_time(const void *a, const void *b) {
-    const struct kernel_total *left = *(struct kernel_total *const *)a;
-    const struct kernel_total *right = *(struct kernel_total *const *)b;
+    const struct kernel *left = *(struct kernel *const *)a;
+    const struct kernel *right = *(struct kernel *const *)b;
     return (left->time_s < right->time_s) - (left->time_s > right->time_s);
 }
 
 static void sort_kernels(struct totals *totals) {
-    struct profile *profile = totals->profile;
-    const size_t count = (size_t)profile->kernel_count;
-    struct kernel_total **order = memory_new(count * sizeof(struct kernel_total *));
-    struct kernel_total *sorted = memory_new(count * sizeof *sorted);
+    struct run *run = totals->run;
+    const size_t count = (size_t)run->kernel_count;
+    struct kernel **order = memory_new(count * sizeof(struct kernel *));
+    struct kernel *sorted = memory_new(count * sizeof *sorted);
     uint32_t *places = memory_new(count * sizeof *places);
     for (size_t i = 0; i < count; i++)
-        order[i] = &profile->kernels[i];
-    qsort(order, count, sizeof(struct kernel_total *), by_time);
+        order[i] = &run->kernels[i];
+    qsort(order, count, sizeof(struct kernel *), by_time);
     for (size_t i = 0; i < count; i++) {
         sorted[i] = *order[i];
-        places[order[i] - profile->kernels] = (uint32_t)i;
+        places[order[i] - run->kernels] = (uint32_t)i;
     }
     EACH(launches, totals->launches, totals->launch_count)
         launches->kernel = places[launches->kernel];
-    free(profile->kernels);
-    profile->kernels = sorted;
+    free(run->kernels);
+    run->kernels = sorted;
     free(places);
     free(order);
 }
@@ -155,56 +154,58 @@ static int group_beside(const struct totals *totals, const struct launches *own,
                : -1;
 }
 
-static void add_groups(const struct totals *totals, struct observation *observation) {
+static void add_groups(const struct totals *totals, struct run *run) {
     struct map indices = {0};
-    EACH(metrics, observation->metrics, observation->metrics_count)
+    EACH(metrics, run->metrics, run->metrics_count)
         *map_at(&indices, (uintptr_t)metrics->name,
                 launch_shape_key(metrics->blocks, metrics->block_threads)) =
-            (uint32_t)(metrics - observation->metrics) + 1;
+            (uint32_t)(metrics - run->metrics) + 1;
     EACH(launches, totals->launches, totals->launch_count) {
         const struct site *site = &totals->events->sites[launches->site];
         const struct place *place = events_place(totals->events, launches->place);
-        struct region *region = &observation->regions[launches->region + 1];
+        struct region *region = RUN_REGION(run, launches->region);
         uint32_t metrics = *map_at(&indices, (uintptr_t)site->name,
                                    launch_shape_key(site->blocks, site->block_threads));
         metrics = metrics ? metrics : *map_at(&indices, (uintptr_t)site->name, 0);
-        launches->group = region->group_count;
-        *APPEND(region->groups, region->group_count) = (struct launch_group){
+        launches->group = region->kernel_count;
+        *APPEND(region->kernels, region->kernel_count) = (struct kernel){
             .name = site->name,
             .where = place->where,
-            .total = (int)launches->kernel,
-            .site = launches->site,
-            .place = launches->place,
+            .source = run->source,
             .launches = launches->count,
             .time_s = launches->time_s,
-            .alone_s = launches->alone_s,
+
             .blocks = site->blocks,
             .block_threads = site->block_threads,
-            .calls = place->continues ? 0 : launches->count,
-            .operation = place->operation ? &observation->operations[place->operation - 1] : NULL,
-            .metrics = metrics ? &observation->metrics[metrics - 1] : NULL,
+
+            .operation = place->operation ? &run->operations[place->operation - 1] : NULL,
+            .metrics = metrics ? &run->metrics[metrics - 1] : NULL,
             .unit = site->unit,
             .unit_is_seen = site->unit != NULL,
-            .communicates = site->communicates};
+            .traced = {.total = (int)launches->kernel,
+                       .site = launches->site,
+                       .place = launches->place,
+                       .calls = place->continues ? 0 : launches->count,
+                       .alone_s = launches->alone_s,
+                       .communicates = site->communicates}};
     }
     EACH(launches, totals->launches, totals->launch_count) {
-        struct launch_group *group =
-            &observation->regions[launches->region + 1].groups[launches->group];
-        group->follows = group_beside(totals, launches, launches->follows);
-        group->precedes = group_beside(totals, launches, launches->precedes);
+        struct kernel *group = &RUN_REGION(run, launches->region)->kernels[launches->group];
+        group->traced.follows = group_beside(totals, launches, launches->follows);
+        group->traced.precedes = group_beside(totals, launches, launches->precedes);
     }
     map_free(&indices);
 }
 
-static void name_kernels(struct profile *profile) {
-    const size_t count = (size_t)profile->kernel_count;
+static void name_kernels(struct run *run) {
+    const size_t count = (size_t)run->kernel_count;
     struct kernel_names *names = memory_new(count * sizeof *names);
-    EACH(kernel, profile->kernels, count)
-        names[kernel - profile->kernels].full = kernel->full_name;
+    EACH(kernel, run->kernels, count)
+        names[kernel - run->kernels].full = kernel->name;
     kernel_names_tell_apart(names, count);
-    EACH(kernel, profile->kernels, count) {
-        kernel->name = names[kernel - profile->kernels].brief;
-        kernel->full_name = names[kernel - profile->kernels].full;
+    EACH(kernel, run->kernels, count) {
+        kernel->name = names[kernel - run->kernels].brief;
+        kernel->full_name = names[kernel - run->kernels].full;
     }
     free(names);
 }
@@ -215,41 +216,40 @@ static int by_rank_then_device(const void *a, const void *b) {
     return left->rank != right->rank ? left->rank - right->rank : left->device - right->device;
 }
 
-static void total_devices(const struct events *events, struct profile *profile) {
+static void total_devices(const struct events *events, struct run *run) {
     struct map indices = {0};
     int used = 0;
-    for (int i = 0; i < profile->device_count; i++)
-        *map_at(&indices, (uint64_t)profile->devices[i].rank,
-                (uint64_t)profile->devices[i].device) = (uint32_t)i + 1;
+    for (int i = 0; i < run->device_count; i++)
+        *map_at(&indices, (uint64_t)run->devices[i].rank, (uint64_t)run->devices[i].device) =
+            (uint32_t)i + 1;
     EACH(work, events->work.at, events->work.count) {
         const struct lane *lane = &events->lanes[work->lane];
         if (work->stage != STAGE_KERNEL)
             continue;
         uint32_t *index = map_at(&indices, (uint64_t)lane->process, (uint64_t)lane->device);
-        if (*index == 0 || !profile->devices) {
-            *APPEND(profile->devices, profile->device_count) =
+        if (*index == 0 || !run->devices) {
+            *APPEND(run->devices, run->device_count) =
                 (struct device_total){lane->process, lane->device};
-            *index = (uint32_t)profile->device_count;
+            *index = (uint32_t)run->device_count;
         }
-        profile->devices[*index - 1].launches++;
-        profile->devices[*index - 1].kernel_s += 1e-9 * (double)work->duration_ns;
+        run->devices[*index - 1].launches++;
+        run->devices[*index - 1].kernel_s += 1e-9 * (double)work->duration_ns;
     }
     map_free(&indices);
-    EACH(device, profile->devices, profile->device_count) {
-        profile->peak_memory_bytes = fmax(profile->peak_memory_bytes, device->peak_memory_bytes);
+    EACH(device, run->devices, run->device_count) {
+        run->peak_memory_bytes = fmax(run->peak_memory_bytes, device->peak_memory_bytes);
         device->rank = rank_of(events, device->rank);
         if (device->launches > 0)
-            profile->devices[used++] = *device;
+            run->devices[used++] = *device;
     }
-    profile->device_count = used;
-    if (profile->devices)
-        qsort(profile->devices, (size_t)used, sizeof *profile->devices, by_rank_then_device);
+    run->device_count = used;
+    if (run->devices)
+        qsort(run->devices, (size_t)used, sizeof *run->devices, by_rank_then_device);
 }
 
 void kernels_total(const struct events *events, const struct events *subject,
-                   const struct stretches *stretches, struct observation *observation) {
-    struct profile *profile = &observation->profile;
-    struct totals totals = {events, profile};
+                   const struct stretches *stretches, struct run *run) {
+    struct totals totals = {events, run};
     size_t next = 0;
     int64_t busy_until_ns = 0;
     EACH(work, events->work.at, events->work.count) {
@@ -274,10 +274,10 @@ void kernels_total(const struct events *events, const struct events *subject,
         add_launches(&totals, launches);
     describe_kernels(&totals);
     sort_kernels(&totals);
-    add_groups(&totals, observation);
-    groups_weigh(observation);
-    name_kernels(profile);
-    total_devices(events, profile);
+    add_groups(&totals, run);
+    groups_weigh(run);
+    name_kernels(run);
+    total_devices(events, run);
     map_free(&totals.kernel_indices);
     map_free(&totals.part_indices);
     map_free(&totals.launch_indices);

@@ -6,7 +6,7 @@
 /* Less than this share of a step is lost in its rounding. */
 static const double LEAST_SHOWN_SHARE = 0.01;
 
-const char *show_resources(const struct profile *profile) {
+const char *show_resources(const struct run *profile) {
     const char *text = "";
     if (profile->peak_memory_bytes > 0)
         text = string_of("The program allocated at most %s on a GPU (measured).",
@@ -21,7 +21,7 @@ const char *show_resources(const struct profile *profile) {
     return text;
 }
 
-const char *show_bounds(const struct region_total *region) {
+const char *show_bounds(const struct region *region) {
     const struct bounds *bounds = &region->bounds;
     const double kernel_s = region->stages.s[STAGE_KERNEL];
     const double placed_s = bounds->compute_s + bounds->memory_s + bounds->neither_s;
@@ -53,12 +53,12 @@ const char *show_bounds(const struct region_total *region) {
     return text;
 }
 
-const char *show_steps(const struct region_total *region) {
+const char *show_steps(const struct region *region) {
     return string_of("%s step%s of %s", show_count(region->steps).text,
                      region->steps == 1 ? "" : "s", show_time(region->step_s).text);
 }
 
-const char *show_step_source(const struct region_total *region) {
+const char *show_step_source(const struct region *region) {
     static const char *const words[STEP_SOURCES] = {[STEP_UNSTATED] = "",
                                                     [STEP_FLAG] = "as --step names them",
                                                     [STEP_MARKED] = "as the program marks them",
@@ -75,21 +75,20 @@ const char *show_gain(double before_s, double after_s) {
                      factor > 1 ? "faster" : "slower");
 }
 
-static bool gains(const struct region_total *region, double after_s) {
+static bool gains(const struct region *region, double after_s) {
     return after_s < (1 - LEAST_SHOWN_SHARE) * region->untraced_step_s;
 }
 
-static const char *show_change(const struct region_total *region, double after_s) {
+static const char *show_change(const struct region *region, double after_s) {
     return string_of("%s to %s a step, %s", show_time(region->untraced_step_s).text,
                      show_time(after_s).text, show_gain(region->untraced_step_s, after_s));
 }
 
 const char *show_finding_place(const struct result *result, const struct finding *finding) {
-    const struct profile *profile = &result->profile;
-    const struct region_total *region =
-        finding->region >= 0 && finding->region < profile->region_count
-            ? &profile->regions[finding->region]
-            : NULL;
+    const struct run *profile = &result->profile;
+    const struct region *region = finding->region >= 0 && finding->region < profile->region_count
+                                      ? &profile->regions[finding->region]
+                                      : NULL;
     const char *place = region && profile->region_count > 1   ? string_of("; in %s", region->name)
                         : finding->once && profile->steps > 0 ? "; outside the loop"
                                                               : "";
@@ -106,7 +105,7 @@ const char *show_finding_place(const struct result *result, const struct finding
                : place;
 }
 
-const char *show_elsewhere(const struct profile *profile, const struct region_total *region) {
+const char *show_elsewhere(const struct run *profile, const struct region *region) {
     static const char *const limits[LIMITS] = {
         [LIMIT_NONE] = "something unknown",
         [LIMIT_MEMORY] = "its memory's bandwidth",
@@ -132,12 +131,11 @@ const char *show_elsewhere(const struct profile *profile, const struct region_to
                          show_bytes(there->memory_bytes).text);
 }
 
-static const char *show_largest_stage(const struct profile *profile,
-                                      const struct region_total *region) {
+static const char *show_largest_stage(const struct run *profile, const struct region *region) {
     double s[STAGES];
     int longest = STAGE_KERNEL;
     for (int stage = 0; stage < STAGES; stage++)
-        s[stage] = region ? region->stages.s[stage] : profile_stage_s(profile, stage);
+        s[stage] = region ? region->stages.s[stage] : run_stage_s(profile, stage);
     for (int stage = 0; stage < STAGES; stage++)
         longest = s[stage] > s[longest] ? stage : longest;
     const double total_s = region ? region->time_s : profile->wall_s;
@@ -150,18 +148,18 @@ static const char *show_largest_stage(const struct profile *profile,
 }
 
 /* "" unless kernels with no known work take more time than anything that is explained. */
-static const char *show_unexplained(const struct profile *profile,
-                                    const struct region_total *region) {
+static const char *show_unexplained(const struct run *profile, const struct region *region) {
     const struct bounds *bounds = &region->bounds;
     const double kernel_s = region->stages.s[STAGE_KERNEL];
     const double saved_s = region->plan_count > 0 ? region->untraced_step_s -
                                                         region->plan[region->plan_count - 1].step_s
                                                   : 0;
     const double unknown_s = kernel_s - bounds->compute_s - bounds->memory_s - bounds->neither_s;
-    const struct kernel_total *hottest = NULL;
+    const struct kernel *hottest = NULL;
     EACH(kernel, profile->kernels, profile->kernel_count)
-        if (kernel->region == region - profile->regions && kernel->placed_s < kernel->time_s / 2 &&
-            (!hottest || kernel->step_s > hottest->step_s))
+        if (kernel->sum.region == region - profile->regions &&
+            kernel->sum.placed_s < kernel->time_s / 2 &&
+            (!hottest || kernel->sum.step_s > hottest->sum.step_s))
             hottest = kernel;
     if (!hottest || unknown_s <= fmax(fmax(kernel_s - unknown_s, region->time_s - kernel_s),
                                       saved_s * region->steps))
@@ -173,7 +171,7 @@ static const char *show_unexplained(const struct profile *profile,
                      where_is_known(&hottest->where) ? show_where(&hottest->where) : "");
 }
 
-static const char *show_best_fixes(const struct region_total *region) {
+static const char *show_best_fixes(const struct region *region) {
     if (region->plan_count == 0)
         return "";
     const struct planned_fix *last = &region->plan[region->plan_count - 1];
@@ -190,9 +188,9 @@ static const char *show_best_fixes(const struct region_total *region) {
 }
 
 const char *show_program_answer(const struct result *result) {
-    const struct profile *profile = &result->profile;
-    const struct region_total *region = result_region_by_rank(result, 0);
-    const struct rank_total *slowest = profile_slowest_rank(profile);
+    const struct run *profile = &result->profile;
+    const struct region *region = result_region_by_rank(result, 0);
+    const struct rank_total *slowest = run_slowest_rank(profile);
     const char *text =
         slowest ? string_of("on rank %d, the slowest of %d, ", slowest->rank, profile->rank_count)
                 : "";

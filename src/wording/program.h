@@ -11,15 +11,15 @@ const char *show_program_answer(const struct result *result);
 const char *show_finding_place(const struct result *result, const struct finding *finding);
 
 /* "6 steps of 175 ms" */
-const char *show_steps(const struct region_total *region);
+const char *show_steps(const struct region *region);
 
 /* "marked by the program", or "" for a result that is too old to say. */
-const char *show_step_source(const struct region_total *region);
+const char *show_step_source(const struct region *region);
 
 /* Each of these is in sentences, and is "" if there is nothing to say. */
-const char *show_bounds(const struct region_total *region);
-const char *show_elsewhere(const struct profile *profile, const struct region_total *region);
-const char *show_resources(const struct profile *profile);
+const char *show_bounds(const struct region *region);
+const char *show_elsewhere(const struct run *profile, const struct region *region);
+const char *show_resources(const struct run *profile);
 
 /* "3.5x faster" */
 const char *show_gain(double before_s, double after_s);

@@ -66,31 +66,28 @@ static void read_document(const char *text) {
     json_decref(document);
 }
 
-static void read_observation(bool (*read)(const char *, struct observation *, struct error *),
-                             const char *text) {
+static void read_run(bool (*read)(const char *, struct run *, struct error *), const char *text) {
     struct error error;
-    struct observation observation = observation_of("input");
-    if (read(text, &observation, &error)) {
-        if (observation.regions->detail == DETAIL_TIMELINE)
-            diagnose(&observation, &hardware, results_add(&results, observation.name));
-        diagnose_kernels(&observation, &hardware, &results);
+    struct run run = run_of("input");
+    if (read(text, &run, &error)) {
+        diagnose(&run, &hardware, &results);
         show(&bundled);
     }
-    observation_free(&observation);
+    run_free(&run);
 }
 
 static __typeof__(recordings_read) *timeline_reader;
 
-static bool read_timeline(const char *path, struct observation *observation, struct error *error) {
+static bool read_timeline(const char *path, struct run *run, struct error *error) {
     struct events events = {0};
-    const bool ok = timeline_reader(&path, 1, &events, observation, error);
+    const bool ok = timeline_reader(&path, 1, &events, run, error);
     events_free(&events);
     return ok;
 }
 
-static bool read_stats(const char *text, struct observation *observation, struct error *error) {
+static bool read_stats(const char *text, struct run *run, struct error *error) {
     struct events events = {0};
-    const bool ok = nsys_stats_read(text, &events, observation, error);
+    const bool ok = nsys_stats_read(text, &events, run, error);
     events_free(&events);
     return ok;
 }
@@ -104,7 +101,7 @@ static void read_timelines(const uint8_t *data, size_t size) {
         timeline_reader = kineto_recognise(&head)       ? kineto_read
                           : nsys_recognise(path, &head) ? nsys_read
                                                         : recordings_read;
-        read_observation(read_timeline, path);
+        read_run(read_timeline, path);
     }
     close(file);
 }
@@ -121,11 +118,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     memcpy(text, data, size);
     read_document(text);
     if (ncu_recognise(text))
-        read_observation(ncu_read, text);
-    read_observation(points_read, text);
-    read_observation(point_parse, text);
+        read_run(ncu_read, text);
+    read_run(points_read, text);
+    read_run(point_parse, text);
     if (nsys_stats_recognise(text))
-        read_observation(read_stats, text);
+        read_run(read_stats, text);
     read_timelines(data, size);
     workload_parse(text, "input", NULL, &workload, &error);
     free(text);

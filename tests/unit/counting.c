@@ -118,7 +118,7 @@ TEST(callgrind_dumps_add_up_and_survive_damage) {
         assert_true(callgrind_read(path.text, 2, true, &functions, &error));
         assert_true(round > 0 || functions.count == 1);
         EACH(entry, functions.entries, functions.count) {
-            const struct function *function = &entry->function;
+            const struct cpu_metrics *function = entry->function.cpu;
             assert_true(round > 0
                             ? function->instructions >= 0 && function->work.read_bytes >= 0
                             : function->instructions == 30000 && function->work.read_bytes == 256);

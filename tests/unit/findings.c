@@ -5,27 +5,20 @@
 #include "diagnose/fixes.h"
 #include "wording/findings.h"
 
-static const struct finding_row *row_of(const char *id) {
-    EACH(row, finding_rows + 0, finding_row_count)
-        if (text_is(row->id, id))
-            return row;
-    return NULL;
-}
-
 TEST(each_finding_has_one_row_a_wording_and_a_known_fix) {
     EACH(row, finding_rows + 0, finding_row_count) {
-        assert_ptr_equal(row_of(row->id), row);
+        assert_ptr_equal(finding_row_of(row->id), row);
         assert_non_null(wording_of(row->id));
         assert_true(!row->fix_id || fix_row_of(row->fix_id));
         EACH(detection, row->detections + 0, MOST_DETECTORS)
             for (const char *const *id = detection->yields_to; id && *id; id++)
-                assert_true(text_is(*id, ANY_FINDING) || row_of(*id));
+                assert_true(text_is(*id, ANY_FINDING) || finding_row_of(*id));
     }
     const struct wording *const lists[] = {figure_wordings, host_wordings, kernel_wordings,
                                            cpu_wordings};
     for (int i = 0; i < COUNT_OF(lists); i++)
         for (const struct wording *wording = lists[i]; wording->id; wording++)
-            assert_non_null(row_of(wording->id));
+            assert_non_null(finding_row_of(wording->id));
     EACH(fix, fix_rows + 0, fix_row_count) {
         assert_ptr_equal(fix_row_of(fix->id), fix);
         assert_true(!fix->after || fix_row_of(fix->after));

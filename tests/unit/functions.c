@@ -4,59 +4,61 @@
 
 #include "diagnose/diagnose.h"
 
-/* One second of a scalar loop on one thread, over data that no cache holds. */
-static struct function plain_function(double read_bytes) {
-    return (struct function){"f",
-                             .source = SOURCE_MEASURED,
-                             .time_s = 1,
-                             .samples = 500,
-                             .threads = 1,
-                             .busy_threads = 1,
-                             .coverage = COUNTED_WHOLE,
-                             .work = {.dtype = DTYPE_F64,
-                                      .flops[PRECISION_FP64] = read_bytes / 8,
-                                      .read_bytes = read_bytes,
-                                      .requested_bytes = read_bytes},
-                             .l1_bytes = read_bytes,
-                             .l1_read_bytes = read_bytes,
-                             .instructions = read_bytes / 2,
-                             .calls = 1,
-                             .launches = 1};
+/* One second of a scalar loop on one thread, over data that no cache holds. Its figures are in
+ * `cpu`. */
+static struct kernel plain_function(double read_bytes, struct cpu_metrics *cpu) {
+    *cpu = (struct cpu_metrics){.samples = 500,
+                                .threads = 1,
+                                .busy_threads = 1,
+                                .coverage = COUNTED_WHOLE,
+                                .work = {.dtype = DTYPE_F64,
+                                         .flops[PRECISION_FP64] = read_bytes / 8,
+                                         .read_bytes = read_bytes,
+                                         .requested_bytes = read_bytes},
+                                .l1_bytes = read_bytes,
+                                .l1_read_bytes = read_bytes,
+                                .instructions = read_bytes / 2,
+                                .calls = 1};
+    return (struct kernel){.name = "f", .launches = 1, .time_s = 1, .cpu = cpu};
 }
 
 /* The program's result, and then the function's. They last until the next call. */
-static const struct result *judge_all(const struct function *functions, int count, double rounds,
+static const struct result *judge_all(const struct kernel *functions, int count, double rounds,
                                       double mapped_bytes) {
     static struct results results;
-    struct observation observation = observation_of("program");
-    struct cpu_program *program = &observation.cpu_program;
+    struct run run = run_of("program");
+    struct cpu_program *program = &run.cpu_program;
     *program = (struct cpu_program){.rounds = rounds,
                                     .peak_bytes = 0.5e9,
                                     .held_bytes = 1e9,
                                     .mapped_bytes = mapped_bytes,
                                     .cache_bytes = 4e6,
-                                    .threads = functions->threads,
+                                    .threads = functions->cpu->threads,
                                     .started_threads = 8,
                                     .coverage = COUNTED_WHOLE};
     EACH(function, functions, count) {
-        *APPEND(program->functions, program->function_count) = *function;
+        struct kernel *copy = run_add_kernel(&run, "");
+        *copy = *function;
+        copy->cpu = COPY_OF(function->cpu, 1);
         program->cpu_s = program->wall_s += function->time_s;
     }
+    run.kind = RUN_OF_FUNCTIONS;
     results_keep(&results, 0);
-    diagnose_cpu_program(&observation, hardware_of(NULL, NULL), &results);
-    observation_free(&observation);
+    diagnose(&run, hardware_of(NULL, NULL), &results);
+    run_free(&run);
     return results.results;
 }
 
-static const struct result *judge(struct function function, double mapped_bytes) {
-    return judge_all(&function, 1, function.samples, mapped_bytes);
+static const struct result *judge(struct kernel function, double mapped_bytes) {
+    return judge_all(&function, 1, function.cpu->samples, mapped_bytes);
 }
 
 /* A program of one second: a loop on eight threads, and one that was left serial. */
 static const struct result *judge_mixed(double parallel_s, double rounds) {
-    struct function both[] = {plain_function(1e9), plain_function(1e9)};
-    both[0].is_parallel = true;
-    both[0].busy_threads = both[0].threads = 8;
+    struct kernel both[] = {plain_function(1e9, &(struct cpu_metrics){0}),
+                            plain_function(1e9, &(struct cpu_metrics){0})};
+    both[0].cpu->is_parallel = true;
+    both[0].cpu->busy_threads = both[0].cpu->threads = 8;
     both[0].time_s = parallel_s;
     both[1].time_s = 1 - parallel_s;
     return judge_all(both, 2, rounds, 1e9);
@@ -85,9 +87,9 @@ TEST(few_samples_widen_the_range_and_leave_a_close_verdict_open) {
 }
 
 TEST(tuning_is_set_against_the_better_of_the_two_ports) {
-    struct function function = plain_function(1e9);
-    function.is_parallel = true;
-    function.calls = function.launches = 100;
+    struct kernel function = plain_function(1e9, &(struct cpu_metrics){0});
+    function.cpu->is_parallel = true;
+    function.cpu->calls = function.launches = 100;
     const struct result *result = &judge(function, 1e9)[1];
     assert_true(result->porting.tuned_s < result->porting.with_copies.time_s);
     assert_true(result->porting.tuned_s > 2 * result->porting.resident.time_s);
@@ -96,20 +98,20 @@ TEST(tuning_is_set_against_the_better_of_the_two_ports) {
 }
 
 TEST(threads_that_wait_for_pages_or_at_many_barriers_have_no_unequal_work) {
-    struct function function = plain_function(1e9);
-    function.is_parallel = true;
-    function.threads = 2;
+    struct kernel function = plain_function(1e9, &(struct cpu_metrics){0});
+    function.cpu->is_parallel = true;
+    function.cpu->threads = 2;
     assert_non_null(result_finding(judge(function, 1e9), "imbalance"));
-    function.barriers = 1e4;
+    function.cpu->barriers = 1e4;
     assert_null(result_finding(judge(function, 1e9), "imbalance"));
-    function.barriers = 0;
-    function.fault_s = 0.5;
+    function.cpu->barriers = 0;
+    function.cpu->fault_s = 0.5;
     assert_null(result_finding(judge(function, 1e9), "imbalance"));
 }
 
 TEST(vectors_are_only_a_possible_gain_near_the_memory_roof) {
-    struct function function = plain_function(4e9);
-    function.is_parallel = true;
+    struct kernel function = plain_function(4e9, &(struct cpu_metrics){0});
+    function.cpu->is_parallel = true;
     const double roof_s = judge(function, 1e9)[1].point.share;
     function.time_s = roof_s / 0.1;
     assert_int_equal(result_finding(judge(function, 1e9), "not-vectorised")->confidence, LIKELY);
@@ -121,22 +123,23 @@ TEST(an_update_in_place_has_a_higher_roof_than_a_copy) {
     const struct device *cpu = &hardware_of(NULL, NULL)->cpu;
     const double gain =
         device_value(cpu, "dram-update-1core") / device_value(cpu, "dram-read-1core");
-    struct function function = plain_function(4e9);
-    function.vector_bits = 256;
+    struct kernel function = plain_function(4e9, &(struct cpu_metrics){0});
+    function.cpu->vector_bits = 256;
     const double read_share = judge(function, 1e9)[1].point.share;
-    function.work.read_bytes = function.work.written_bytes = function.work.updated_bytes = 2e9;
+    function.cpu->work.read_bytes = function.cpu->work.written_bytes =
+        function.cpu->work.updated_bytes = 2e9;
     assert_true(gain > 1.2);
     assert_near(judge(function, 1e9)[1].point.share, read_share / gain, 0.01);
 }
 
 TEST(a_function_that_passes_its_roof_or_is_roughly_counted_is_only_possibly_at_it) {
-    struct function function = plain_function(4e9);
+    struct kernel function = plain_function(4e9, &(struct cpu_metrics){0});
     const double roof_s = judge(function, 1e9)[1].point.share;
     function.time_s = roof_s / 0.8;
     assert_int_equal(result_finding(judge(function, 1e9), "at-roof")->confidence, LIKELY);
-    function.work.error = 0.5;
+    function.cpu->work.error = 0.5;
     assert_int_equal(result_finding(judge(function, 1e9), "at-roof")->confidence, POSSIBLE);
-    function.work.error = 0;
+    function.cpu->work.error = 0;
     function.time_s = roof_s / 2;
     const struct finding *finding = result_finding(judge(function, 1e9), "at-roof");
     assert_int_equal(finding->confidence, POSSIBLE);
@@ -144,9 +147,9 @@ TEST(a_function_that_passes_its_roof_or_is_roughly_counted_is_only_possibly_at_i
 }
 
 TEST(page_faults_save_time_only_if_they_recur_and_are_not_blamed_on_scalars) {
-    struct function function = plain_function(1e9);
+    struct kernel function = plain_function(1e9, &(struct cpu_metrics){0});
     assert_string_equal(judge(function, 1e9)->findings->id, "not-vectorised");
-    function.fault_s = 0.8;
+    function.cpu->fault_s = 0.8;
     const struct result *program = judge(function, 10e9);
     assert_string_equal(program->findings->id, "page-faults");
     assert_near(program->findings->saves_s, 0.72, 1e-9);
@@ -156,11 +159,11 @@ TEST(page_faults_save_time_only_if_they_recur_and_are_not_blamed_on_scalars) {
 }
 
 TEST(misses_that_wait_for_each_other_are_told_from_those_that_overlap) {
-    struct function function = plain_function(1e7 * LINE_BYTES);
-    function.work.requested_bytes /= 8;
-    function.instructions = 5e7;
+    struct kernel function = plain_function(1e7 * LINE_BYTES, &(struct cpu_metrics){0});
+    function.cpu->work.requested_bytes /= 8;
+    function.cpu->instructions = 5e7;
     assert_string_equal(judge(function, 1e9)->findings->id, "wasted-cache-lines");
-    function.indirect_bytes = function.work.read_bytes;
+    function.cpu->indirect_bytes = function.cpu->work.read_bytes;
     assert_string_equal(judge(function, 1e9)->findings->id, "latency-bound");
     assert_null(result_finding(judge(function, 1e9), "wasted-cache-lines"));
     function.time_s = 0.2;
@@ -168,11 +171,11 @@ TEST(misses_that_wait_for_each_other_are_told_from_those_that_overlap) {
 }
 
 TEST(threads_that_take_turns_in_a_lock_are_told_from_a_sum_at_the_end) {
-    struct function function = plain_function(1e9);
-    function.is_parallel = true;
-    function.locks = 8;
+    struct kernel function = plain_function(1e9, &(struct cpu_metrics){0});
+    function.cpu->is_parallel = true;
+    function.cpu->locks = 8;
     assert_null(result_finding(judge(function, 1e9), "lock-contention"));
-    function.locks = 1000;
+    function.cpu->locks = 1000;
     const struct result *program = judge(function, 1e9);
     assert_near(result_finding(program, "lock-contention")->saves_s, 7.0 / 8, 1e-9);
     assert_null(result_finding(program, "one-thread"));
@@ -180,25 +183,25 @@ TEST(threads_that_take_turns_in_a_lock_are_told_from_a_sum_at_the_end) {
 }
 
 TEST(a_shared_line_that_costs_nothing_is_no_finding) {
-    struct function function = plain_function(1e9);
-    function.busy_threads = function.threads = 2;
-    function.sharing = 0.9;
+    struct kernel function = plain_function(1e9, &(struct cpu_metrics){0});
+    function.cpu->busy_threads = function.cpu->threads = 2;
+    function.cpu->sharing = 0.9;
     assert_string_equal(judge(function, 1e9)->findings->id, "false-sharing");
-    function.instructions = 1e10;
+    function.cpu->instructions = 1e10;
     assert_null(result_finding(judge(function, 1e9), "false-sharing"));
 }
 
 TEST(time_in_an_interpreter_or_a_library_call_leaves_the_verdict_open) {
-    struct function function = plain_function(1e9);
-    function.is_runtime = true;
+    struct kernel function = plain_function(1e9, &(struct cpu_metrics){0});
+    function.cpu->is_runtime = true;
     assert_int_equal(judge(function, 1e9)->confidence, LIKELY);
-    function.call = (struct call){{"out.c", "dump", .line = 4}, "__fprintf_chk"};
+    function.cpu->call = (struct call){{"out.c", "dump", .line = 4}, "__fprintf_chk"};
     const struct result *program = judge(function, 1e9);
     assert_contains(program->findings->evidence, "for dump and its calls of __fprintf_chk");
     assert_contains(program->findings->fix, "binary");
     assert_true(program->findings->where.line == 4 && program->confidence == POSSIBLE);
-    function.call = (struct call){0};
-    function.is_interpreter = true;
+    function.cpu->call = (struct call){0};
+    function.cpu->is_interpreter = true;
     program = judge(function, 1e9);
     assert_string_equal(program->findings->id, "interpreter-bound");
     assert_int_equal(program->confidence, POSSIBLE);

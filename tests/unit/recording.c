@@ -44,20 +44,20 @@ static bool analyse(struct error *error) {
     FILE *file = fdopen(mkstemp(path), "w");
     assert_int_equal(fwrite(records, sizeof *records, (size_t)record_count, file), record_count);
     fclose(file);
-    struct observation observation = observation_of("");
+    struct run run = run_of("");
     struct events events = {0};
-    const bool ok = recordings_read((const char *[]){path}, 1, &events, &observation, error);
+    const bool ok = recordings_read((const char *[]){path}, 1, &events, &run, error);
     events_free(&events);
     if (ok)
-        result = judge_observation(hardware_of(NULL, NULL), &observation);
+        result = judge_run(hardware_of(NULL, NULL), &run);
     else
-        observation_free(&observation);
+        run_free(&run);
     unlink(path);
     return ok;
 }
 
 static void assert_adds_up(void) {
-    const struct profile *profile = &result->profile;
+    const struct run *profile = &result->profile;
     assert_near(stages_total_s(&profile->once) + stages_total_s(&profile->loop), profile->wall_s,
                 1e-6);
     for (int stage = 0; stage < STAGES; stage++)

@@ -93,10 +93,10 @@ static void act(struct machine_state *state, struct action action, struct change
 }
 
 /* The program marks all of its run as its steps. */
-static struct observation observe(const struct program *program, struct change change) {
+static struct run observe(const struct program *program, struct change change) {
     struct machine_state state = {.host_ns = 1000};
     struct events *events = &state.events;
-    struct observation observation = observation_of("program");
+    struct run run = run_of("program");
     struct process *process = events_add_process(events);
     for (int lane = 0; lane <= HOST_LANE; lane++)
         *APPEND(events->lanes, events->lane_count) = (struct lane){
@@ -111,9 +111,9 @@ static struct observation observe(const struct program *program, struct change c
     process->steps_end_ns = latest(state.host_ns, latest(state.free_ns[0], state.free_ns[1]));
     events->wall_ns = process->steps_end_ns + 1000;
     events_join(events);
-    events_observe(events, &observation);
+    events_observe(events, &run);
     events_free(events);
-    return observation;
+    return run;
 }
 
 static struct program random_program(struct dice *dice) {
@@ -126,14 +126,14 @@ static struct program random_program(struct dice *dice) {
 }
 
 static double time_s(const struct program *program, struct change change) {
-    struct observation observation = observe(program, change);
-    const double seconds = observation.profile.regions[0].time_s;
-    observation_free(&observation);
+    struct run run = observe(program, change);
+    const double seconds = run.regions[0].time_s;
+    run_free(&run);
     return seconds;
 }
 
 static double replayed_with_s(const struct region *region, struct change change) {
-    struct transform transform = transform_new(region->group_count);
+    struct transform transform = transform_new(region->kernel_count);
     transform.delays[DELAY_HOST_CODE] = change.host;
     transform.delays[DELAY_KERNEL] = change.kernels;
     transform.delays[DELAY_PINNED_COPY] = change.copies;
@@ -152,18 +152,18 @@ TEST(replay_gives_the_time_of_the_program_that_is_really_changed) {
                                       .kernels = roll(&dice, 2) ? 1 : roll_log(&dice, 0.1, 4),
                                       .copies = roll(&dice, 2) ? 1 : roll_log(&dice, 0.1, 4),
                                       .waits = roll(&dice, 3) > 0};
-        struct observation recorded = observe(&program, UNCHANGED);
-        const struct region *loop = &recorded.regions[1];
+        struct run recorded = observe(&program, UNCHANGED);
+        const struct region *loop = &recorded.regions[0];
         assert_near(replayed_with_s(loop, UNCHANGED), loop->time_s, 0.005);
         assert_near(replayed_with_s(loop, change), time_s(&program, change), 0.04);
         gains += replayed_with_s(loop, change) < 0.8 * loop->time_s;
-        observation_free(&recorded);
+        run_free(&recorded);
     }
     assert_true(gains > 50);
 }
 
 static void check_plan(const struct result *result) {
-    const struct region_total *loop = result->profile.regions;
+    const struct region *loop = result->profile.regions;
     double before_s = loop->untraced_step_s;
     assert_true(before_s <= loop->step_s);
     EACH(fix, loop->plan, loop->plan_count) {
@@ -188,8 +188,8 @@ TEST(a_plan_only_falls_never_below_its_kernels_and_no_name_changes_it) {
         struct program program = random_program(&dice);
         const char *answers[2] = {"", ""};
         for (int i = 0; i < COUNT_OF(answers); i++) {
-            struct observation observation = observe(&program, UNCHANGED);
-            const struct result *result = judge_observation(hardware_of(NULL, NULL), &observation);
+            struct run run = observe(&program, UNCHANGED);
+            const struct result *result = judge_run(hardware_of(NULL, NULL), &run);
             check_plan(result);
             EACH(finding, result->findings, result->finding_count)
                 STRING_ADD(answers[i], "%s %g ", finding->id, finding->step_after_s);

@@ -29,7 +29,7 @@ static void judge(int regions) {
 }
 
 static void expect(int region, int steps, double step_us) {
-    const struct region_total *found = &result->profile.regions[region];
+    const struct region *found = &result->profile.regions[region];
     if (fabs(found->steps + found->warm_up_steps - steps) > 1 ||
         fabs(1e6 * found->step_s / step_us - 1) > 0.03)
         fail_msg("%s has %g steps of %g us, for %d of %g", found->name, found->steps,
@@ -179,7 +179,7 @@ TEST(a_solver_has_iterations_whatever_surrounds_them) {
         expect(result->profile.region_count - 1, iterations, 500);
         if (result->profile.region_count == 2) {
             expect(0, assemblies, 1000);
-            const struct region_total *regions = result->profile.regions;
+            const struct region *regions = result->profile.regions;
             const bool is_phase = regions[0].stages.s[STAGE_KERNEL] >= 0.25 * regions[1].time_s;
             assert_string_equal(regions[0].name, is_phase ? "loop 1" : "set-up");
         }

@@ -93,24 +93,21 @@ struct job random_job(struct dice *dice) {
     return job;
 }
 
-const struct result *judge_observation(const struct hardware *hardware,
-                                       struct observation *observation) {
+const struct result *judge_run(const struct hardware *hardware, struct run *run) {
     static struct results results;
     results_keep(&results, 0);
-    if (observation->regions->detail == DETAIL_KERNELS)
-        diagnose_kernels(observation, hardware, &results);
-    else
-        diagnose(observation, hardware, results_add(&results, observation->name));
-    observation_free(observation);
+    diagnose(run, hardware, &results);
+    run_free(run);
     return results.results;
 }
 
 const struct result *judge_typed(const struct hardware *hardware, const struct job *job,
                                  double cpu_s, double gpu_s) {
-    struct observation observation = observation_of("job");
-    observation.cpu.time_s = cpu_s;
-    observation_add_job(&observation, job, SOURCE_TYPED)->time_s = gpu_s;
-    return judge_observation(hardware, &observation);
+    struct run run = run_of("job");
+    run.cpu.time_s = cpu_s;
+    run_set_job(&run, job, SOURCE_TYPED);
+    run.rest.time_s = gpu_s;
+    return judge_run(hardware, &run);
 }
 
 void holds(property *check) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "core/observation.h"
+#include "core/result.h"
 #include "predict/hardware.h"
 
 #include <math.h>
@@ -51,9 +51,8 @@ struct job random_job(struct dice *dice);
 const struct result *judge_typed(const struct hardware *hardware, const struct job *job,
                                  double cpu_s, double gpu_s);
 
-/* The same about an observation, which this releases. */
-const struct result *judge_observation(const struct hardware *hardware,
-                                       struct observation *observation);
+/* The same about a run, which this releases. */
+const struct result *judge_run(const struct hardware *hardware, struct run *run);
 
 /* Calls `check` with many random jobs on each of several machines. */
 typedef void property(const struct hardware *hardware, const struct job *job, struct dice *dice);

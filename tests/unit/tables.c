@@ -11,15 +11,15 @@
 
 static struct results found;
 
-typedef bool reader(const char *text, struct observation *observation, struct error *error);
+typedef bool reader(const char *text, struct run *run, struct error *error);
 
 static bool read_with(reader *read, const char *text, struct error *error) {
-    struct observation observation = observation_of("");
-    const bool ok = read(text, &observation, error);
+    struct run run = run_of("");
+    const bool ok = read(text, &run, error);
     results_keep(&found, 0);
     if (ok)
-        diagnose_kernels(&observation, NULL, &found);
-    observation_free(&observation);
+        diagnose(&run, run.kind == RUN_OF_TIMELINE ? hardware_of(NULL, NULL) : NULL, &found);
+    run_free(&run);
     return ok;
 }
 
@@ -187,24 +187,22 @@ TEST(a_damaged_profile_is_refused_or_finite) {
                   "048,576\"\n");
 }
 
-static bool read_stats(const char *text, struct observation *observation, struct error *error) {
+static bool read_stats(const char *text, struct run *run, struct error *error) {
     struct events events = {0};
-    const bool ok = nsys_stats_read(text, &events, observation, error);
+    const bool ok = nsys_stats_read(text, &events, run, error);
     events_free(&events);
     return ok;
 }
 
-static bool read_trace(const char *text, struct observation *observation, struct error *error) {
+static bool read_trace(const char *text, struct run *run, struct error *error) {
     struct events events = {0};
     const int file = memfd_create("trace", 0);
     assert_int_equal(write(file, text, strlen(text)), strlen(text));
-    const bool ok = kineto_read((const char *[]){string_of("/proc/self/fd/%d", file)}, 1, &events,
-                                observation, error);
-    const struct profile *profile = &observation->profile;
+    const bool ok =
+        kineto_read((const char *[]){string_of("/proc/self/fd/%d", file)}, 1, &events, run, error);
     if (ok)
-        assert_near(stages_total_s(&profile->once) + stages_total_s(&profile->loop),
-                    profile->wall_s, 1e-6);
-    assert_true(isfinite(profile->matmul_flops));
+        assert_near(stages_total_s(&run->once) + stages_total_s(&run->loop), run->wall_s, 1e-6);
+    assert_true(isfinite(run->matmul_flops));
     events_free(&events);
     close(file);
     return ok;

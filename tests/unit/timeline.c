@@ -119,9 +119,9 @@ void graph_ends(void) {
 }
 
 const struct result *program_judge(const struct hardware *hardware) {
-    struct observation observation = observation_of("program");
+    struct run run = run_of("program");
     process_ends();
-    events_observe(&program.events, &observation);
+    events_observe(&program.events, &run);
     events_free(&program.events);
-    return judge_observation(hardware, &observation);
+    return judge_run(hardware, &run);
 }

@@ -120,12 +120,13 @@ static unsigned found_of(const struct result *result, const char *const *ids) {
 static unsigned judge_job(const struct hardware *hardware, const struct job *job,
                           enum source source, double time_s, struct phases phases,
                           const char *const *ids) {
-    struct observation observation = observation_of("job");
-    struct region *region = observation_add_job(&observation, job, source);
+    struct run run = run_of("job");
+    struct region *region = &run.rest;
+    run_set_job(&run, job, source);
     region->time_s = time_s;
     region->phases = phases;
     region->kernel_only = job_copied_bytes(job) == 0;
-    return found_of(judge_observation(hardware, &observation), ids);
+    return found_of(judge_run(hardware, &run), ids);
 }
 
 TEST(a_kernel_gets_the_same_findings_typed_run_or_imported) {
@@ -141,10 +142,11 @@ TEST(a_kernel_gets_the_same_findings_typed_run_or_imported) {
             .size = NAN, .items = NAN, .flops[PRECISION_FP32] = flops, .read_bytes = bytes});
         const struct roof roof = roof_of(&hardware->gpu, &job);
         const double time_s = roof.time_s * roll_log(&dice, 1, 30);
-        struct observation imported = observation_of("");
-        region_add_point(observation_add_region(&imported, DETAIL_KERNELS, SOURCE_IMPORTED),
-                         "kernel", 1, time_s, "fp32", flops, bytes);
-        const unsigned found = found_of(judge_observation(hardware, &imported), ids);
+        struct run imported = run_of("");
+        imported.source = SOURCE_IMPORTED;
+        kernel_set_launches(run_add_kernel(&imported, "kernel"), 1, time_s, flops, bytes);
+        imported.rest.kernels->unit = "fp32";
+        const unsigned found = found_of(judge_run(hardware, &imported), ids);
         assert_int_equal(judge_job(hardware, &job, SOURCE_TYPED, time_s, (struct phases){0}, ids),
                          found);
         assert_int_equal(

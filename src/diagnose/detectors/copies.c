@@ -83,7 +83,7 @@ bool detect_slow_link(const struct breakdown *breakdown, struct finding *finding
 
 bool detect_page_migration(const struct breakdown *breakdown, struct finding *finding) {
     const struct cost *migration = &breakdown->costs.migration;
-    if (breakdown->observation->hides_paging && !breakdown->region->once) {
+    if (breakdown->run->hides_paging && !breakdown->region->once) {
         finding->confidence = POSSIBLE;
         finding->fix_id = NULL;
         fact_flag(finding, "is_unseen", true);

@@ -2,7 +2,7 @@
 #include "diagnose/detectors.h"
 
 bool detect_program_crashed(const struct breakdown *breakdown, struct finding *finding) {
-    const char *ending = breakdown->observation->faults.ending;
+    const char *ending = breakdown->run->faults.ending;
     finding->voids = true;
     fact_text(finding, "ending", ending);
     fact_flag(finding, "on_cpu", true);
@@ -10,7 +10,7 @@ bool detect_program_crashed(const struct breakdown *breakdown, struct finding *f
 }
 
 bool detect_fork_join(const struct breakdown *breakdown, struct finding *finding) {
-    const struct cpu_program *program = &breakdown->observation->cpu_program;
+    const struct cpu_program *program = &breakdown->run->cpu_program;
     if (!(program->fork_join_s >= NOTABLE * program->wall_s && program->fork_join_s > 0))
         return false;
     const bool by_barriers = program->barriers > program->parallel_regions;
@@ -25,15 +25,16 @@ bool detect_fork_join(const struct breakdown *breakdown, struct finding *finding
 
 /* Its saving is only that of the loads and stores which an optimiser is sure to remove. */
 bool detect_unoptimised(const struct breakdown *breakdown, struct finding *finding) {
-    const struct cpu_program *program = &breakdown->observation->cpu_program;
-    const struct function *first = NULL;
+    const struct cpu_program *program = &breakdown->run->cpu_program;
+    const struct kernel *first = NULL;
     double time_s = 0;
     finding->saves_s = 0;
-    EACH(function, program->functions, program->function_count)
-        if (function->unoptimised > 0) {
+    EACH(function, breakdown->region->kernels, breakdown->region->kernel_count)
+        if (function->cpu->unoptimised > 0) {
             first = first ? first : function;
-            time_s += function->time_s - function->fault_s;
-            finding->saves_s += (function->time_s - function->fault_s) * function->unoptimised;
+            time_s += function->time_s - function->cpu->fault_s;
+            finding->saves_s +=
+                (function->time_s - function->cpu->fault_s) * function->cpu->unoptimised;
         }
     if (!first || time_s < NOTABLE * program->wall_s)
         return false;
@@ -45,15 +46,16 @@ bool detect_unoptimised(const struct breakdown *breakdown, struct finding *findi
 }
 
 bool detect_page_faults(const struct breakdown *breakdown, struct finding *finding) {
-    const struct cpu_program *program = &breakdown->observation->cpu_program;
-    const struct function *most = program->functions;
+    const struct cpu_program *program = &breakdown->run->cpu_program;
+    const struct kernel *most = breakdown->region->kernels;
     double time_s = program->release_s;
     double samples = 0;
-    EACH(function, program->functions, program->function_count) {
-        most = function->fault_s > most->fault_s ? function : most;
-        time_s += function->fault_s;
-        samples +=
-            function->time_s > 0 ? function->samples * function->fault_s / function->time_s : 0;
+    EACH(function, breakdown->region->kernels, breakdown->region->kernel_count) {
+        most = function->cpu->fault_s > most->cpu->fault_s ? function : most;
+        time_s += function->cpu->fault_s;
+        samples += function->time_s > 0
+                       ? function->cpu->samples * function->cpu->fault_s / function->time_s
+                       : 0;
     }
     if (samples < FEW_SAMPLES || time_s < NOTABLE * program->wall_s)
         return false;
@@ -63,7 +65,7 @@ bool detect_page_faults(const struct breakdown *breakdown, struct finding *findi
     fact_text(finding, "function", most->name);
     fact(finding, "held_bytes", program->held_bytes);
     finding->confidence = LIKELY;
-    finding->where = most->is_runtime ? most->call.where : most->where;
+    finding->where = most->cpu->is_runtime ? most->cpu->call.where : most->where;
     finding->once = times < 2;
     if (finding->once)
         return true;
@@ -74,28 +76,28 @@ bool detect_page_faults(const struct breakdown *breakdown, struct finding *findi
 
 /* What the libraries do for a function of the program: for one callee, or with NULL for any. Page
  * faults have their own finding. */
-static double calls_s(const struct cpu_program *program, const char *caller, const char *callee) {
+static double calls_s(const struct region *all, const char *caller, const char *callee) {
     double time_s = 0;
-    EACH(function, program->functions, program->function_count)
-        if (function->call.callee && text_is(function->call.where.function, caller) &&
-            (!callee || text_is(function->call.callee, callee)))
-            time_s += function->time_s - function->fault_s;
+    EACH(function, all->kernels, all->kernel_count)
+        if (function->cpu->call.callee && text_is(function->cpu->call.where.function, caller) &&
+            (!callee || text_is(function->cpu->call.callee, callee)))
+            time_s += function->time_s - function->cpu->fault_s;
     return time_s;
 }
 
 bool detect_library_calls(const struct breakdown *breakdown, struct finding *finding) {
-    const struct cpu_program *program = &breakdown->observation->cpu_program;
+    const struct cpu_program *program = &breakdown->run->cpu_program;
     const struct call *call = NULL;
     double longest_s = 0;
-    EACH(function, program->functions, program->function_count) {
-        const struct call *own = &function->call;
-        if (!own->callee || function->samples < FEW_SAMPLES)
+    EACH(function, breakdown->region->kernels, breakdown->region->kernel_count) {
+        const struct call *own = &function->cpu->call;
+        if (!own->callee || function->cpu->samples < FEW_SAMPLES)
             continue;
-        const double time_s = calls_s(program, own->where.function, own->callee);
+        const double time_s = calls_s(breakdown->region, own->where.function, own->callee);
         call = time_s > longest_s ? own : call;
         longest_s = fmax(longest_s, time_s);
     }
-    finding->saves_s = call ? calls_s(program, call->where.function, NULL) : 0;
+    finding->saves_s = call ? calls_s(breakdown->region, call->where.function, NULL) : 0;
     if (!call || finding->saves_s < NOTABLE * program->wall_s)
         return false;
     fact(finding, "time_s", finding->saves_s);
@@ -109,12 +111,12 @@ bool detect_library_calls(const struct breakdown *breakdown, struct finding *fin
 }
 
 bool detect_interpreter_bound(const struct breakdown *breakdown, struct finding *finding) {
-    const struct cpu_program *program = &breakdown->observation->cpu_program;
+    const struct cpu_program *program = &breakdown->run->cpu_program;
     double samples = 0;
     finding->saves_s = 0;
-    EACH(function, program->functions, program->function_count)
-        if (function->is_interpreter) {
-            samples += function->samples;
+    EACH(function, breakdown->region->kernels, breakdown->region->kernel_count)
+        if (function->cpu->is_interpreter) {
+            samples += function->cpu->samples;
             finding->saves_s += function->time_s;
         }
     if (samples < FEW_SAMPLES || finding->saves_s < DOMINANT * program->wall_s)

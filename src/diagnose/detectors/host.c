@@ -37,9 +37,9 @@ bool detect_too_small(const struct breakdown *breakdown, struct finding *finding
     return true;
 }
 
-static bool replays_graphs(const struct observation *observation) {
+static bool replays_graphs(const struct run *run) {
     double replayed = 0;
-    EACH(region, observation->regions, observation->region_count)
+    EACH(region, run->regions, run->region_count)
         replayed += region->replayed;
     return replayed > 0;
 }
@@ -57,7 +57,7 @@ bool detect_launch_bound(const struct breakdown *breakdown, struct finding *find
     fact(finding, "kernel_count", launches->count);
     fact(finding, "each_s", launches->time_s / launches->count);
     fact_flag(finding, "by_step", breakdown->facts & FACT_JOB);
-    fact_flag(finding, "has_graphs", replays_graphs(breakdown->observation));
+    fact_flag(finding, "has_graphs", replays_graphs(breakdown->run));
     fact_part(breakdown, finding, launches->time_s);
     return true;
 }
@@ -81,7 +81,7 @@ bool detect_sync_in_loop(const struct breakdown *breakdown, struct finding *find
 
 bool detect_alloc_in_loop(const struct breakdown *breakdown, struct finding *finding) {
     const struct cost *allocations = &breakdown->costs.allocations;
-    if (breakdown->region->index < 0 || allocations->count < MANY ||
+    if (!region_is_loop(breakdown->region) || allocations->count < MANY ||
         !finding_stands_out(breakdown, finding, share_of(breakdown, allocations->time_s), NOTABLE))
         return false;
 

@@ -10,9 +10,9 @@ static const double LEAST_DRIVER_JIT_S = 0.02;
 static const double DRIVER_JIT_SHARE = 0.1;
 
 static bool holds_gpu_back(const struct breakdown *breakdown, double seconds) {
-    const double least_share = breakdown->region->index >= 0                      ? NOTABLE
-                               : breakdown->observation->profile.region_count > 0 ? SETUP_SHARE
-                                                                                  : DOMINANT;
+    const double least_share = region_is_loop(breakdown->region)  ? NOTABLE
+                               : breakdown->run->region_count > 0 ? SETUP_SHARE
+                                                                  : DOMINANT;
     return seconds > 0 && seconds >= least_share * breakdown->costs.whole_s;
 }
 
@@ -46,7 +46,7 @@ bool detect_host_bound(const struct breakdown *breakdown, struct finding *findin
     const struct region *region = breakdown->region;
     if (!holds_gpu_back(breakdown, host->time_s))
         return false;
-    finding->confidence = breakdown->observation->hides_waits ? LIKELY : CERTAIN;
+    finding->confidence = breakdown->run->hides_waits ? LIKELY : CERTAIN;
     fact(finding, "gap_count", host->count);
     fact_flag(finding, "is_single", host->count == 1);
     fact_of_whole(breakdown, finding, host->time_s);
@@ -56,8 +56,7 @@ bool detect_host_bound(const struct breakdown *breakdown, struct finding *findin
         finding->where = lines_of(region, (struct selection){BIT(GAP_HOST)}).first.where;
         fact_flag(finding, "is_unsampled", where_is_known(&finding->where));
     }
-    if (region->index >= 0 && host->count < MANY &&
-        MANY * host->count < breakdown->observation->profile.regions[region->index].steps) {
+    if (region_is_loop(region) && host->count < MANY && MANY * host->count < region->steps) {
         finding->confidence = POSSIBLE;
         fact_flag(finding, "is_rare", true);
     }
@@ -75,12 +74,11 @@ bool detect_work_on_cpu(const struct breakdown *breakdown, struct finding *findi
 
 /* Python's frameworks hand PTX to the driver as a matter of course, once for each kernel. */
 static bool lacks_machine_code(const struct breakdown *breakdown) {
-    const struct observation *observation = breakdown->observation;
-    const double time_s = observation->driver_jit.time_s;
-    return breakdown->region->index < 0 && time_s >= LEAST_DRIVER_JIT_S &&
-           !text_is(observation->profile.framework, "numba") &&
-           time_s >=
-               (observation->interpreted ? DOMINANT : DRIVER_JIT_SHARE) * breakdown->costs.whole_s;
+    const struct run *run = breakdown->run;
+    const double time_s = run->driver_jit.time_s;
+    return !region_is_loop(breakdown->region) && time_s >= LEAST_DRIVER_JIT_S &&
+           !text_is(run->framework, "numba") &&
+           time_s >= (run->interpreted ? DOMINANT : DRIVER_JIT_SHARE) * breakdown->costs.whole_s;
 }
 
 bool detect_jit_compilation(const struct breakdown *breakdown, struct finding *finding) {
@@ -90,7 +88,7 @@ bool detect_jit_compilation(const struct breakdown *breakdown, struct finding *f
         const double times =
             lines_of(region, (struct selection){BIT(FOR_STARTUP), BIT(ACTIVITY_COMPILING)})
                 .first.count;
-        finding->confidence = region->index >= 0 && times >= MANY ? CERTAIN : LIKELY;
+        finding->confidence = region_is_loop(region) && times >= MANY ? CERTAIN : LIKELY;
         fact_of_whole(breakdown, finding, costs->compiling_s);
         return true;
     }
@@ -98,7 +96,6 @@ bool detect_jit_compilation(const struct breakdown *breakdown, struct finding *f
         return false;
     finding->fix_id = "native-code";
     fact_flag(finding, "lacks_machine_code", true);
-    fact_of_whole(breakdown, finding,
-                  fmin(breakdown->observation->driver_jit.time_s, costs->whole_s));
+    fact_of_whole(breakdown, finding, fmin(breakdown->run->driver_jit.time_s, costs->whole_s));
     return true;
 }

@@ -16,60 +16,61 @@ enum { FLOPS_PER_INSTRUCTION = 64, FLOPS_PER_LOAD = 256, FLOPS_PER_CONVERSION = 
 
 /* The time in which a unit does all of the launch group's `count`. Code that was built for a
  * debugger says little of what it will be, so it has none. */
-static double busy_s(const struct launch_group *group, enum count count, double rate) {
+static double busy_s(const struct kernel *group, enum count count, double rate) {
     return metric_of(group, COUNT_DEBUG) > 0 || !(rate > 0)
                ? 0
                : group->launches * metric_of(group, count) / rate;
 }
 
-static double ratio_of(const struct launch_group *group, enum count count, enum count base) {
+static double ratio_of(const struct kernel *group, enum count count, enum count base) {
     return metric_of(group, base) > 0 ? metric_of(group, count) / metric_of(group, base) : 0;
 }
 
 /* What DRAM moves for a kernel includes its local memory, which a good one would not have. */
-static double slack_s(const struct launch_group *group) {
-    struct launch_group good = *group;
+static double slack_s(const struct kernel *group) {
+    struct kernel good = *group;
     const double asked = group->launches * SECTOR_BYTES * metric_of(group, COUNT_SECTORS);
-    if (group->roof && asked > 0 && asked < group->bytes)
-        good.work_s = fmax(asked / group->memory->value,
-                           group->compute ? group->flops / group->compute->value : 0);
-    return group->time_s - group_good_s(&good);
+    if (group->roof.ceiling && asked > 0 && asked < group->bytes)
+        good.roof.time_s =
+            fmax(asked / group->roof.memory->value,
+                 group->roof.compute ? group->flops / group->roof.compute->value : 0);
+    return group->time_s - good_kernel_s(&good);
 }
 
 /* The line is the one in the kernel, where its code has lines, and otherwise that of its launch. */
-static const struct launch_group *find(const struct breakdown *breakdown, loss_function *loss_of,
-                                       enum count count, struct finding *finding) {
+static const struct kernel *find(const struct breakdown *breakdown, loss_function *loss_of,
+                                 enum count count, struct finding *finding) {
     const struct losses losses = losses_of(breakdown, loss_of);
     /* A job's copies may dwarf its kernel until they are dealt with. */
     const double part =
         breakdown->facts & FACT_JOB ? share_of(breakdown, breakdown->groups->time_s) : 1;
     if (!losses_matter(breakdown, &losses, WORTH_A_FIX * part, finding))
         return NULL;
-    const struct launch_group *group = losses.worst;
+    const struct kernel *group = losses.worst;
     if (where_is_known(&group->metrics->lines[count]))
         finding->where = group->metrics->lines[count];
     fact_text(finding, "kernel", group_name(breakdown, group));
-    if (group->total >= 0) {
+    if (group->traced.total >= 0) {
         fact_part(breakdown, finding, group->time_s);
         fact_flag(finding, "lacks_line_info",
                   count != COUNT_DEBUG && !where_is_known(&group->metrics->lines[count]) &&
-                      !breakdown->observation->interpreted);
+                      !breakdown->run->interpreted);
     }
     return group;
 }
 
-static const char *how_known(const struct launch_group *group) {
+static const char *how_known(const struct kernel *group) {
     return group->metrics->is_counted ? "counted" : "measured";
 }
 
 struct loss loss_to_debugging(UNUSED const struct breakdown *breakdown,
-                              const struct launch_group *group) {
+                              const struct kernel *group) {
     const double most_s = metric_of(group, COUNT_DEBUG) > 0 ? slack_s(group) : 0;
     return (struct loss){0.8 * most_s, 0.2 * most_s, most_s};
 }
 
 bool detect_debug_build(const struct breakdown *breakdown, struct finding *finding) {
-    const struct launch_group *group = find(breakdown, loss_to_debugging, COUNT_DEBUG, finding);
+    const struct kernel *group = find(breakdown, loss_to_debugging, COUNT_DEBUG, finding);
     if (!group)
         return false;
     finding->confidence = CERTAIN;
@@ -78,8 +79,7 @@ bool detect_debug_build(const struct breakdown *breakdown, struct finding *findi
 
 /* Its bytes at DRAM include those that it wastes, so the least that it needs may be fewer. Its
  * instructions stay. */
-struct loss loss_to_scattering(const struct breakdown *breakdown,
-                               const struct launch_group *group) {
+struct loss loss_to_scattering(const struct breakdown *breakdown, const struct kernel *group) {
     const double ratio = ratio_of(group, COUNT_SECTORS, COUNT_IDEAL_SECTORS);
     const double dram = device_value(breakdown->gpu, "dram");
     if (ratio < WASTEFUL ||
@@ -90,15 +90,15 @@ struct loss loss_to_scattering(const struct breakdown *breakdown,
     const double issuing_s =
         fmax(busy_s(group, COUNT_WARP_INSTRUCTIONS,
                     device_value(breakdown->gpu, "fp32") / FLOPS_PER_INSTRUCTION),
-             breakdown->kernel ? breakdown->kernel->peaks.compute * group->time_s : 0);
+             breakdown->kernel ? breakdown->kernel->listed.peaks.compute * group->time_s : 0);
     const double compute_s =
-        fmax(issuing_s, group->compute ? group->flops / group->compute->value : 0);
+        fmax(issuing_s, group->roof.compute ? group->flops / group->roof.compute->value : 0);
     return (struct loss){group->time_s -
                          fmax(group->time_s / ratio, fmax(needed_s, compute_s) / GOOD_SHARE)};
 }
 
 bool detect_uncoalesced(const struct breakdown *breakdown, struct finding *finding) {
-    const struct launch_group *group = find(breakdown, loss_to_scattering, COUNT_SECTORS, finding);
+    const struct kernel *group = find(breakdown, loss_to_scattering, COUNT_SECTORS, finding);
     if (!group)
         return false;
     fact(finding, "used_share", ratio_of(group, COUNT_IDEAL_SECTORS, COUNT_SECTORS));
@@ -106,7 +106,7 @@ bool detect_uncoalesced(const struct breakdown *breakdown, struct finding *findi
     return true;
 }
 
-struct loss loss_to_banks(const struct breakdown *breakdown, const struct launch_group *group) {
+struct loss loss_to_banks(const struct breakdown *breakdown, const struct kernel *group) {
     const struct ceiling *shared = device_ceiling(breakdown->gpu, "shared");
     const double rate = shared ? shared->value / WAVEFRONT_BYTES
                                : device_value(breakdown->gpu, "fp32") / FLOPS_PER_LOAD;
@@ -119,7 +119,7 @@ struct loss loss_to_banks(const struct breakdown *breakdown, const struct launch
 }
 
 bool detect_bank_conflicts(const struct breakdown *breakdown, struct finding *finding) {
-    const struct launch_group *group = find(breakdown, loss_to_banks, COUNT_WAVEFRONTS, finding);
+    const struct kernel *group = find(breakdown, loss_to_banks, COUNT_WAVEFRONTS, finding);
     if (!group)
         return false;
     fact(finding, "conflict_factor", ratio_of(group, COUNT_WAVEFRONTS, COUNT_IDEAL_WAVEFRONTS));
@@ -128,7 +128,7 @@ bool detect_bank_conflicts(const struct breakdown *breakdown, struct finding *fi
 
 /* The share of its atomics that wait for each other; 0 if they are spread over the whole cache.
  * Patching sees only their addresses, of which several share a line. */
-static double crowding_of(const struct launch_group *group) {
+static double crowding_of(const struct kernel *group) {
     static const double UNEVEN = 0.03;
     const double targets = metric_of(group, COUNT_ATOMIC_TARGETS);
     const double hottest = ratio_of(group, COUNT_HOTTEST_ATOMICS, COUNT_ATOMICS);
@@ -137,14 +137,13 @@ static double crowding_of(const struct launch_group *group) {
     return hottest >= UNEVEN ? hottest : 0;
 }
 
-struct loss loss_to_atomics(UNUSED const struct breakdown *breakdown,
-                            const struct launch_group *group) {
+struct loss loss_to_atomics(UNUSED const struct breakdown *breakdown, const struct kernel *group) {
     const double queued_s = crowding_of(group) * busy_s(group, COUNT_ATOMICS, 1 / ATOMIC_TURN_S);
     return (struct loss){queued_s < BUSY * group->time_s ? 0 : slack_s(group)};
 }
 
 bool detect_atomic_contention(const struct breakdown *breakdown, struct finding *finding) {
-    const struct launch_group *group = find(breakdown, loss_to_atomics, COUNT_ATOMICS, finding);
+    const struct kernel *group = find(breakdown, loss_to_atomics, COUNT_ATOMICS, finding);
     if (!group)
         return false;
     const double targets = metric_of(group, COUNT_ATOMIC_TARGETS);
@@ -159,8 +158,7 @@ bool detect_atomic_contention(const struct breakdown *breakdown, struct finding 
     return true;
 }
 
-struct loss loss_to_divergence(const struct breakdown *breakdown,
-                               const struct launch_group *group) {
+struct loss loss_to_divergence(const struct breakdown *breakdown, const struct kernel *group) {
     const double lanes = ratio_of(group, COUNT_THREAD_INSTRUCTIONS, COUNT_WARP_INSTRUCTIONS);
     const double rate = device_value(breakdown->gpu, "fp32") / FLOPS_PER_INSTRUCTION;
     if (lanes == 0 || lanes * WASTEFUL > WARP_THREADS ||
@@ -172,7 +170,7 @@ struct loss loss_to_divergence(const struct breakdown *breakdown,
 }
 
 bool detect_divergence(const struct breakdown *breakdown, struct finding *finding) {
-    const struct launch_group *group =
+    const struct kernel *group =
         find(breakdown, loss_to_divergence, COUNT_DIVERGENT_BRANCHES, finding);
     if (!group)
         return false;
@@ -182,14 +180,14 @@ bool detect_divergence(const struct breakdown *breakdown, struct finding *findin
     return true;
 }
 
-static double rereads_of(const struct launch_group *group) {
+static double rereads_of(const struct kernel *group) {
     return SECTOR_BYTES * metric_of(group, COUNT_IDEAL_SECTORS) /
            fmax(1, metrics_bytes(group->metrics));
 }
 
 /* The loads are held up by their number, or ask for more than the L2 cache can give. Tiles in
  * registers usually leave a quarter of the time. */
-struct loss loss_to_rereading(const struct breakdown *breakdown, const struct launch_group *group) {
+struct loss loss_to_rereading(const struct breakdown *breakdown, const struct kernel *group) {
     enum { MANY_REREADS = 8 };
     const double rate = device_value(breakdown->gpu, "fp32") / FLOPS_PER_LOAD;
     const double l2_s =
@@ -203,7 +201,7 @@ struct loss loss_to_rereading(const struct breakdown *breakdown, const struct la
 }
 
 bool detect_no_reuse(const struct breakdown *breakdown, struct finding *finding) {
-    const struct launch_group *group = find(breakdown, loss_to_rereading, COUNT_LOADS, finding);
+    const struct kernel *group = find(breakdown, loss_to_rereading, COUNT_LOADS, finding);
     if (!group)
         return false;
     fact(finding, "reread_factor", rereads_of(group));
@@ -212,7 +210,7 @@ bool detect_no_reuse(const struct breakdown *breakdown, struct finding *finding)
 }
 
 /* Each such access takes at least a load's turn, and far more if it misses the L1 cache. */
-struct loss loss_to_spills(const struct breakdown *breakdown, const struct launch_group *group) {
+struct loss loss_to_spills(const struct breakdown *breakdown, const struct kernel *group) {
     const double rate = device_value(breakdown->gpu, "fp32") / FLOPS_PER_LOAD;
     const double least_s = busy_s(group, COUNT_SPILLS, rate);
     if (metric_of(group, COUNT_SPILLS) < WASTEFUL * metric_of(group, COUNT_LOADS) ||
@@ -222,14 +220,14 @@ struct loss loss_to_spills(const struct breakdown *breakdown, const struct launc
 }
 
 bool detect_spills_inside(const struct breakdown *breakdown, struct finding *finding) {
-    const struct launch_group *group = find(breakdown, loss_to_spills, COUNT_SPILLS, finding);
+    const struct kernel *group = find(breakdown, loss_to_spills, COUNT_SPILLS, finding);
     if (!group)
         return false;
     fact(finding, "spill_count", metric_of(group, COUNT_SPILLS));
     return true;
 }
 
-static bool has_other_cause(const struct breakdown *breakdown, const struct launch_group *group) {
+static bool has_other_cause(const struct breakdown *breakdown, const struct kernel *group) {
     loss_function *const others[] = {loss_to_debugging, loss_to_scattering, loss_to_banks,
                                      loss_to_atomics,   loss_to_rereading,  loss_to_spills};
     for (int i = 0; i < COUNT_OF(others); i++)
@@ -240,13 +238,12 @@ static bool has_other_cause(const struct breakdown *breakdown, const struct laun
 
 /* Patching cannot tell how often the code's conversions run. An export has no code, so there it
  * takes about as many conversions as FLOPs. */
-struct loss loss_to_conversions(const struct breakdown *breakdown,
-                                const struct launch_group *group) {
+struct loss loss_to_conversions(const struct breakdown *breakdown, const struct kernel *group) {
     const bool widens = metric_of(group, COUNT_WIDENINGS) > 0;
     const double fp64 = device_value(breakdown->gpu, "fp64");
     const double rate = fmin(device_value(breakdown->gpu, "fp32") / FLOPS_PER_CONVERSION, fp64 / 2);
     if (widens && group->metrics->collector == COLLECTOR_PATCHING)
-        return group->time_s > FAR_FROM_ROOF * group_good_s(group) &&
+        return group->time_s > FAR_FROM_ROOF * good_kernel_s(group) &&
                        !has_other_cause(breakdown, group)
                    ? (struct loss){0.8 * slack_s(group), 0, slack_s(group)}
                    : (struct loss){0};
@@ -255,18 +252,18 @@ struct loss loss_to_conversions(const struct breakdown *breakdown,
     if (ratio_of(group, COUNT_CONVERSIONS, COUNT_FP64_FLOPS) < (widens ? 0.02 : 0.5) ||
         taken_s < BUSY * group->time_s)
         return (struct loss){0};
-    const double memory_s = group->memory ? group->bytes / group->memory->value / GOOD_SHARE : 0;
+    const double memory_s =
+        group->roof.memory ? group->bytes / group->roof.memory->value / GOOD_SHARE : 0;
     return (struct loss){fmin(taken_s, group->time_s - memory_s)};
 }
 
 bool detect_double_code(const struct breakdown *breakdown, struct finding *finding) {
-    const struct launch_group *group =
-        find(breakdown, loss_to_conversions, COUNT_WIDENINGS, finding);
+    const struct kernel *group = find(breakdown, loss_to_conversions, COUNT_WIDENINGS, finding);
     if (!group)
         return false;
     if (group->metrics->collector == COLLECTOR_PATCHING) {
         finding->confidence = POSSIBLE;
-        fact(finding, "memory_factor", group->time_s / group_good_s(group));
+        fact(finding, "memory_factor", group->time_s / good_kernel_s(group));
     } else {
         fact(finding, "fp64_flops", metric_of(group, COUNT_FP64_FLOPS));
         fact(finding, "conversion_count", metric_of(group, COUNT_CONVERSIONS));

@@ -1,5 +1,6 @@
 /* Detectors for a kernel against its roof. */
 #include "diagnose/detectors.h"
+#include "diagnose/placement.h"
 
 /* A kernel within this factor of its roof has little to gain. */
 static const double NEAR_ROOF = 1.5;
@@ -24,7 +25,7 @@ static void weigh_standing(const struct breakdown *breakdown, struct finding *fi
     const struct work *work = &breakdown->job.work;
     finding_rests_on(finding, breakdown->roof.ceiling->source);
     finding_rests_on(finding,
-                     breakdown->on_gpu.is_taken ? breakdown->region->source : SOURCE_PREDICTED);
+                     breakdown->on_gpu.is_taken ? breakdown->run->source : SOURCE_PREDICTED);
     if (work->source == WORK_SAMPLED || work->routine.shortcut > 1 || work->narrowed ||
         assumes_products(breakdown))
         finding_rests_on(finding, SOURCE_EXTRAPOLATED);
@@ -100,11 +101,11 @@ bool detect_cache_resident(const struct breakdown *breakdown, struct finding *fi
 /* Short of what is impossible, a time may still be too good to call the kernel tuned. A data
  * sheet's arithmetic is at a clock that cards pass, and a matmul may have used a faster unit. */
 bool detect_past_roof(const struct breakdown *breakdown, struct finding *finding) {
-    static const double PAST_ROOF = 1.1;
+
     const struct roof *roof = &breakdown->roof;
     const bool has_higher_roof =
         roof_compute_highest(breakdown->gpu, &breakdown->job.work)->value > roof->ceiling->value;
-    if (!breakdown->on_gpu.is_taken || breakdown->region->source == SOURCE_MEASURED ||
+    if (!breakdown->on_gpu.is_taken || breakdown->run->source == SOURCE_MEASURED ||
         !(roof->time_s > PAST_ROOF * breakdown->kernel_s) ||
         roof->ceiling->source == SOURCE_TYPICAL ||
         (!roof->mix && (roof->ceiling->source == SOURCE_DATASHEET || has_higher_roof)))
@@ -173,8 +174,8 @@ bool detect_far_below_roof(const struct breakdown *breakdown, struct finding *fi
     if (missing_s > 0)
         fact(finding, "unexplained_s", missing_s);
     fact_flag(finding, "is_library_matmul",
-              breakdown->observation->profile.kernel_count > 0 && work->unit &&
-                  text_starts(work->unit, "tensor-"));
+              breakdown->run->kind == RUN_OF_TIMELINE && !breakdown->kernel->metrics &&
+                  work->unit && text_starts(work->unit, "tensor-"));
     fact_flag(finding, "is_scattered", breakdown->on_gpu.prediction.bound == BOUND_ACCESSES);
     return true;
 }

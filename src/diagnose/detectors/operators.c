@@ -8,25 +8,27 @@
 static const double TF32_SHARE = 0.55;
 static const double PADDED_SHARE = 0.75;
 
-static bool is_matmul(const struct launch_group *group) {
-    return group->operation && operation_multiplies(group->operation) && group->role == ROLE_MAIN &&
-           group->compute;
+static bool is_matmul(const struct kernel *group) {
+    return group->operation && operation_multiplies(group->operation) &&
+           group->traced.role == ROLE_MAIN && group->roof.compute;
 }
 
 /* What a library's matmul would take at this rate. */
-static double matmul_s(const struct launch_group *group, double rate) {
-    struct launch_group faster = *group;
-    faster.work_s = fmax(group->flops / rate * GOOD_SHARE, group->bytes / group->memory->value);
-    return group_good_s(&faster);
+static double matmul_s(const struct kernel *group, double rate) {
+    struct kernel faster = *group;
+    faster.roof.time_s =
+        fmax(group->flops / rate * GOOD_SHARE, group->bytes / group->roof.memory->value);
+    return good_kernel_s(&faster);
 }
 
-struct loss loss_to_fp32(const struct breakdown *breakdown, const struct launch_group *group) {
+struct loss loss_to_fp32(const struct breakdown *breakdown, const struct kernel *group) {
     const struct ceiling *tf32 = device_ceiling(breakdown->gpu, "tensor-tf32");
     if (!tf32 || !is_matmul(group) || !group->unit_is_seen ||
-        !text_is(group->compute->id, "fp32") || TF32_SHARE * tf32->value < group->compute->value)
+        !text_is(group->roof.compute->id, "fp32") ||
+        TF32_SHARE * tf32->value < group->roof.compute->value)
         return (struct loss){0};
     /* What holds a matmul far below the roof that it has would stay. */
-    return (struct loss){fmin(group->time_s, 2 * group->flops / group->compute->value) -
+    return (struct loss){fmin(group->time_s, 2 * group->flops / group->roof.compute->value) -
                          matmul_s(group, TF32_SHARE * tf32->value)};
 }
 
@@ -43,12 +45,14 @@ bool detect_tensor_cores_unused(const struct breakdown *breakdown, struct findin
 }
 
 struct loss loss_to_alignment(UNUSED const struct breakdown *breakdown,
-                              const struct launch_group *group) {
+                              const struct kernel *group) {
     if (!is_matmul(group) || group->operation->odd_side == 0 ||
-        !text_starts(group->compute->id, "tensor-") || text_is(group->compute->id, "tensor-fp64") ||
-        group->roof_s > 0.4 * group->time_s)
+        !text_starts(group->roof.compute->id, "tensor-") ||
+        text_is(group->roof.compute->id, "tensor-fp64") ||
+        trusted_roof_s(group) > 0.4 * group->time_s)
         return (struct loss){0};
-    return (struct loss){group->time_s - matmul_s(group, PADDED_SHARE * group->compute->value)};
+    return (struct loss){group->time_s -
+                         matmul_s(group, PADDED_SHARE * group->roof.compute->value)};
 }
 
 bool detect_misaligned_shapes(const struct breakdown *breakdown, struct finding *finding) {
@@ -59,31 +63,31 @@ bool detect_misaligned_shapes(const struct breakdown *breakdown, struct finding 
     const double side = losses.worst->operation->odd_side;
     fact(finding, "side_count", side);
     fact(finding, "padded_count", ceil(side / ROUND_SIDE) * ROUND_SIDE);
-    fact(finding, "roof_share", losses.worst->work_s / losses.worst->time_s);
+    fact(finding, "roof_share", losses.worst->roof.time_s / losses.worst->time_s);
     fact_part(breakdown, finding, losses.groups_s);
     return true;
 }
 
 static struct loss loss_to_converters(UNUSED const struct breakdown *breakdown,
-                                      const struct launch_group *group) {
-    return (struct loss){group->role == ROLE_CONVERTER ? group->time_s : 0};
+                                      const struct kernel *group) {
+    return (struct loss){group->traced.role == ROLE_CONVERTER ? group->time_s : 0};
 }
 
 /* Normalising and pooling are slower in NCHW too, by an amount that only a run can tell. */
 struct loss loss_to_channels_first(UNUSED const struct breakdown *breakdown,
-                                   const struct launch_group *group) {
+                                   const struct kernel *group) {
     const struct operation *operation = group->operation;
-    if (group->role == ROLE_CONVERTER)
+    if (group->traced.role == ROLE_CONVERTER)
         return (struct loss){group->time_s};
-    const double most_s =
-        operation && operation->channels_first && !operation_multiplies(operation) && group->roof
-            ? group->time_s - group_good_s(group)
-            : 0;
+    const double most_s = operation && operation->channels_first &&
+                                  !operation_multiplies(operation) && group->roof.ceiling
+                              ? group->time_s - good_kernel_s(group)
+                              : 0;
     return (struct loss){0.6 * most_s, 0, most_s};
 }
 
 struct loss loss_to_rearranging(UNUSED const struct breakdown *breakdown,
-                                const struct launch_group *group) {
+                                const struct kernel *group) {
     const double most_s = group->operation && group->operation->rearranges ? group->time_s : 0;
     return (struct loss){most_s, most_s / 2, most_s};
 }
@@ -108,13 +112,12 @@ bool detect_layout_conversion(const struct breakdown *breakdown, struct finding 
 }
 
 static struct loss loss_to_promoting(UNUSED const struct breakdown *breakdown,
-                                     const struct launch_group *group) {
+                                     const struct kernel *group) {
     return (struct loss){group->operation && group->operation->promoted_from ? group->time_s : 0};
 }
 
 /* Narrower kernels are often further from their roof, and the conversions go altogether. */
-struct loss loss_to_doubles(UNUSED const struct breakdown *breakdown,
-                            const struct launch_group *group) {
+struct loss loss_to_doubles(UNUSED const struct breakdown *breakdown, const struct kernel *group) {
     const struct operation *operation = group->operation;
     const double double_s = operation && operation->bytes > 0
                                 ? group->time_s * operation->double_bytes / operation->bytes
@@ -137,11 +140,10 @@ bool detect_double_operators(const struct breakdown *breakdown, struct finding *
 
 /* The bytes of a launch that the kernel before it has just written, judged by their amounts alone.
  */
-static double handed_bytes(const struct breakdown *breakdown, const struct launch_group *group) {
-    const struct launch_group *before =
-        group->follows >= 0 ? &breakdown->groups[group->follows] : NULL;
-    if (!before || before->name == group->name || before->operation ||
-        !breakdown->observation->interpreted)
+static double handed_bytes(const struct breakdown *breakdown, const struct kernel *group) {
+    const struct kernel *before =
+        group->traced.follows >= 0 ? &breakdown->groups[group->traced.follows] : NULL;
+    if (!before || before->name == group->name || before->operation || !breakdown->run->interpreted)
         return 0;
     const double written = metric_of(before, COUNT_WRITTEN_BYTES);
     const double read = metric_of(group, COUNT_READ_BYTES);
@@ -153,11 +155,12 @@ static double handed_bytes(const struct breakdown *breakdown, const struct launc
 /* A loop of one operator finds its input lately used, but has nothing to join. Operators in FP64
  * are left to the finding about that. */
 static bool may_fuse(const struct breakdown *breakdown, int index) {
-    const struct launch_group *group = index >= 0 ? &breakdown->groups[index] : NULL;
+    const struct kernel *group = index >= 0 ? &breakdown->groups[index] : NULL;
     return group && group->operation &&
            group->operation->double_bytes < group->operation->bytes / 10 &&
-           !(group->follows >= 0 && breakdown->groups[group->follows].name == group->name &&
-             breakdown->groups[group->follows].total == group->total &&
+           !(group->traced.follows >= 0 &&
+             breakdown->groups[group->traced.follows].name == group->name &&
+             breakdown->groups[group->traced.follows].traced.total == group->traced.total &&
              breakdown->group_count <= 2);
 }
 
@@ -170,18 +173,18 @@ static double chained_bytes(const struct breakdown *breakdown, int index) {
 
 /* An operator in a chain no longer reads what was just used, nor writes what the next one reads. A
  * fused kernel may also take in a matmul that waits for memory, as attention's does. */
-static struct loss loss_to_chaining(const struct breakdown *breakdown,
-                                    const struct launch_group *group) {
+static struct loss loss_to_chaining(const struct breakdown *breakdown, const struct kernel *group) {
     const struct operation *operation = group->operation;
     const int index = (int)(group - breakdown->groups);
     if (!may_fuse(breakdown, index))
         return (struct loss){0};
-    if (operation->kind == OPERATION_MATMUL && group->compute && group->roof == group->memory &&
-        (operation->recent_bytes > 0 || chained_bytes(breakdown, group->precedes) > 0))
-        return (struct loss){.most_s = group->time_s - group->flops / group->compute->value};
+    if (operation->kind == OPERATION_MATMUL && group->roof.compute &&
+        group->roof.ceiling == group->roof.memory &&
+        (operation->recent_bytes > 0 || chained_bytes(breakdown, group->traced.precedes) > 0))
+        return (struct loss){.most_s = group->time_s - group->flops / group->roof.compute->value};
     const double spared_bytes =
         chained_bytes(breakdown, index) +
-        fmin(operation->written_bytes, chained_bytes(breakdown, group->precedes));
+        fmin(operation->written_bytes, chained_bytes(breakdown, group->traced.precedes));
     const double spared_s = group->time_s * fmin(1, spared_bytes / operation->bytes);
     return operation->kind == OPERATION_FUSIBLE && spared_s > 0
                ? (struct loss){spared_s, 0.7 * spared_s, group->time_s}
@@ -189,13 +192,12 @@ static struct loss loss_to_chaining(const struct breakdown *breakdown,
 }
 
 /* A temporary is written once and read once, and both go when the two kernels are one. */
-struct loss loss_to_temporaries(const struct breakdown *breakdown,
-                                const struct launch_group *group) {
+struct loss loss_to_temporaries(const struct breakdown *breakdown, const struct kernel *group) {
     static const double SPARED = 0.95;
     if (group->operation)
         return loss_to_chaining(breakdown, group);
-    const struct launch_group *next =
-        group->precedes >= 0 ? &breakdown->groups[group->precedes] : NULL;
+    const struct kernel *next =
+        group->traced.precedes >= 0 ? &breakdown->groups[group->traced.precedes] : NULL;
     const double handed = handed_bytes(breakdown, group) +
                           (next && !next->operation ? handed_bytes(breakdown, next) : 0);
     return (struct loss){handed > 0 && group->metrics
@@ -207,10 +209,10 @@ struct loss loss_to_temporaries(const struct breakdown *breakdown,
 double fused_pass_s(const struct breakdown *breakdown) {
     double pass_s = 0;
     EACH(group, breakdown->groups, breakdown->group_count)
-        if (group->operation && group->roof &&
+        if (group->operation && group->roof.ceiling &&
             loss_in(breakdown, group, loss_to_temporaries).time_s > 0)
             pass_s = fmax(
-                pass_s, group_good_s(group) / group->launches *
+                pass_s, good_kernel_s(group) / group->launches *
                             fmin(1, 2 * group->operation->written_bytes / group->operation->bytes));
     return pass_s * breakdown_steps(breakdown);
 }
@@ -219,7 +221,7 @@ bool detect_unfused_operators(const struct breakdown *breakdown, struct finding 
     static const double LEAST_SHARE = 0.25;
     struct losses losses = losses_of(breakdown, loss_to_temporaries);
     losses.sum.time_s = fmin(losses.sum.time_s, losses.groups_s - fused_pass_s(breakdown));
-    const struct launch_group *worst = losses.worst;
+    const struct kernel *worst = losses.worst;
     if (!losses_matter(breakdown, &losses, LEAST_SHARE, finding))
         return false;
     fact(finding, "launch_count", losses.launches);
@@ -231,8 +233,8 @@ bool detect_unfused_operators(const struct breakdown *breakdown, struct finding 
 
 /* Of a launch group that is far below its roof, the time that no finding of its region accounts
  * for. */
-static double unexplained_s(const struct breakdown *breakdown, const struct launch_group *group) {
-    if (!(group->roof_s > 0) || group->roof_s >= BOUND_SHARE * group->time_s)
+static double unexplained_s(const struct breakdown *breakdown, const struct kernel *group) {
+    if (!(trusted_roof_s(group) > 0) || trusted_roof_s(group) >= BOUND_SHARE * group->time_s)
         return 0;
     EACH(other, breakdown->result->findings, breakdown->result->finding_count) {
         const struct fix_row *fix =
@@ -241,11 +243,11 @@ static double unexplained_s(const struct breakdown *breakdown, const struct laun
             loss_in(breakdown, group, fix->kernels).time_s > NOTABLE * group->time_s)
             return 0;
     }
-    return (group->time_s - group_good_s(group)) / fmax(1, breakdown->overlap);
+    return (group->time_s - good_kernel_s(group)) / fmax(1, breakdown->overlap);
 }
 
 bool detect_kernels_far_below(const struct breakdown *breakdown, struct finding *finding) {
-    const struct launch_group *worst = NULL;
+    const struct kernel *worst = NULL;
     double most_s = 0;
     double lost_s = 0;
     double slow_s = 0;
@@ -265,8 +267,8 @@ bool detect_kernels_far_below(const struct breakdown *breakdown, struct finding 
     finding->where = worst->where;
     finding->rank_s = lost_s;
     fact_text(finding, "kernel", group_name(breakdown, worst));
-    fact(finding, "roof_share", worst->roof_s / worst->time_s);
-    fact_text(finding, "roof", roof_label(worst->roof->id).text);
+    fact(finding, "roof_share", trusted_roof_s(worst) / worst->time_s);
+    fact_text(finding, "roof", roof_label(worst->roof.ceiling->id).text);
     fact_flag(finding, "was_looked_inside",
               worst->metrics && worst->metrics->collector == COLLECTOR_COUNTERS);
     fact_part(breakdown, finding, slow_s);
@@ -275,22 +277,22 @@ bool detect_kernels_far_below(const struct breakdown *breakdown, struct finding 
 
 bool detect_kernels_at_roof(const struct breakdown *breakdown, struct finding *finding) {
     static const double NEAR_ROOF = 0.8;
-    const struct launch_group *longest = NULL;
+    const struct kernel *longest = NULL;
     double roof_s = 0;
 
     EACH(group, breakdown->groups, breakdown->group_count)
-        if (group->roof_s > 0 && group->roof->source != SOURCE_TYPICAL) {
-            roof_s += group->roof_s / fmax(1, breakdown->overlap);
+        if (trusted_roof_s(group) > 0 && group->roof.ceiling->source != SOURCE_TYPICAL) {
+            roof_s += trusted_roof_s(group) / fmax(1, breakdown->overlap);
             longest = !longest || group->time_s > longest->time_s ? group : longest;
         }
-    if (!longest || breakdown->observation->has_doubtful_times ||
+    if (!longest || breakdown->run->has_doubtful_times ||
         !(share_of(breakdown, roof_s) >= NEAR_ROOF))
         return false;
     finding->where = longest->where;
     finding->confidence = LIKELY;
     fact_text(finding, "kernel", group_name(breakdown, longest));
-    fact(finding, "roof_share", longest->roof_s / longest->time_s);
-    fact_text(finding, "roof", roof_label(longest->roof->id).text);
+    fact(finding, "roof_share", trusted_roof_s(longest) / longest->time_s);
+    fact_text(finding, "roof", roof_label(longest->roof.ceiling->id).text);
     fact_part(breakdown, finding, roof_s);
     return true;
 }

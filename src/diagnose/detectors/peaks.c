@@ -9,7 +9,7 @@ static const double SHORT_LAUNCH_S = 20e-6;
 /* A busy multiprocessor may only be loading and branching, so DRAM alone shows a roof. */
 bool detect_near_dram_peak(const struct breakdown *breakdown, struct finding *finding) {
     static const double AT_PEAK = 0.8;
-    const double share = breakdown->kernel->peaks.dram;
+    const double share = breakdown->kernel->listed.peaks.dram;
     finding->confidence = LIKELY;
     fact(finding, "dram_share", share);
     return share >= AT_PEAK;
@@ -27,11 +27,12 @@ static bool is_short(const struct kernel *kernel) {
 }
 
 bool detect_too_short_for_peaks(const struct breakdown *breakdown, struct finding *finding) {
-    return is_short(breakdown->kernel) && is_near_no_peak(&breakdown->kernel->peaks, finding);
+    return is_short(breakdown->kernel) &&
+           is_near_no_peak(&breakdown->kernel->listed.peaks, finding);
 }
 
 bool detect_near_no_peak(const struct breakdown *breakdown, struct finding *finding) {
-    const struct peaks *peaks = &breakdown->kernel->peaks;
+    const struct peaks *peaks = &breakdown->kernel->listed.peaks;
     if (peaks->occupancy > 0 && peaks->occupancy < NEAR_A_PEAK / 2)
         fact(finding, "occupancy_share", peaks->occupancy);
     return !is_short(breakdown->kernel) && is_near_no_peak(peaks, finding);

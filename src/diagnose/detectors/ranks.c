@@ -1,27 +1,26 @@
 /* The detector for processes that work side by side. The region is the slowest one's. */
 #include "diagnose/detectors.h"
 
-static const struct launch_group *longest_kernel(const struct region *region) {
-    const struct launch_group *longest = NULL;
-    EACH(group, region->groups, region->group_count)
-        if (!group->communicates && (!longest || group->time_s > longest->time_s))
+static const struct kernel *longest_kernel(const struct region *region) {
+    const struct kernel *longest = NULL;
+    EACH(group, region->kernels, region->kernel_count)
+        if (!group->traced.communicates && (!longest || group->time_s > longest->time_s))
             longest = group;
     return longest;
 }
 
 bool detect_communication_bound(const struct breakdown *breakdown, struct finding *finding) {
-    const struct profile *profile = &breakdown->observation->profile;
+    const struct run *run = breakdown->run;
     const struct region *region = breakdown->region;
-    const struct rank_total *slowest = profile_slowest_rank(profile);
+    const struct rank_total *slowest = run_slowest_rank(run);
     const double exchanging_s = breakdown->costs.exchanging_s;
     const double waiting_s = breakdown->costs.imbalance_s;
     const double longest_wait = breakdown->costs.longest_wait;
-    if (region->index < 0 && profile->region_count > 0)
+    if (!run_is_judged_by(run, region))
         return false;
     /* While the host holds the GPU back, they hide behind that, and are next in line. */
     const double busy_s =
-        region->index >= 0 ? profile->regions[region->index].stages.s[STAGE_KERNEL] + exchanging_s
-                           : 0;
+        region_is_loop(region) ? region->stages.s[STAGE_KERNEL] + exchanging_s : 0;
     const bool is_next = exchanging_s >= NOTABLE * busy_s &&
                          exchanging_s >= NOTABLE / 4 * breakdown->costs.whole_s && busy_s > 0;
     if (exchanging_s / breakdown->costs.whole_s + longest_wait < NOTABLE && !is_next)

@@ -15,7 +15,7 @@ bool finding_stands_out(const struct breakdown *breakdown, struct finding *findi
                         double notable) {
     static const double LEAST_MINOR_SHARE = 0.03;
     finding->is_minor = share < notable;
-    return share >= notable || (breakdown->region->index >= 0 && share >= LEAST_MINOR_SHARE);
+    return share >= notable || (region_is_loop(breakdown->region) && share >= LEAST_MINOR_SHARE);
 }
 
 bool finding_suspects(struct finding *finding, const struct breakdown *breakdown,
@@ -37,7 +37,7 @@ bool finding_suspects(struct finding *finding, const struct breakdown *breakdown
 
 bool finding_in_function(const struct breakdown *breakdown, double saves_s,
                          struct finding *finding) {
-    const struct function *function = breakdown->appraisal->function;
+    const struct kernel *function = breakdown->appraisal->function;
     finding->confidence = LIKELY;
     finding->saves_s = saves_s;
     fact_text(finding, "function", function->name);
@@ -57,7 +57,7 @@ void fact_part(const struct breakdown *breakdown, struct finding *finding, doubl
 }
 
 void fact_of_whole(const struct breakdown *breakdown, struct finding *finding, double seconds) {
-    if (breakdown->region->index >= 0) {
+    if (region_is_loop(breakdown->region)) {
         fact_part(breakdown, finding, seconds);
         return;
     }

@@ -3,10 +3,11 @@
 
 bool detect_one_thread(const struct breakdown *breakdown, struct finding *finding) {
     const struct appraisal *appraisal = breakdown->appraisal;
-    const struct function *function = appraisal->function;
+    const struct kernel *function = appraisal->function;
     const int threads = breakdown->cpu->threads;
-    if (function->threads > 1 || threads == 1 ||
-        (function->library && !function->work.matrix_product) || appraisal->time_share < NOTABLE)
+    if (function->cpu->threads > 1 || threads == 1 ||
+        (function->cpu->library && !function->cpu->work.matrix_product) ||
+        appraisal->time_share < NOTABLE)
         return false;
     const double streaming_s =
         appraisal->roof ? work_bytes(&appraisal->work) /
@@ -25,14 +26,15 @@ bool detect_imbalance(const struct breakdown *breakdown, struct finding *finding
     enum { ENOUGH_ROUNDS = 40 };
     /* Threads are seen one after another, so a short call may end in the middle of a round. */
     static const double SHORTEST_CALL_S = 5e-3;
-    const struct function *function = breakdown->appraisal->function;
-    const double busy = function->busy_threads / function->threads;
-    if (busy > 0.75 || function->fault_s >= NOTABLE * function->time_s ||
-        function->samples < ENOUGH_ROUNDS * function->busy_threads || !function->is_parallel ||
-        function->time_s < SHORTEST_CALL_S * fmax(function->calls, function->barriers))
+    const struct kernel *function = breakdown->appraisal->function;
+    const double busy = function->cpu->busy_threads / function->cpu->threads;
+    if (busy > 0.75 || function->cpu->fault_s >= NOTABLE * function->time_s ||
+        function->cpu->samples < ENOUGH_ROUNDS * function->cpu->busy_threads ||
+        !function->cpu->is_parallel ||
+        function->time_s < SHORTEST_CALL_S * fmax(function->cpu->calls, function->cpu->barriers))
         return false;
-    fact(finding, "busy_threads", function->busy_threads);
-    fact(finding, "thread_count", function->threads);
+    fact(finding, "busy_threads", function->cpu->busy_threads);
+    fact(finding, "thread_count", function->cpu->threads);
     return finding_in_function(breakdown, function->time_s * (1 - busy), finding);
 }
 
@@ -40,24 +42,25 @@ bool detect_locked_updates(const struct breakdown *breakdown, struct finding *fi
     /* The least that one takes, with no other thread near its line. */
     static const double ATOMIC_S = 4e-9;
     const struct appraisal *appraisal = breakdown->appraisal;
-    const struct function *function = appraisal->function;
-    if (!appraisal->roof || function->atomics < 0.02 * function->instructions)
+    const struct kernel *function = appraisal->function;
+    if (!appraisal->roof || function->cpu->atomics < 0.02 * function->cpu->instructions)
         return false;
-    fact(finding, "atomic_count", round(function->atomics));
-    fact(finding, "each_s", function->time_s * function->busy_threads / function->atomics);
+    fact(finding, "atomic_count", round(function->cpu->atomics));
+    fact(finding, "each_s",
+         function->time_s * function->cpu->busy_threads / function->cpu->atomics);
     return finding_in_function(breakdown,
-                               fmax(function->atomics * ATOMIC_S / function->busy_threads,
+                               fmax(function->cpu->atomics * ATOMIC_S / function->cpu->busy_threads,
                                     0.9 * (function->time_s - appraisal->roof_s)),
                                finding);
 }
 
 bool detect_lock_contention(const struct breakdown *breakdown, struct finding *finding) {
     const struct appraisal *appraisal = breakdown->appraisal;
-    const struct function *function = appraisal->function;
-    fact(finding, "lock_count", round(function->locks));
-    fact_text(finding, "known_by", function->work.error > 0 ? "sampled" : "counted");
-    if (appraisal->locked_s <= function->lock_s)
-        fact(finding, "lock_share", function->lock_s / function->time_s);
+    const struct kernel *function = appraisal->function;
+    fact(finding, "lock_count", round(function->cpu->locks));
+    fact_text(finding, "known_by", function->cpu->work.error > 0 ? "sampled" : "counted");
+    if (appraisal->locked_s <= function->cpu->lock_s)
+        fact(finding, "lock_share", function->cpu->lock_s / function->time_s);
     return finding_in_function(breakdown, appraisal->locked_s, finding);
 }
 
@@ -65,15 +68,16 @@ bool detect_lock_contention(const struct breakdown *breakdown, struct finding *f
  * instructions explain. */
 bool detect_false_sharing(const struct breakdown *breakdown, struct finding *finding) {
     static const double OFTEN = 0.3, INSTRUCTION_S = 0.4e-9;
-    const struct function *function = breakdown->appraisal->function;
-    if (function->sharing < OFTEN)
+    const struct kernel *function = breakdown->appraisal->function;
+    if (function->cpu->sharing < OFTEN)
         return false;
-    fact(finding, "sharing_share", function->sharing);
-    fact_flag(finding, "is_race", function->shares_address);
-    const bool counted = function->coverage == COUNTED_WHOLE;
+    fact(finding, "sharing_share", function->cpu->sharing);
+    fact_flag(finding, "is_race", function->cpu->shares_address);
+    const bool counted = function->cpu->coverage == COUNTED_WHOLE;
     const bool matters = finding_in_function(
         breakdown,
-        counted ? function->time_s - function->instructions * INSTRUCTION_S / function->busy_threads
+        counted ? function->time_s -
+                      function->cpu->instructions * INSTRUCTION_S / function->cpu->busy_threads
                 : (double)NAN,
         finding);
     finding->confidence = counted ? LIKELY : POSSIBLE;

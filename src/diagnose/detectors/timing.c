@@ -7,8 +7,8 @@ static const double WEAK_FACTOR = 5;
 
 bool detect_wrong_result(const struct breakdown *breakdown, struct finding *finding) {
     finding->voids = true;
-    fact_text(finding, "mismatch", breakdown->observation->faults.mismatch);
-    return breakdown->observation->faults.mismatch;
+    fact_text(finding, "mismatch", breakdown->run->faults.mismatch);
+    return breakdown->run->faults.mismatch;
 }
 
 static void void_run(struct finding *finding) {
@@ -17,7 +17,7 @@ static void void_run(struct finding *finding) {
 }
 
 bool detect_failed_launch(const struct breakdown *breakdown, struct finding *finding) {
-    const struct faults *faults = &breakdown->observation->faults;
+    const struct faults *faults = &breakdown->run->faults;
     if (faults->failed_launches > 0)
         fact(finding, "failed_count", faults->failed_launches);
     fact(finding, "launch_count", faults->launches);
@@ -27,28 +27,27 @@ bool detect_failed_launch(const struct breakdown *breakdown, struct finding *fin
     return faults->failed_launches + faults->failed_kernels > 0;
 }
 
-static bool never_launched(const struct observation *observation) {
-    return observation->faults.launches == 0 && observation->profile.kernel_count == 0 &&
-           !observation->faults.untraced;
+static bool never_launched(const struct run *run) {
+    return run->faults.launches == 0 && run->kernel_count == 0 && !run->faults.untraced;
 }
 
 bool detect_program_failed(const struct breakdown *breakdown, struct finding *finding) {
-    const struct observation *observation = breakdown->observation;
-    if (!never_launched(observation) || !observation->faults.ending)
+    const struct run *run = breakdown->run;
+    if (!never_launched(run) || !run->faults.ending)
         return false;
     void_run(finding);
-    fact_text(finding, "ending", observation->faults.ending);
+    fact_text(finding, "ending", run->faults.ending);
     return true;
 }
 
 bool detect_no_gpu_work(const struct breakdown *breakdown, struct finding *finding) {
-    const struct faults *faults = &breakdown->observation->faults;
-    const struct profile *profile = &breakdown->observation->profile;
-    if (!never_launched(breakdown->observation) || faults->unfinished)
+    const struct faults *faults = &breakdown->run->faults;
+    const struct run *run = breakdown->run;
+    if (!never_launched(breakdown->run) || faults->unfinished)
         return false;
     void_run(finding);
-    finding->confidence = profile->partial || profile->processes == 0 ? LIKELY : CERTAIN;
-    fact_flag(finding, "started_cuda", profile->processes > 0);
+    finding->confidence = run->partial || run->processes == 0 ? LIKELY : CERTAIN;
+    fact_flag(finding, "started_cuda", run->processes > 0);
     return true;
 }
 
@@ -83,16 +82,16 @@ bool detect_gpu_too_fast(const struct breakdown *breakdown, struct finding *find
         return false;
     note_impossible(finding, "GPU", breakdown->on_gpu.given_s, &breakdown->on_gpu.floor);
     /* A profiler does not forget to wait. */
-    if (breakdown->region->source != SOURCE_TYPED)
+    if (breakdown->run->source != SOURCE_TYPED)
         finding->confidence = LIKELY;
-    fact_flag(finding, "typed", breakdown->region->source == SOURCE_TYPED);
+    fact_flag(finding, "typed", breakdown->run->source == SOURCE_TYPED);
     fact_flag(finding, "fits_kernel_alone", breakdown->void_without_copies);
     return true;
 }
 
 /* It leads only if the other findings rest on little else. */
 bool detect_kernels_too_fast(const struct breakdown *breakdown, struct finding *finding) {
-    const struct launch_group *longest = NULL;
+    const struct kernel *longest = NULL;
     double time_s = 0;
     EACH(group, breakdown->groups, breakdown->group_count)
         if (group->least_s > 0) {
@@ -165,8 +164,8 @@ static bool weak_loop(const struct breakdown *breakdown, struct finding *finding
 
 /* With the work unknown, only the cores that a command kept busy can tell. */
 static bool idle_cores(const struct breakdown *breakdown, struct finding *finding) {
-    const double cores = breakdown->observation->profile.cpu_cores;
-    const int threads = breakdown->observation->cpu.threads;
+    const double cores = breakdown->run->cpu_cores;
+    const int threads = breakdown->run->cpu.threads;
     if (breakdown->result->winner != WINNER_GPU || fmax(1, cores) * FAR_FROM_ROOF >= threads)
         return false;
     finding->confidence = POSSIBLE;
@@ -179,7 +178,7 @@ static bool idle_cores(const struct breakdown *breakdown, struct finding *findin
 bool detect_weak_baseline(const struct breakdown *breakdown, struct finding *finding) {
     if (!(breakdown->facts & FACT_JOB))
         return idle_cores(breakdown, finding);
-    if (breakdown->observation->cpu.tuned)
+    if (breakdown->run->cpu.tuned)
         return weak_loop(breakdown, finding);
     const bool unknown = breakdown->job.work.arithmetic_unknown;
     const bool capped = unknown && breakdown->on_gpu.is_taken;

@@ -51,7 +51,7 @@ struct figure *picture_size_sweep(const struct result *result);
 struct figure *picture_parameter_sweep(const struct scene *scene, const struct result *result);
 
 struct figure *picture_breakdown(const struct result *result);
-struct figure *picture_loop(const struct result *result, const struct region_total *region);
+struct figure *picture_loop(const struct result *result, const struct region *region);
 struct figure *picture_timeline(const struct result *result);
 struct figure *picture_steps(const struct result *result);
 

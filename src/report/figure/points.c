@@ -28,7 +28,8 @@ struct spot points_spot(const struct scene *scene, const struct result *result, 
                    : nowhere;
     }
     const struct side *side = kind == KIND_CPU ? &result->cpu : &result->gpu;
-    const struct run *run = result_run(result, kind == KIND_KERNEL ? "kernel" : side->variant);
+    const struct variant_run *run =
+        result_run(result, kind == KIND_KERNEL ? "kernel" : side->variant);
     const double *phases = side->phases.s;
     const double side_s =
         kind == KIND_KERNEL ? phases[PHASE_KERNEL] + phases[PHASE_LAUNCH] : side->time_s;
@@ -38,7 +39,7 @@ struct spot points_spot(const struct scene *scene, const struct result *result, 
         (kind == KIND_COPIES && phases[PHASE_COPY_IN] + phases[PHASE_COPY_OUT] == 0))
         return nowhere;
     return (struct spot){result->flops / result->bytes,
-                         result->flops / (run ? run_time_s(run) : side_s)};
+                         result->flops / (run ? variant_time_s(run) : side_s)};
 }
 
 void points_start(struct figure *figure, int kind, bool measured) {

@@ -41,7 +41,7 @@ static double stage_row(struct figure *figure, enum stage stage, double length, 
 }
 
 struct figure *picture_breakdown(const struct result *result) {
-    const struct profile *profile = &result->profile;
+    const struct run *profile = &result->profile;
     if (!result_is_trace(result))
         return NULL;
     struct figure *figure =
@@ -50,18 +50,18 @@ struct figure *picture_breakdown(const struct result *result) {
     double rows[STAGES] = {0};
     const double percent = 100 / profile->wall_s;
     for (int stage = 0; stage < STAGES; stage++) {
-        const double seconds = profile_stage_s(profile, stage);
+        const double seconds = run_stage_s(profile, stage);
         if (seconds > 0)
             rows[stage] = stage_row(figure, stage, percent * seconds, show_time(seconds).text);
     }
     double reached[STAGES] = {0};
     for (int i = 0; i <= profile->region_count; i++) {
-        const struct region_total *region = i < profile->region_count ? &profile->regions[i] : NULL;
+        const struct region *region = i < profile->region_count ? &profile->regions[i] : NULL;
         figure_series(figure, (struct style){BOXES, region ? colour_of(i) : GREY},
                       region ? string_of("in %s", region->name) : "once");
         for (int stage = 0; stage < STAGES; stage++) {
             const double length =
-                percent * (region ? region->stages.s[stage] : profile_one_time_s(profile, stage));
+                percent * (region ? region->stages.s[stage] : run_one_time_s(profile, stage));
             if (length > 0)
                 figure_bar(figure, rows[stage], reached[stage], reached[stage] + length);
             reached[stage] += length;
@@ -72,7 +72,7 @@ struct figure *picture_breakdown(const struct result *result) {
 }
 
 /* In a short run, imports and start-up leave the loop only slivers of the breakdown. */
-struct figure *picture_loop(const struct result *result, const struct region_total *region) {
+struct figure *picture_loop(const struct result *result, const struct region *region) {
     if (!(region->time_s > 0))
         return NULL;
     struct figure *figure = picture_new_for(
@@ -94,7 +94,7 @@ struct figure *picture_loop(const struct result *result, const struct region_tot
 }
 
 struct figure *picture_timeline(const struct result *result) {
-    const struct profile *profile = &result->profile;
+    const struct run *profile = &result->profile;
     const double first_s = profile->once.s[STAGE_BEFORE];
     if (profile->slice_count == 0 || profile->kernel_count == 0 || first_s >= profile->wall_s)
         return NULL;
@@ -128,7 +128,7 @@ struct figure *picture_timeline(const struct result *result) {
 }
 
 struct figure *picture_steps(const struct result *result) {
-    const struct profile *profile = &result->profile;
+    const struct run *profile = &result->profile;
     const double from_s = profile->spans ? profile->spans[0].start_s : 0;
     double length_s = 0;
     EACH(span, profile->spans, profile->span_count)

@@ -73,17 +73,18 @@ static struct row_of_kernel row_of_point(const struct result *result, int id) {
                                   result_point_finding(result)};
 }
 
-static struct row_of_kernel row_of_total(const struct kernel_total *kernel) {
+static struct row_of_kernel row_of_total(const struct kernel *kernel) {
     return (struct row_of_kernel){
         kernel->name,
         kernel->full_name,
-        has_text(kernel->roof) ? string_of("Its roof is %s.", roof_label(kernel->roof).text) : "",
+        has_text(kernel->sum.roof) ? string_of("Its roof is %s.", roof_label(kernel->sum.roof).text)
+                                   : "",
         &kernel->where,
         0,
         kernel->time_s,
         kernel->launches,
         kernel->bytes > 0 ? kernel->flops / kernel->bytes : 0,
-        has_text(kernel->roof) ? kernel->share : 0};
+        has_text(kernel->sum.roof) ? kernel->sum.share : 0};
 }
 
 static int by_time(const void *a, const void *b) {

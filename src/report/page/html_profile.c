@@ -7,33 +7,33 @@
 #include "wording/program.h"
 
 static void put_stages(FILE *out, const struct result *result) {
-    const struct profile *profile = &result->profile;
+    const struct run *profile = &result->profile;
     start_table(out, (const char *[]){"Time (measured)", "#Once", NULL});
     for (int i = 0; i < profile->region_count; i++) {
-        const struct region_total *region = result_region_by_rank(result, i);
+        const struct region *region = result_region_by_rank(result, i);
         put_element(out, "th class=\"number\" colspan=\"2\"", "In %s (%s)", region->name,
                     show_steps(region));
     }
     put_element(out, "th class=\"number\"", "Of all");
     for (int stage = 0; stage < STAGES; stage++) {
-        if (profile_stage_s(profile, stage) == 0)
+        if (run_stage_s(profile, stage) == 0)
             continue;
         start_row(out, stage_labels[stage]);
-        put_seconds(out, profile_one_time_s(profile, stage));
+        put_seconds(out, run_one_time_s(profile, stage));
         for (int i = 0; i < profile->region_count; i++) {
-            const struct region_total *region = result_region_by_rank(result, i);
+            const struct region *region = result_region_by_rank(result, i);
             const double seconds = region->stages.s[stage];
             put_seconds(out, seconds);
             put_element(out, NUMBER, "%s",
                         seconds > 0 ? show_percent(seconds / region->time_s).text : "");
         }
         put_element(out, NUMBER, "%s",
-                    show_percent(profile_stage_s(profile, stage) / profile->wall_s).text);
+                    show_percent(run_stage_s(profile, stage) / profile->wall_s).text);
     }
     end_table(out);
 }
 
-static void put_ranks(FILE *out, const struct profile *profile) {
+static void put_ranks(FILE *out, const struct run *profile) {
     start_table(out, (const char *[]){"Rank (measured)", "#Steps", "#Each", "#Kernels",
                                       "#Host work", "#Collectives, exposed", "#Hidden", NULL});
     EACH(rank, profile->ranks, profile->rank_count) {
@@ -48,7 +48,7 @@ static void put_ranks(FILE *out, const struct profile *profile) {
     end_table(out);
 }
 
-static void put_devices(FILE *out, const struct profile *profile) {
+static void put_devices(FILE *out, const struct run *profile) {
     start_table(out,
                 (const char *[]){"GPU (measured)", "#Launches", "#Kernels", "#Peak memory", NULL});
     EACH(device, profile->devices, profile->device_count) {
@@ -70,7 +70,7 @@ static void start_line(FILE *out, const struct where *where) {
     put_where(out, where);
 }
 
-static void put_host_lines(FILE *out, const struct profile *profile) {
+static void put_host_lines(FILE *out, const struct run *profile) {
     start_table(
         out, (const char *[]){"Host code that the GPU waited for (sampled)", "#Time", "In", NULL});
     EACH(line, profile->host_lines, profile->host_line_count) {
@@ -99,7 +99,7 @@ static bool put_line(void *context, const struct line_total *line) {
     put_seconds(out, line->time_s);
     put_element(out, "td colspan=\"2\"", "%s", "");
     for (int i = 0; i < line->kernel_count && i < MOST_KERNELS; i++) {
-        const struct kernel_total *kernel = line->kernels[i];
+        const struct kernel *kernel = line->kernels[i];
         fputs("<tr><td class=\"name kernel\" title=\"", out);
         put_html(out, has_text(kernel->full_name) ? kernel->full_name : kernel->name);
         fputs("\">", out);
@@ -111,15 +111,16 @@ static bool put_line(void *context, const struct line_total *line) {
         put_element(out, NUMBER, "%s x %.0f", show_count(kernel->blocks).text,
                     kernel->block_threads);
         put_element(out, NUMBER, "%s",
-                    has_text(kernel->roof) ? string_of("%s of %s", show_percent(kernel->share).text,
-                                                       roof_label(kernel->roof).text)
-                                           : "");
+                    has_text(kernel->sum.roof)
+                        ? string_of("%s of %s", show_percent(kernel->sum.share).text,
+                                    roof_label(kernel->sum.roof).text)
+                        : "");
     }
     return ++lines->count < MOST_LINES;
 }
 
 void put_profile(FILE *out, const struct result *result) {
-    const struct profile *profile = &result->profile;
+    const struct run *profile = &result->profile;
     put_stages(out, result);
     EACH(region, profile->regions, profile->region_count)
         if (show_bounds(region)[0])
@@ -133,7 +134,7 @@ void put_profile(FILE *out, const struct result *result) {
     if (profile->kernel_count > 0) {
         start_table(out, (const char *[]){"The heaviest lines (measured)", "#Launches", "#In all",
                                           "#Blocks x threads", "#Share of its roof", NULL});
-        profile_visit_lines(profile, put_line, &(struct lines){out});
+        run_visit_lines(profile, put_line, &(struct lines){out});
         end_table(out);
     }
     if (show_resources(profile)[0])

@@ -30,7 +30,7 @@ static void put_regions(FILE *out, const struct result *result) {
     start_table(out, (const char *[]){"Region (measured)", "#Steps", "#Each", "#In all",
                                       "#In kernels", NULL});
     for (int i = 0; i < result->profile.region_count; i++) {
-        const struct region_total *region = result_region_by_rank(result, i);
+        const struct region *region = result_region_by_rank(result, i);
         start_row(out, region->name);
         put_element(out, NUMBER, "%s", show_count(region->steps).text);
         put_seconds(out, region->step_s);
@@ -46,7 +46,7 @@ void put_verdict(FILE *out, const struct result *result) {
                 result->skipped[0] ? "skipped: " : result->verdict, result->skipped);
 }
 
-static void put_plan(FILE *out, const struct region_total *region) {
+static void put_plan(FILE *out, const struct region *region) {
     start_table(out, (const char *[]){string_of("Plan for %s (predicted)", region->name),
                                       "#A step, with the fixes so far", "#Gain", NULL});
     start_row(out, "As it is");
@@ -67,7 +67,7 @@ static void put_program(FILE *out, const struct result *result) {
         put_regions(out, result);
     put_findings(out, result, 0, TOP_FINDINGS);
     for (int i = 0; i < result->profile.region_count; i++) {
-        const struct region_total *region = result_region_by_rank(result, i);
+        const struct region *region = result_region_by_rank(result, i);
         if (region->plan_count > 0)
             put_plan(out, region);
         if (show_elsewhere(&result->profile, region)[0])

@@ -34,7 +34,7 @@ static void put_device(const struct page *page, const struct named_machine *name
 }
 
 static void put_result(const struct result *result, FILE *out) {
-    const struct profile *profile = &result->profile;
+    const struct run *profile = &result->profile;
     put(out, "- **", page_result_title(result).text);
     put(out, result->skipped[0] ? "**: skipped: " : "**: ",
         result->skipped[0] ? result->skipped : result->verdict);
@@ -54,13 +54,13 @@ static void put_result(const struct result *result, FILE *out) {
     const char *lead =
         profile->partial ? "\n  - Time (measured, partial): " : "\n  - Time (measured): ";
     for (int stage = 0; stage < STAGES; stage++)
-        if (profile_stage_s(profile, stage) > 0.01 * profile->wall_s) {
+        if (run_stage_s(profile, stage) > 0.01 * profile->wall_s) {
             fprintf(out, "%s%s %s", lead, stage_labels[stage],
-                    show_time(profile_stage_s(profile, stage)).text);
+                    show_time(run_stage_s(profile, stage)).text);
             lead = "; ";
         }
     for (int i = 0; i < profile->region_count; i++) {
-        const struct region_total *region = result_region_by_rank(result, i);
+        const struct region *region = result_region_by_rank(result, i);
         EACH(fix, region->plan, region->plan_count) {
             if (fix == region->plan)
                 put(out, "\n  - Plan, with each fix added to those before it (predicted), for ",

@@ -21,22 +21,22 @@ static void print_quote(int indent, const struct where *where) {
         printf("%*s%s\n", indent, "", quote);
 }
 
-static void print_kernel(const struct kernel_total *kernel) {
+static void print_kernel(const struct kernel *kernel) {
     char shape[NAME_SIZE] = "many";
     if (kernel->blocks > 0)
-        TEXT_SET(shape, "%s%s x %.0f", kernel->shapes > 1 ? "mostly " : "",
+        TEXT_SET(shape, "%s%s x %.0f", kernel->sum.shapes > 1 ? "mostly " : "",
                  show_count(kernel->blocks).text, kernel->block_threads);
     printf("%11s%10s%10s %21s %16s  %s%s%s\n", show_count(kernel->launches).text,
            show_time(kernel->time_s).text, show_time(kernel->time_s / kernel->launches).text, shape,
-           has_text(kernel->roof)
-               ? string_of("%s %s", show_percent(kernel->share).text, roof_label(kernel->roof).text)
-               : "",
+           has_text(kernel->sum.roof) ? string_of("%s %s", show_percent(kernel->sum.share).text,
+                                                  roof_label(kernel->sum.roof).text)
+                                      : "",
            kernel->name, has_text(kernel->where.operator_name) ? ", for " : "",
            has_text(kernel->where.operator_name) ? kernel->where.operator_name : "");
 }
 
 struct listing {
-    const struct profile *profile;
+    const struct run *profile;
     int lines;
 };
 
@@ -62,7 +62,7 @@ static bool print_line(void *context, const struct line_total *line) {
 }
 
 /* What is outside the regions is set-up, if there are any. */
-static void print_host_lines(const struct profile *profile) {
+static void print_host_lines(const struct run *profile) {
     int shown = 0;
     EACH(line, profile->host_lines, profile->host_line_count) {
         const bool looped = line->region >= 0 && line->region < profile->region_count;
@@ -76,19 +76,19 @@ static void print_host_lines(const struct profile *profile) {
     }
 }
 
-void print_lines(const struct profile *profile) {
+void print_lines(const struct run *profile) {
     print_host_lines(profile);
     if (profile->kernel_count > 0)
         printf("\nKernels (measured)\n%11s%10s%10s%22s%17s\n", "launches", "in all", "each",
                "blocks x threads", "of its roof");
-    profile_visit_lines(profile, print_line, &(struct listing){profile});
+    run_visit_lines(profile, print_line, &(struct listing){profile});
 }
 
 static struct shown show_share(double seconds, const struct rank_total *rank) {
     return show_percent(rank->time_s > 0 ? seconds / rank->time_s : 0);
 }
 
-static void print_devices(const struct profile *profile) {
+static void print_devices(const struct run *profile) {
     printf("\nGPUs (measured)\n%11s%6s%12s%12s%14s\n", profile->rank_count > 0 ? "rank" : "process",
            "GPU", "launches", "kernels", "peak memory");
     for (int i = 0; i < profile->device_count && i < RANKS_SHOWN; i++) {
@@ -100,7 +100,7 @@ static void print_devices(const struct profile *profile) {
     }
 }
 
-void print_ranks(const struct profile *profile) {
+void print_ranks(const struct run *profile) {
     if (profile->rank_count > 0)
         printf("\nRanks (measured)\n%11s%8s%10s%10s%11s%23s%8s\n", "rank", "steps", "each",
                "kernels", "host work", "collectives: exposed", "hidden");

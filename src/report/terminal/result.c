@@ -83,8 +83,8 @@ static void print_steps(const struct result *result) {
     }
 }
 
-static void print_run(const struct result *result, const struct run *run) {
-    const double time_s = run_time_s(run);
+static void print_run(const struct result *result, const struct variant_run *run) {
+    const double time_s = variant_time_s(run);
     printf("  %s ", text_is(run->device, "cpu") ? "CPU" : "GPU");
     print_padded(run->variant, 15);
     printf("%9s%c%10s%9s  %s\n", known(run->time_s) ? show_time(run->time_s).text : "-",

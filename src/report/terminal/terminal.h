@@ -34,8 +34,8 @@ void print_result_briefly(const struct result *result);
 void print_trace(const struct result *result);
 
 /* A traced program's kernels and host code by line, and its time by rank and GPU. */
-void print_lines(const struct profile *profile);
-void print_ranks(const struct profile *profile);
+void print_lines(const struct run *profile);
+void print_ranks(const struct run *profile);
 
 /* A CPU program and its functions, which are among the `most` results from it on. Gives how many
  * functions it has. */

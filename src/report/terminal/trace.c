@@ -13,7 +13,7 @@ static struct shown show_or_blank(double seconds) {
     return seconds > 0 ? show_time(seconds) : (struct shown){""};
 }
 
-static const char *show_column(const struct region_total *region) {
+static const char *show_column(const struct region *region) {
     enum { COLUMN_CHARACTERS = 13 };
     char name[NAME_SIZE];
     text_shorten(name, sizeof name, region->name, COLUMN_CHARACTERS);
@@ -22,7 +22,7 @@ static const char *show_column(const struct region_total *region) {
 
 /* Each region has two columns, and the one that matters most comes first. */
 static void print_stages(const struct result *result) {
-    const struct profile *profile = &result->profile;
+    const struct run *profile = &result->profile;
     const int columns =
         profile->region_count < REGION_COLUMNS ? profile->region_count : REGION_COLUMNS;
     printf("\nTime (measured)");
@@ -35,13 +35,13 @@ static void print_stages(const struct result *result) {
                              : "of all");
     putchar('\n');
     for (int stage = 0; stage < STAGES; stage++) {
-        const double share = profile_stage_s(profile, stage) / profile->wall_s;
+        const double share = run_stage_s(profile, stage) / profile->wall_s;
         if (share == 0)
             continue;
         printf("  %-29s%9s", stage_labels[stage],
-               show_or_blank(profile_one_time_s(profile, stage)).text);
+               show_or_blank(run_one_time_s(profile, stage)).text);
         for (int i = 0; i < columns; i++) {
-            const struct region_total *region = result_region_by_rank(result, i);
+            const struct region *region = result_region_by_rank(result, i);
             const double seconds = region->stages.s[stage];
             printf("%10s%7s", show_or_blank(seconds).text,
                    seconds > 0 ? show_percent(seconds / region->time_s).text : "");
@@ -53,7 +53,7 @@ static void print_stages(const struct result *result) {
     }
     double once_s = 0;
     for (int stage = 0; stage < STAGES; stage++)
-        once_s += profile_one_time_s(profile, stage);
+        once_s += run_one_time_s(profile, stage);
     printf("  %-29s%9s", "all", show_time(once_s).text);
     for (int i = 0; i < columns; i++)
         printf(i > 0 ? "%17s" : "%10s", show_time(result_region_by_rank(result, i)->time_s).text);
@@ -62,7 +62,7 @@ static void print_stages(const struct result *result) {
 
 static void print_regions(const struct result *result) {
     for (int i = 0; i < result->profile.region_count; i++) {
-        const struct region_total *region = result_region_by_rank(result, i);
+        const struct region *region = result_region_by_rank(result, i);
         printf("%s  %s: %s, with kernels for %s", i ? "" : "\nSteps (measured)\n", region->name,
                show_steps(region),
                show_percent(region->stages.s[STAGE_KERNEL] / region->time_s).text);
@@ -79,7 +79,7 @@ static void print_regions(const struct result *result) {
 static void print_plans(const struct result *result) {
     enum { TITLE_COLUMNS = 48 };
     for (int i = 0; i < result->profile.region_count; i++) {
-        const struct region_total *region = result_region_by_rank(result, i);
+        const struct region *region = result_region_by_rank(result, i);
         if (region->plan_count > 0)
             printf(
                 "\nPlan for %s, with each fix added to those above it (predicted)\n     %-*s%9s\n",
@@ -101,7 +101,7 @@ static void print_elsewhere(const struct result *result) {
     }
 }
 
-static void print_timeline(const struct profile *profile) {
+static void print_timeline(const struct run *profile) {
     static const char *const heights[] = {"_", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     if (profile->kernel_count == 0 || profile->slice_count < 2)
         return;
@@ -116,12 +116,13 @@ static void print_timeline(const struct profile *profile) {
 }
 
 /* An all-clear needs a whole recording, and kernels that are known to be near their roofs. */
-static void print_no_cause(const struct profile *profile) {
+static void print_no_cause(const struct run *profile) {
     static const double NEAR_ROOF = 0.4, PAST_ROOF = 1.1, MOST_UNKNOWN = 0.2;
     double unknown_s = profile->kernel_s;
     EACH(kernel, profile->kernels, profile->kernel_count)
-        unknown_s -=
-            kernel->share >= NEAR_ROOF && kernel->share <= PAST_ROOF ? kernel->placed_s : 0;
+        unknown_s -= kernel->sum.share >= NEAR_ROOF && kernel->sum.share <= PAST_ROOF
+                         ? kernel->sum.placed_s
+                         : 0;
     putchar('\n');
     if (profile->partial)
         puts("No cause was found, but the recording is partial.");
@@ -136,7 +137,7 @@ static void print_no_cause(const struct profile *profile) {
 }
 
 void print_trace(const struct result *result) {
-    const struct profile *profile = &result->profile;
+    const struct run *profile = &result->profile;
     char command[LONG_NAME_SIZE];
     text_shorten(command, sizeof command, result->name, NAME_CHARACTERS);
     print_heading("%s: %s", command, result->verdict);

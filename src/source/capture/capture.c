@@ -47,7 +47,7 @@ uint32_t capture_inputs(struct capture *capture, const struct arguments *inputs)
 
 void capture_start_process(struct capture *capture, int rank) {
     events_add_process(capture->events)->rank = rank;
-    capture->observation->profile.processes++;
+    capture->run->processes++;
     map_free(&capture->lanes);
     map_free(&capture->sites);
 }
@@ -259,22 +259,23 @@ void capture_end_process(struct capture *capture, int64_t origin_ns) {
 }
 
 bool capture_observe(struct capture *capture, const char *profiler, struct error *error) {
-    struct observation *observation = capture->observation;
+    struct run *run = capture->run;
     bool has_kernel = false;
     EACH(work, capture->events->work.at, capture->events->work.count)
         has_kernel |= work->stage == STAGE_KERNEL;
     if (!has_kernel || capture->events->wall_ns == 0)
         return refuse(error, "it has no kernel of a GPU's");
-    observation->profiler = profiler;
-    observation->faults.unfinished = true;
+    run->profiler = profiler;
+    run->source = SOURCE_IMPORTED;
+    run->faults.unfinished = true;
     if (capture->has_operators) {
-        TEXT_SET(observation->profile.framework, "pytorch");
-        observation->interpreted = true;
+        TEXT_SET(run->framework, "pytorch");
+        run->interpreted = true;
     }
-    events_observe(capture->events, observation);
-    observation_add_region(observation, DETAIL_KERNELS, SOURCE_IMPORTED);
+    events_observe(capture->events, run);
+
     if (capture->several_gpus)
-        observation_note(observation, SEVERAL_GPUS_NOTE);
+        run_note(run, SEVERAL_GPUS_NOTE);
     return true;
 }
 

@@ -32,7 +32,7 @@ struct scope {
 /* Start it as all zero but for the first two. */
 struct capture {
     struct events *events;
-    struct observation *observation;
+    struct run *run;
     bool from_start; /* Its first launches are the program's first. */
     struct scope *scopes;
     size_t scope_count, text_bytes, text_count, argument_count, list_count;
@@ -77,6 +77,6 @@ int64_t capture_first_ns(const struct capture *capture);
 /* Its times become those since `origin_ns`. */
 void capture_end_process(struct capture *capture, int64_t origin_ns);
 
-/* Fills in the observation, or refuses a capture with no kernel. */
+/* Fills in the run, or refuses a capture with no kernel. */
 bool capture_observe(struct capture *capture, const char *profiler, struct error *error);
 void capture_free(struct capture *capture);

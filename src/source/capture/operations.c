@@ -49,7 +49,7 @@ static const char *modernise(const struct scope *inner, const struct scope *oute
 static void add_operation(struct operating *operating, const struct scope *inner,
                           const struct scope *outer, uint32_t next) {
     const struct capture *capture = operating->capture;
-    struct observation *observation = capture->observation;
+    struct run *run = capture->run;
     struct arguments inputs;
     struct arguments outputs;
     inputs_of(capture, outer->inputs, &inputs);
@@ -65,8 +65,8 @@ static void add_operation(struct operating *operating, const struct scope *inner
                       next ? &capture->arguments[capture->lists[next - 1].first] : NULL, &outputs);
     const struct operation operation = operation_of(name, &inputs, &outputs);
     if (operating->result_count == 0)
-        operating->first_operation = observation->operation_count;
-    *APPEND(observation->operations, observation->operation_count) = operation;
+        operating->first_operation = run->operation_count;
+    *APPEND(run->operations, run->operation_count) = operation;
     *APPEND(operating->results, operating->result_count) = (struct result_shape){
         shape_of(text_ends(name, "_") ? inputs.at : outputs.at), operation_multiplies(&operation)};
 }

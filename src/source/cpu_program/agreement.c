@@ -24,8 +24,9 @@ static double wall_s(const struct ending *ending) {
     return 1e-9 * (double)(ending->end_ns - ending->start_ns);
 }
 
-static bool is_well_timed(const struct function *function) {
-    return function->samples >= FEW_SAMPLES && (!function->is_runtime || function->is_interpreter);
+static bool is_well_timed(const struct kernel *function) {
+    return function->cpu->samples >= FEW_SAMPLES &&
+           (!function->cpu->is_runtime || function->cpu->is_interpreter);
 }
 
 static bool did_far_less(const struct functions *functions) {
@@ -33,7 +34,7 @@ static bool did_far_less(const struct functions *functions) {
     double time_s = 0;
     EACH(entry, functions->entries, functions->count)
         if (is_well_timed(&entry->function)) {
-            instructions += entry->function.instructions;
+            instructions += entry->function.cpu->instructions;
             time_s += entry->function.time_s;
         }
     return time_s > SLOWEST_INSTRUCTION_S * instructions;
@@ -44,12 +45,12 @@ static double suspect_share(const struct two_runs *runs) {
     double all = 1;
     double suspect = NAN;
     EACH(entry, runs->functions->entries, runs->functions->count) {
-        const struct function *function = &entry->function;
-        const double own_s = function->time_s - function->fault_s;
-        all += function->instructions;
+        const struct kernel *function = &entry->function;
+        const double own_s = function->time_s - function->cpu->fault_s;
+        all += function->cpu->instructions;
         if (is_well_timed(function) && own_s > LEAST_SUSPECT_SHARE * wall_s(runs->timed) &&
-            own_s > SUSPECT_INSTRUCTION_S * function->instructions)
-            suspect = known_or(suspect, 0) + function->instructions;
+            own_s > SUSPECT_INSTRUCTION_S * function->cpu->instructions)
+            suspect = known_or(suspect, 0) + function->cpu->instructions;
     }
     return suspect / all;
 }

@@ -32,7 +32,7 @@ enum { MOST_COLUMNS = 24, FIRST_LATE_REGISTER = 10 };
 enum { FEWEST_INSTRUCTIONS = 5000 };
 
 /* A line of the dump is an instruction's own cost or, with a callee, that of its calls. */
-struct cost {
+struct cost_line {
     uint64_t address;
     double events[EVENTS];
     struct object *callee_object;
@@ -48,22 +48,22 @@ struct reader {
     struct object *object, *callee_object;
     bool calls_clock;
     bool starts_regions; /* The function is OpenMP's, and is called once for a parallel region. */
-    struct cost call, *costs;
+    struct cost_line call, *costs;
     int cost_count;
 };
 
 static void add_instruction(const struct reader *reader, struct entry *entry,
-                            const struct cost *cost) {
+                            const struct cost_line *cost) {
     const double weight = reader->weight;
     const struct instruction instruction = object_instruction(entry->object, cost->address);
     const double times = weight * cost->events[EXECUTED];
     const double bytes =
         weight * (instruction.memory_bytes ? instruction.memory_bytes : (int)sizeof(uint64_t));
-    struct function *function = &entry->function;
-    struct work *work = &function->work;
-    function->instructions += times;
-    function->atomics += times * instruction.is_atomic;
-    function->l1_bytes +=
+    struct kernel *function = &entry->function;
+    struct work *work = &function->cpu->work;
+    function->cpu->instructions += times;
+    function->cpu->atomics += times * instruction.is_atomic;
+    function->cpu->l1_bytes +=
         weight * LINE_BYTES * (cost->events[L1_READ_MISSES] + cost->events[L1_WRITE_MISSES]);
     work->flops[instruction.precision] += times * instruction.flops;
     work->calls[instruction.precision][MATHS_DIV] += times * instruction.divides;
@@ -77,8 +77,8 @@ static void add_instruction(const struct reader *reader, struct entry *entry,
     entry->late_registers += instruction.named >> FIRST_LATE_REGISTER ? times : 0;
     entry->evicted_bytes +=
         weight * LINE_BYTES * (cost->events[READ_EVICTIONS] + cost->events[WRITE_EVICTIONS]);
-    function->stored_bytes += bytes * cost->events[WRITES];
-    function->l1_read_bytes += weight * LINE_BYTES * cost->events[L1_READ_MISSES];
+    function->cpu->stored_bytes += bytes * cost->events[WRITES];
+    function->cpu->l1_read_bytes += weight * LINE_BYTES * cost->events[L1_READ_MISSES];
     entry
         ->width_flops[instruction.vector_bits < 512 ? instruction.vector_bits / 128 : WIDTHS - 1] +=
         times * instruction.flops;
@@ -92,7 +92,7 @@ static void add_instruction(const struct reader *reader, struct entry *entry,
     }
 }
 
-static void add_call(const struct reader *reader, int caller, const struct cost *cost) {
+static void add_call(const struct reader *reader, int caller, const struct cost_line *cost) {
     const int callee = functions_at(reader->functions, cost->callee_object, cost->callee);
     const bool is_in_region =
         functions_is_region(reader->functions, reader->object, reader->costs->address);
@@ -107,7 +107,7 @@ static void add_call(const struct reader *reader, int caller, const struct cost 
     }
     if (object_is_openmp(reader->object))
         return;
-    entry->function.calls += calls;
+    entry->function.cpu->calls += calls;
     entry->opening.calls += reader->is_opening * cost->calls;
     entry->inclusive += instructions;
     locks_note_call(&reader->functions->entries[caller], entry, cost->address, calls);
@@ -170,7 +170,8 @@ static void end_function(struct reader *reader) {
         struct entry *entry = &reader->functions->entries[index];
         if (!entry->counted_symbol)
             entry->counted_symbol = object_symbol(reader->object, reader->costs->address);
-        entry->function.indirect_bytes += reader->weight * LINE_BYTES * indirect_misses(reader);
+        entry->function.cpu->indirect_bytes +=
+            reader->weight * LINE_BYTES * indirect_misses(reader);
         EACH(cost, reader->costs, reader->cost_count)
             if (!cost->callee_object)
                 add_instruction(reader, &reader->functions->entries[index], cost);
@@ -184,7 +185,7 @@ static void end_function(struct reader *reader) {
 }
 
 static void read_cost(struct reader *reader, char *line) {
-    struct cost cost = reader->call;
+    struct cost_line cost = reader->call;
     cost.address = strtoull(line, &line, 16);
     for (int i = 0; i < reader->column_count; i++) {
         const double count = (double)strtoll(line, &line, 10);
@@ -192,7 +193,7 @@ static void read_cost(struct reader *reader, char *line) {
             cost.events[reader->columns[i]] = count;
     }
     *APPEND(reader->costs, reader->cost_count) = cost;
-    reader->call = (struct cost){0};
+    reader->call = (struct cost_line){0};
 }
 
 static void read_events(struct reader *reader, char *names) {

@@ -1,7 +1,7 @@
 /* An unmodified CPU program: its time from one run, and its work from a second under Valgrind. */
 #pragma once
 
-#include "core/observation.h"
+#include "core/run.h"
 #include "runner/launch.h"
 
 struct program_request {
@@ -14,5 +14,5 @@ struct program_request {
 
 /* Fails only if the program could not be run. `ending` is that of its first run, unless the second
  * was interrupted. */
-bool cpu_program_observe(const struct program_request *request, struct observation *observation,
+bool cpu_program_observe(const struct program_request *request, struct run *run,
                          struct ending *ending, struct error *error);

@@ -50,11 +50,13 @@ static int entry_named(struct functions *functions, struct object *object, const
                        const char *name) {
     uint32_t *index = map_at(&functions->by_name, (uintptr_t)object, (uintptr_t)key);
     if (!*index) {
-        *APPEND(functions->entries, functions->count) =
-            (struct entry){{name, object_is_library(object) ? object_name(object) : NULL,
-                            .is_runtime = object_is_runtime(object),
-                            .is_interpreter = object_is_interpreter(object)},
-                           object};
+        const struct cpu_metrics cpu = {.library =
+                                            object_is_library(object) ? object_name(object) : NULL,
+                                        .is_runtime = object_is_runtime(object),
+                                        .is_interpreter = object_is_interpreter(object)};
+        struct entry *entry = APPEND(functions->entries, functions->count);
+        *entry = (struct entry){.function = kernel_named(name, SOURCE_MEASURED), .object = object};
+        entry->function.cpu = COPY_OF(&cpu, 1);
         *index = (uint32_t)functions->count;
     }
     return (int)*index - 1;
@@ -93,6 +95,8 @@ void functions_forget_addresses(struct functions *functions) {
 
 void functions_free(struct functions *functions) {
     objects_free(&functions->objects);
+    EACH(entry, functions->entries, functions->count)
+        free(entry->function.cpu);
     free(functions->entries);
     map_free(&functions->by_address);
     map_free(&functions->by_name);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "core/function.h"
+#include "core/run.h"
 #include "source/cpu_program/objects.h"
 
 /* Scalar, and 128, 256 and 512 bits. */
@@ -12,7 +12,7 @@ enum { WIDTHS = 4 };
 enum { DEEPEST_CALLER = 32 };
 
 struct entry {
-    struct function function;
+    struct kernel function;
     struct object *object;
     const char *counted_symbol;
     double rounds;                  /* In which it was seen. */

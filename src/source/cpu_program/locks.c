@@ -22,14 +22,14 @@ static const char *const helping[] = {
 enum { LOCKS_A_REGION = 100 };
 
 static bool is_among(const struct entry *entry, const char *const *names) {
-    return entry->function.is_runtime && text_has_any(entry->function.name, names);
+    return entry->function.cpu->is_runtime && text_has_any(entry->function.name, names);
 }
 
 void locks_note_call(struct entry *caller, const struct entry *callee, uint64_t site,
                      double calls) {
     if (!is_among(callee, taking))
         return;
-    caller->function.locks += calls;
+    caller->function.cpu->locks += calls;
     if (calls > caller->site_locks) {
         caller->site_locks = calls;
         caller->lock_site = site;
@@ -37,16 +37,18 @@ void locks_note_call(struct entry *caller, const struct entry *callee, uint64_t 
 }
 
 static void attribution(struct entry *caller, struct entry *lock, double share) {
-    struct function *function = &caller->function;
+    struct kernel *function = &caller->function;
     function->time_s += share * lock->function.time_s;
-    function->lock_s += share * lock->function.time_s;
-    function->samples += share * lock->function.samples;
+    function->cpu->lock_s += share * lock->function.time_s;
+    function->cpu->samples += share * lock->function.cpu->samples;
     caller->rounds += share * lock->rounds;
-    if (function->lock_s > NOTABLE_IN_FUNCTION * function->time_s) {
+    if (function->cpu->lock_s > NOTABLE_IN_FUNCTION * function->time_s) {
         caller->busiest = caller->lock_site;
-        function->source = function->samples >= FEW_SAMPLES ? SOURCE_MEASURED : function->source;
-        function->threads =
-            lock->function.threads > function->threads ? lock->function.threads : function->threads;
+        function->source =
+            function->cpu->samples >= FEW_SAMPLES ? SOURCE_MEASURED : function->source;
+        function->cpu->threads = lock->function.cpu->threads > function->cpu->threads
+                                     ? lock->function.cpu->threads
+                                     : function->cpu->threads;
     }
 }
 
@@ -55,8 +57,8 @@ void locks_charge_callers(struct functions *functions, struct cpu_program *progr
     double own_locks = 0;
     double regions = 0;
     EACH(entry, functions->entries, functions->count) {
-        locks += entry->function.locks;
-        own_locks += entry->function.is_runtime ? 0 : entry->function.locks;
+        locks += entry->function.cpu->locks;
+        own_locks += entry->function.cpu->is_runtime ? 0 : entry->function.cpu->locks;
         regions += entry->regions + entry->barrier_calls;
     }
     EACH(lock, functions->entries, own_locks > 0 ? functions->count : 0) {
@@ -64,10 +66,10 @@ void locks_charge_callers(struct functions *functions, struct cpu_program *progr
             !(object_is_openmp(lock->object) && own_locks > LOCKS_A_REGION * regions))
             continue;
         EACH(caller, functions->entries, functions->count)
-            if (caller->function.locks > 0 && !caller->function.is_runtime) {
-                attribution(caller, lock, caller->function.locks / locks);
-                program->threads = caller->function.threads > program->threads
-                                       ? caller->function.threads
+            if (caller->function.cpu->locks > 0 && !caller->function.cpu->is_runtime) {
+                attribution(caller, lock, caller->function.cpu->locks / locks);
+                program->threads = caller->function.cpu->threads > program->threads
+                                       ? caller->function.cpu->threads
                                        : program->threads;
             }
         lock->function.time_s *= 1 - own_locks / locks;

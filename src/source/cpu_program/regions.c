@@ -31,21 +31,23 @@ const struct entry *regions_loop_around(const struct functions *functions,
 static void settle_threads(const struct functions *functions, struct entry *entry,
                            struct cpu_program *program) {
     static const double TELLING_SHARE = 0.05;
-    struct function *function = &entry->function;
-    function->busy_threads = entry->rounds > 0 ? function->samples / entry->rounds : 1;
-    function->threads += function->threads == 0;
-    if (!function->is_parallel && !regions_loop_around(functions, entry))
+    struct kernel *function = &entry->function;
+    function->cpu->busy_threads = entry->rounds > 0 ? function->cpu->samples / entry->rounds : 1;
+    function->cpu->threads += function->cpu->threads == 0;
+    if (!function->cpu->is_parallel && !regions_loop_around(functions, entry))
         return;
-    const double threads = function->samples < FEW_SAMPLES
+    const double threads = function->cpu->samples < FEW_SAMPLES
                                ? program->started_threads
                                : fmin(entry->seen_threads, entry->running_threads);
-    function->threads = (int)fmax(function->threads, threads);
-    function->is_in_region = function->threads > 1 || program->started_threads == 1;
+    function->cpu->threads = (int)fmax(function->cpu->threads, threads);
+    function->cpu->is_in_region = function->cpu->threads > 1 || program->started_threads == 1;
     const double busy =
-        function->samples < FEW_SAMPLES ? threads : entry->working_threads / entry->rounds;
-    function->busy_threads = fmax(function->busy_threads, fmin(function->threads, busy));
-    if (function->time_s >= TELLING_SHARE * program->wall_s && function->threads > program->threads)
-        program->threads = function->threads;
+        function->cpu->samples < FEW_SAMPLES ? threads : entry->working_threads / entry->rounds;
+    function->cpu->busy_threads =
+        fmax(function->cpu->busy_threads, fmin(function->cpu->threads, busy));
+    if (function->time_s >= TELLING_SHARE * program->wall_s &&
+        function->cpu->threads > program->threads)
+        program->threads = function->cpu->threads;
 }
 
 /* Threads also spin in OpenMP while the first one sleeps or reads, which takes far longer. */
@@ -53,8 +55,8 @@ static void find_fork_join(const struct functions *functions, struct cpu_program
     static const double LONGEST_JOIN_S = 500e-6;
     double time_s = 0;
     EACH(entry, functions->entries, program->coverage == COUNTED_WHOLE ? functions->count : 0) {
-        program->parallel_regions += entry->function.is_parallel ? entry->regions : 0;
-        program->barriers += entry->function.barriers;
+        program->parallel_regions += entry->function.cpu->is_parallel ? entry->regions : 0;
+        program->barriers += entry->function.cpu->barriers;
         time_s += object_is_openmp(entry->object) ? entry->function.time_s : 0;
     }
     program->fork_join_s =
@@ -64,11 +66,11 @@ static void find_fork_join(const struct functions *functions, struct cpu_program
 void regions_finish(struct functions *functions, struct cpu_program *program) {
     const double team = fmax(1, program->started_threads);
     EACH(entry, functions->entries, functions->count) {
-        entry->function.barriers = entry->barrier_calls / team;
-        entry->function.is_parallel = entry->has_regions || entry->barrier_calls > 0;
+        entry->function.cpu->barriers = entry->barrier_calls / team;
+        entry->function.cpu->is_parallel = entry->has_regions || entry->barrier_calls > 0;
         /* A function that shares a loop of its caller's region is called by every thread. */
-        if (entry->function.is_parallel && !entry->has_regions) {
-            entry->function.calls /= team;
+        if (entry->function.cpu->is_parallel && !entry->has_regions) {
+            entry->function.cpu->calls /= team;
             entry->opening.calls /= team;
         }
     }

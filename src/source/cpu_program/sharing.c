@@ -39,7 +39,7 @@ static void take_round(const struct sighting *sightings, const struct registers 
     for (int i = 1; i < count; i++) {
         struct entry *entry = &functions->entries[indices[i]];
         if (indices[i] != indices[i - 1] || registers[i].pid != registers[i - 1].pid ||
-            entry->function.is_runtime)
+            entry->function.cpu->is_runtime)
             continue;
         const uint64_t own = next_store(entry->object, &sightings[i], &registers[i]);
         const uint64_t other =
@@ -63,7 +63,8 @@ void sharing_find(const struct timed_run *run, const int *indices, struct functi
     }
     EACH(entry, functions->entries, functions->count)
         if (entry->pairs >= FEW_SAMPLES) {
-            entry->function.sharing = entry->sharing_pairs / entry->pairs;
-            entry->function.shares_address = entry->same_address_pairs > entry->sharing_pairs / 2;
+            entry->function.cpu->sharing = entry->sharing_pairs / entry->pairs;
+            entry->function.cpu->shares_address =
+                entry->same_address_pairs > entry->sharing_pairs / 2;
         }
 }

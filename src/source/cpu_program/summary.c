@@ -18,8 +18,8 @@ enum { LOOP_INSTRUCTIONS = 5000 };
  * starts in this function. */
 static double calls_of(const struct entry *entry) {
     enum { FEW_CALLS = 50 };
-    const double instructions = entry->function.instructions;
-    const double calls = fmax(entry->regions, entry->function.calls);
+    const double instructions = entry->function.cpu->instructions;
+    const double calls = fmax(entry->regions, entry->function.cpu->calls);
     const struct opening *opening = &entry->opening;
     const double first_calls = fmax(opening->regions, opening->calls);
     if (first_calls >= 2 && calls * entry->seen_instructions < FEW_CALLS * instructions &&
@@ -33,17 +33,17 @@ static double calls_of(const struct entry *entry) {
  * library, the loop is the function that the program has called. */
 static double launches_of(const struct functions *functions, const struct entry *entry) {
     const struct entry *loop =
-        entry->function.is_parallel ? NULL : regions_loop_around(functions, entry);
+        entry->function.cpu->is_parallel ? NULL : regions_loop_around(functions, entry);
     if (loop)
-        return fmin(calls_of(entry), fmax(calls_of(loop), loop->function.barriers));
+        return fmin(calls_of(entry), fmax(calls_of(loop), loop->function.cpu->barriers));
     for (int depth = 0; depth < DEEPEST_CALLER && entry->caller && entry->regions == 0 &&
                         entry->barrier_calls == 0;
          depth++) {
         const struct entry *caller = &functions->entries[entry->caller - 1];
-        const bool is_inner = entry->function.library && caller->object == entry->object &&
-                              strstr(entry->function.library, "blas");
+        const bool is_inner = entry->function.cpu->library && caller->object == entry->object &&
+                              strstr(entry->function.cpu->library, "blas");
         if (!is_inner && (entry->inclusive >= LOOP_INSTRUCTIONS * calls_of(entry) ||
-                          caller->function.is_runtime))
+                          caller->function.cpu->is_runtime))
             break;
         entry = caller;
     }
@@ -54,8 +54,8 @@ static double launches_of(const struct functions *functions, const struct entry 
  * the last of those at least as often. Without one, GCC uses them only for a few sizes. */
 static double unoptimised_share(const struct entry *entry) {
     static const double MANY_LOCALS = 0.1;
-    const double share = entry->integer_locals / entry->function.instructions;
-    return !entry->function.is_runtime && share > MANY_LOCALS &&
+    const double share = entry->integer_locals / entry->function.cpu->instructions;
+    return !entry->function.cpu->is_runtime && share > MANY_LOCALS &&
                    entry->late_registers < entry->integer_locals / 2
                ? share
                : 0;
@@ -65,45 +65,46 @@ static double unoptimised_share(const struct entry *entry) {
  */
 static void finish_work(const struct functions *functions, struct entry *entry,
                         double sampled_share) {
-    struct function *function = &entry->function;
-    struct work *work = &function->work;
+    struct kernel *function = &entry->function;
+    struct work *work = &function->cpu->work;
     int widest = 0;
     for (int i = 1; i < WIDTHS; i++)
         widest = entry->width_flops[i] > entry->width_flops[widest] ? i : widest;
-    function->vector_bits = widest ? 64 << widest : 0;
+    function->cpu->vector_bits = widest ? 64 << widest : 0;
     function->launches = launches_of(functions, entry);
-    function->calls = calls_of(entry);
+    function->cpu->calls = calls_of(entry);
     const char *timed = entry->rounds > 0 ? object_symbol(entry->object, entry->busiest) : NULL;
-    function->was_other_code =
-        function->library && !function->is_parallel && timed != entry->counted_symbol;
-    work->written_bytes = fmin(entry->evicted_bytes, function->stored_bytes + function->l1_bytes -
-                                                         function->l1_read_bytes);
+    function->cpu->was_other_code =
+        function->cpu->library && !function->cpu->is_parallel && timed != entry->counted_symbol;
+    work->written_bytes =
+        fmin(entry->evicted_bytes,
+             function->cpu->stored_bytes + function->cpu->l1_bytes - function->cpu->l1_read_bytes);
     work->updated_bytes =
         fmin(work->read_bytes, fmax(0, work->written_bytes - entry->write_missed_bytes));
-    function->unoptimised = unoptimised_share(entry);
+    function->cpu->unoptimised = unoptimised_share(entry);
     work->dtype = work->flops[PRECISION_FP32] > work->flops[PRECISION_FP64] ? DTYPE_F32 : DTYPE_F64;
-    work->matrix_product =
-        function->library && strstr(function->name, "gemm") && work_flops(work) > work_bytes(work);
+    work->matrix_product = function->cpu->library && strstr(function->name, "gemm") &&
+                           work_flops(work) > work_bytes(work);
     if (sampled_share < 1) {
         work->source = WORK_SAMPLED;
         work->sampled_share = sampled_share;
         /* Windows that hold few of its calls say little of its part in the rest. */
-        const double doubt = (1 - entry->seen_instructions / function->instructions) *
-                             (1 - entry->share) / fmax(1, function->calls * sampled_share / 4);
+        const double doubt = (1 - entry->seen_instructions / function->cpu->instructions) *
+                             (1 - entry->share) / fmax(1, function->cpu->calls * sampled_share / 4);
         work->error =
-            fmax(fmax(0.001, doubt), 2 * sqrt(entry->window_squares) / function->instructions);
+            fmax(fmax(0.001, doubt), 2 * sqrt(entry->window_squares) / function->cpu->instructions);
     }
 }
 
 static int by_time(const void *left, const void *right) {
-    const struct function *a = left;
-    const struct function *b = right;
+    const struct kernel *a = left;
+    const struct kernel *b = right;
     return a->time_s != b->time_s ? (a->time_s < b->time_s) - (a->time_s > b->time_s)
                                   : strcmp(a->name, b->name);
 }
 
 static bool is_scarce(const struct entry *entry) {
-    return entry->function.samples < FEW_SAMPLES && entry->function.instructions > 0;
+    return entry->function.cpu->samples < FEW_SAMPLES && entry->function.cpu->instructions > 0;
 }
 
 /* Among the functions with few samples, their instructions weigh as much as a few samples more. */
@@ -112,17 +113,17 @@ static void spread_scarce_time(struct functions *functions, const struct cpu_pro
     double samples = 0;
     double time_s = program->wall_s - program->waiting_s;
     EACH(entry, functions->entries, functions->count) {
-        instructions += is_scarce(entry) ? entry->function.instructions : 0;
-        samples += is_scarce(entry) ? entry->function.samples : 0;
+        instructions += is_scarce(entry) ? entry->function.cpu->instructions : 0;
+        samples += is_scarce(entry) ? entry->function.cpu->samples : 0;
         time_s -= is_scarce(entry) ? 0 : entry->function.time_s;
     }
     const double trust = samples / (samples + FEW_SAMPLES / 2.0);
     EACH(entry, functions->entries, program->coverage == COUNTED_WHOLE ? functions->count : 0)
         if (is_scarce(entry)) {
-            struct function *function = &entry->function;
-            function->time_s = trust * function->time_s + (1 - trust) *
-                                                              fmax(time_s, 1e-3 * program->wall_s) *
-                                                              function->instructions / instructions;
+            struct kernel *function = &entry->function;
+            function->time_s =
+                trust * function->time_s + (1 - trust) * fmax(time_s, 1e-3 * program->wall_s) *
+                                               function->cpu->instructions / instructions;
             function->source = SOURCE_EXTRAPOLATED;
         }
 }
@@ -135,7 +136,7 @@ static struct where where_in(const struct entry *entry, uint64_t address, struct
 }
 
 static bool is_standard(const struct entry *entry) {
-    return entry->function.is_runtime || object_is_maths(entry->object);
+    return entry->function.cpu->is_runtime || object_is_maths(entry->object);
 }
 
 static struct call call_of(const struct functions *functions, const struct entry *entry,
@@ -143,7 +144,7 @@ static struct call call_of(const struct functions *functions, const struct entry
     for (int depth = 0; depth < DEEPEST_CALLER && entry->caller && !object_is_openmp(entry->object);
          depth++) {
         const struct entry *caller = &functions->entries[entry->caller - 1];
-        if (!is_standard(caller) && !caller->function.library &&
+        if (!is_standard(caller) && !caller->function.cpu->library &&
             !text_is(caller->function.name, "_start"))
             return (struct call){where_in(caller, entry->call_site, sources), entry->function.name};
         if (!is_standard(caller))
@@ -153,37 +154,40 @@ static struct call call_of(const struct functions *functions, const struct entry
     return (struct call){0};
 }
 
-void summary_finish(struct functions *functions, double sampled_share,
-                    struct cpu_program *program) {
+void summary_finish(struct functions *functions, double sampled_share, struct run *run) {
     static const double LEAST_NAMED_SHARE = 1e-4;
+    struct cpu_program *program = &run->cpu_program;
+    struct region *all = &run->rest;
     struct sources sources = {0};
     double all_instructions = 0;
-    EACH(entry, functions->entries, functions->count) {
-        entry->function.source = SOURCE_MEASURED;
-        all_instructions += entry->function.instructions;
-    }
     EACH(entry, functions->entries, functions->count)
-        entry->share = entry->function.instructions / fmax(1, all_instructions);
+        all_instructions += entry->function.cpu->instructions;
+    EACH(entry, functions->entries, functions->count)
+        entry->share = entry->function.cpu->instructions / fmax(1, all_instructions);
     spread_scarce_time(functions, program);
     if (program->coverage == COUNTED_WHOLE)
         locks_charge_callers(functions, program);
     regions_finish(functions, program);
     EACH(entry, functions->entries, functions->count) {
-        struct function *function = &entry->function;
-        function->coverage = function->instructions > 0 ? program->coverage : COUNTED_NONE;
-        if (function->coverage != COUNTED_NONE)
+        struct kernel *function = &entry->function;
+        function->cpu->coverage =
+            function->cpu->instructions > 0 ? program->coverage : COUNTED_NONE;
+        if (function->cpu->coverage != COUNTED_NONE)
             finish_work(functions, entry, sampled_share);
         if (function->time_s <= LEAST_NAMED_SHARE * program->wall_s)
             continue;
         if (is_standard(entry))
-            function->call = call_of(functions, entry, &sources);
-        if (!function->is_runtime)
+            function->cpu->call = call_of(functions, entry, &sources);
+        if (!function->cpu->is_runtime)
             function->where = where_in(entry, entry->busiest, &sources);
     }
-    EACH(entry, functions->entries, functions->count)
-        *APPEND(program->functions, program->function_count) = entry->function;
-    if (program->functions)
-        qsort(program->functions, (size_t)program->function_count, sizeof *program->functions,
-              by_time);
+    EACH(entry, functions->entries, functions->count) {
+        struct kernel *function = APPEND(all->kernels, all->kernel_count);
+        *function = entry->function;
+        function->cpu = COPY_OF(entry->function.cpu, 1);
+    }
+    if (all->kernels)
+        qsort(all->kernels, (size_t)all->kernel_count, sizeof *all->kernels, by_time);
+    run->kind = RUN_OF_FUNCTIONS;
     sources_free(&sources);
 }

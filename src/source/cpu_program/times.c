@@ -23,7 +23,7 @@ static bool only_waits(const struct entry *entry) {
 
 static bool releases_pages(const struct entry *entry) {
     const char *name = entry->function.name;
-    return entry->function.is_runtime &&
+    return entry->function.cpu->is_runtime &&
            (text_ends(name, "munmap") || text_ends(name, "brk") || text_ends(name, "madvise"));
 }
 
@@ -67,10 +67,11 @@ static int take_sighting(struct functions *functions, const struct sighting *sig
     entry->in_round = entry->last_round == round ? entry->in_round + 1 : 1;
     entry->first_round = entry->first_round > 0 ? entry->first_round : round;
     entry->last_round = round;
-    entry->function.is_runtime |= only_waits(entry);
-    entry->function.samples++;
-    entry->function.threads =
-        entry->in_round > entry->function.threads ? entry->in_round : entry->function.threads;
+    entry->function.cpu->is_runtime |= only_waits(entry);
+    entry->function.cpu->samples++;
+    entry->function.cpu->threads = entry->in_round > entry->function.cpu->threads
+                                       ? entry->in_round
+                                       : entry->function.cpu->threads;
     return index;
 }
 
@@ -83,10 +84,10 @@ static void correct_faults(const struct timed_run *run, struct functions *functi
     EACH(sighting, run->sightings, run->sighting_count)
         faulted += sighting->faulted;
     EACH(entry, functions->entries, functions->count)
-        releasing += releases_pages(entry) ? entry->function.samples : 0;
+        releasing += releases_pages(entry) ? entry->function.cpu->samples : 0;
     const double in_kernel = (double)run->sighting_count * run->ending.system_s / run->ending.cpu_s;
     EACH(entry, functions->entries, faulted > 0 ? functions->count : 0)
-        entry->function.fault_s *= fmin(1, fmax(0, in_kernel - releasing) / faulted);
+        entry->function.cpu->fault_s *= fmin(1, fmax(0, in_kernel - releasing) / faulted);
 }
 
 /* A round's time is shared among the threads that work, and goes to those that wait only if none
@@ -126,7 +127,7 @@ void times_take(const struct timed_run *run, struct functions *functions,
                 round->count > entry->running_threads ? round->count : entry->running_threads;
             entry->working_threads += (double)working / entry->in_round;
             entry->function.time_s += own_s;
-            entry->function.fault_s += run->sightings[i].faulted ? own_s : 0;
+            entry->function.cpu->fault_s += run->sightings[i].faulted ? own_s : 0;
             program->release_s += releases_pages(entry) ? own_s : 0;
         }
         program->waiting_s += round->count == 0 && run->sighting_count > 0 ? time_s : 0;
@@ -146,8 +147,8 @@ double times_working_s(const struct functions *functions, const struct cpu_progr
     double all = 1;
     double working = 1;
     EACH(entry, functions->entries, functions->count) {
-        all += entry->function.samples;
-        working += only_waits(entry) ? 0 : entry->function.samples;
+        all += entry->function.cpu->samples;
+        working += only_waits(entry) ? 0 : entry->function.cpu->samples;
     }
     return program->cpu_s * working / all;
 }

@@ -107,7 +107,8 @@ static void drop_made_up_calls(struct functions *functions, double weight) {
     EACH(entry, functions->entries, functions->count) {
         const double made_up = weight * entry->window / instructions;
         entry->regions = fmax(entry->regions > 0, entry->regions - made_up);
-        entry->function.calls = fmax(entry->function.calls > 0, entry->function.calls - made_up);
+        entry->function.cpu->calls =
+            fmax(entry->function.cpu->calls > 0, entry->function.cpu->calls - made_up);
     }
 }
 

@@ -1,7 +1,7 @@
 /* CUDA's error codes, as they come back from a program's calls. */
 #pragma once
 
-#include "core/observation.h"
+#include "core/run.h"
 #include "record/record.h"
 
 /* Counts the call if it is a launch, or reports a failure of one. */

@@ -143,28 +143,29 @@ static int by_total_time(const void *a, const void *b) {
 }
 
 static void add_kernel(const struct group *group, const struct events *events, double logged,
-                       double kernel_s, struct region *region) {
+                       struct run *run) {
     const struct gemm *gemm = group->gemm;
     const struct site *site = &events->sites[gemm->site];
     char name[LONG_NAME_SIZE] = "";
     if (gemm->batch > 1)
         TEXT_ADD(name, "%.0f of ", gemm->batch);
     TEXT_ADD(name, "%.0fx%.0fx%.0f %s", gemm->m, gemm->n, gemm->k, kernel_name_brief(site->name));
-    struct kernel *kernel =
-        region_add_point(region, name, group->launches, group->time_s, gemm->roof,
-                         2 * gemm->m * gemm->n * gemm->k * gemm->batch, gemm->bytes);
+    struct kernel *kernel = APPEND(run->matmuls, run->matmul_count);
+    *kernel = kernel_named(string_of("%s", name), run->source);
+    kernel_set_launches(kernel, group->launches, group->time_s, gemm_operation(gemm).flops,
+                        gemm->bytes);
+    kernel->full_name = site->name;
     kernel->where = events_place(events, gemm->place)->where;
-    kernel->site_name = site->name;
-    kernel->time_share = fmin(1, kernel->time_s * fmax(1, site->launches / logged) / kernel_s);
-    kernel->job.work.source = WORK_FORMULA;
-    kernel->job.work.matrix_product = true;
+    kernel->time_share = fmin(1, kernel->time_s * fmax(1, site->launches / logged) / run->kernel_s);
+    kernel->work_source = WORK_FORMULA;
+    kernel->unit = gemm->roof;
     if (logged < site->launches)
-        kernel->note = "A product's launches are those in cuBLAS's log, which leaves out graph "
-                       "replays and the later part of a long run.";
+        kernel->listed.note =
+            "A product's launches are those in cuBLAS's log, which leaves out graph "
+            "replays and the later part of a long run.";
 }
 
-void gemms_observe(struct gemm *gemms, size_t count, const struct events *events, double kernel_s,
-                   struct region *region) {
+void gemms_observe(struct gemm *gemms, size_t count, const struct events *events, struct run *run) {
     if (count == 0)
         return;
     qsort(gemms, count, sizeof *gemms, by_kind);
@@ -185,7 +186,7 @@ void gemms_observe(struct gemm *gemms, size_t count, const struct events *events
     }
     qsort(groups, (size_t)found, sizeof *groups, by_total_time);
     EACH(group, groups, found)
-        add_kernel(group, events, logged[group->gemm->site], kernel_s, region);
+        add_kernel(group, events, logged[group->gemm->site], run);
     free(logged);
     free(times_s);
     free(groups);

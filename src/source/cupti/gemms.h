@@ -21,6 +21,5 @@ void gemms_time(struct gemm *gemms, size_t count, const struct event_list *work,
 bool gemm_is_timed(const struct gemm *gemm, const struct events *events);
 struct operation gemm_operation(const struct gemm *gemm);
 
-/* Adds a kernel for each shape of matmul, the one with the most time first. */
-void gemms_observe(struct gemm *gemms, size_t count, const struct events *events, double kernel_s,
-                   struct region *region);
+/* Gives the run a matmul for each shape, once it has its kernels. */
+void gemms_observe(struct gemm *gemms, size_t count, const struct events *events, struct run *run);

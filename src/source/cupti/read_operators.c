@@ -98,9 +98,9 @@ struct operation operator_parse(const char *name, const char *inputs, const char
 
 uint32_t reading_add_operation(struct reading *reading, struct place place,
                                struct operation operation) {
-    struct observation *observation = reading->observation;
-    *APPEND(observation->operations, observation->operation_count) = operation;
-    place.operation = (uint32_t)observation->operation_count;
+    struct run *run = reading->run;
+    *APPEND(run->operations, run->operation_count) = operation;
+    place.operation = (uint32_t)run->operation_count;
     return events_add_place(reading->events, place);
 }
 
@@ -119,9 +119,8 @@ void places_add_operator(struct part_places *places, const struct record *record
             place.where.operator_name = string_of("%s", name);
         place.continues = false;
         number = reading_add_operation(reading, place, operator_parse(name, text, ""));
-        *APPEND(places->operators, places->operator_count) =
-            (struct open_call){string_of("%s", name), string_of("%s", text),
-                               reading->observation->operation_count - 1};
+        *APPEND(places->operators, places->operator_count) = (struct open_call){
+            string_of("%s", name), string_of("%s", text), reading->run->operation_count - 1};
         *map_at(&places->calls, record->correlation, 0) = (uint32_t)places->operator_count;
     } else {
         place.continues = true;
@@ -135,6 +134,5 @@ void places_add_outputs(struct part_places *places, const struct record *record,
     const uint32_t index = *map_at(&places->calls, record->correlation, 0);
     const struct open_call *call = index ? &places->operators[index - 1] : NULL;
     if (call)
-        reading->observation->operations[call->operation] =
-            operator_parse(call->name, call->inputs, text);
+        reading->run->operations[call->operation] = operator_parse(call->name, call->inputs, text);
 }

@@ -19,7 +19,7 @@ struct part {
     struct reading *reading;
     const struct recording *recording;
     struct events *events;
-    struct observation *observation;
+    struct run *run;
     struct process *process;
     size_t first_site, first_gemm;
     bool exited, faulted;
@@ -36,13 +36,13 @@ static int process_index(const struct part *part) {
 }
 
 static struct device_total *device_of(struct part *part, uint8_t device) {
-    struct profile *profile = &part->observation->profile;
+    struct run *run = part->run;
     if (!part->devices[device]) {
-        *APPEND(profile->devices, profile->device_count) =
+        *APPEND(run->devices, run->device_count) =
             (struct device_total){process_index(part), device};
-        part->devices[device] = profile->device_count;
+        part->devices[device] = run->device_count;
     }
-    return &profile->devices[part->devices[device] - 1];
+    return &run->devices[part->devices[device] - 1];
 }
 
 static void take_gpu(struct part *part, const struct record *record, const char *name) {
@@ -53,12 +53,12 @@ static void take_gpu(struct part *part, const struct record *record, const char 
                                  device_of(part, (uint8_t)device)->name;
     if (record->correlation)
         reading->shared_gpu |= ++*map_at(&reading->gpu_users, record->correlation, 0) > 1;
-    if (!part->observation->gpu_name[0])
-        part->observation->gpu_name = name;
+    if (!part->run->gpu_name[0])
+        part->run->gpu_name = name;
 }
 
 static void take_text(struct part *part, const struct record *record, char *text) {
-    struct observation *observation = part->observation;
+    struct run *run = part->run;
     struct events *events = part->events;
     struct gemm gemm = {record->correlation};
     if (record->kind == RECORD_PLACE) {
@@ -86,14 +86,14 @@ static void take_text(struct part *part, const struct record *record, char *text
     } else if (record->kind == RECORD_LIBRARY) {
         places_add_library(&part->places, record, text);
     } else if (record->kind == RECORD_FRAMEWORK) {
-        TEXT_SET(observation->profile.framework, "%s", text);
-        observation->hides_waits = text_is(text, "jax");
-        observation->interpreted = true;
+        TEXT_SET(run->framework, "%s", text);
+        run->hides_waits = text_is(text, "jax");
+        run->interpreted = true;
     } else if (record->kind == RECORD_HOOK) {
-        hooks_add(&observation->profile, record, text);
-        observation->interpreted |= record->lane == HOOK_PYTHON;
+        hooks_add(run, record, text);
+        run->interpreted |= record->lane == HOOK_PYTHON;
     } else if (record->kind == RECORD_FAULT) {
-        observation->faults.untraced = string_of("%s", text);
+        run->faults.untraced = string_of("%s", text);
         part->faulted = true;
     }
 }
@@ -125,8 +125,7 @@ static void take_call(struct part *part, struct record record, struct event even
         return;
     event.place = places_find(&part->places, record.value >> 32);
     record.value = (uint32_t)record.value;
-    failures_count(&part->observation->faults, &record,
-                   &events_place(part->events, event.place)->where);
+    failures_count(&part->run->faults, &record, &events_place(part->events, event.place)->where);
     event.lane = lane_of(part, &record, true);
     event.stage = record.kind == RECORD_ATTACH ? STAGE_TRACING : stages[record.detail];
     *APPEND(calls->at, calls->count) = event;
@@ -195,8 +194,8 @@ static void take_timed(struct part *part, const struct record *record) {
     } else if (record->kind == RECORD_MARK) {
         take_mark(part, record, event);
     } else if (record->kind == RECORD_JIT) {
-        part->observation->driver_jit.count++;
-        part->observation->driver_jit.time_s += 1e-9 * (double)event.duration_ns;
+        part->run->driver_jit.count++;
+        part->run->driver_jit.time_s += 1e-9 * (double)event.duration_ns;
     } else {
         take_work(part, record, event);
     }
@@ -248,7 +247,7 @@ static bool lost_its_records(const struct part *part) {
     int unheard = 0;
     for (size_t i = part->process->first_call; i < calls->count; i++)
         unheard += calls->at[i].stage == STAGE_LAUNCH && calls->at[i].start_ns > known_ns;
-    return unheard >= FEWEST_UNHEARD && !part->observation->faults.failure;
+    return unheard >= FEWEST_UNHEARD && !part->run->faults.failure;
 }
 
 /* Whether the last thing that the host asked of the GPU is missing from its records. */
@@ -287,13 +286,13 @@ static void place_gemms(struct part *part) {
 static void finish(struct part *part) {
     struct reading *reading = part->reading;
     struct events *events = part->events;
-    struct profile *profile = &part->observation->profile;
+    struct run *run = part->run;
     const bool ends_early = part->recording->flags & RUN_ENDS_EARLY;
     const bool partial = !part->exited && !part->faulted;
     const bool taken = part->exited && !ends_early && part->lost.untimed.count == 0 &&
                        part->lost.dropped == 0 && lost_its_records(part);
     if (taken)
-        part->observation->faults.untraced =
+        part->run->faults.untraced =
             "its kernels stopped being reported while it went on launching them, as happens when a "
             "profiler inside it, such as torch.profiler, takes CUPTI over; run it without that";
     const bool cut = (partial || taken) && cut_unmatched_calls(part);
@@ -302,8 +301,8 @@ static void finish(struct part *part) {
         reading->latest_ns = last_ns;
         events->ends_unrecorded = cut || part->faulted;
     }
-    profile->partial = profile->partial || partial;
-    profile->processes++;
+    run->partial = run->partial || partial;
+    run->processes++;
     events_sort_by_correlation(events);
     reading->lost += lost_work_mark(&part->lost, events);
     reading->starts_midway |=
@@ -355,7 +354,7 @@ bool part_read(struct reading *reading, const struct recording *recording, uint6
     part->reading = reading;
     part->recording = recording;
     part->events = reading->events;
-    part->observation = reading->observation;
+    part->run = reading->run;
     part->process = events_add_process(reading->events);
     part->first_site = reading->events->site_count;
     part->first_gemm = reading->gemm_count;

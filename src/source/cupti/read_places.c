@@ -53,7 +53,7 @@ void places_add(struct part_places *places, const struct record *record, char *t
         place.ranges = forward.ranges;
     place.where.operator_name = plain(fields[PLACE_OPERATOR]);
     place.where.range = innermost(place.ranges);
-    reading->observation->interpreted |= text_ends(place.where.file, ".py");
+    reading->run->interpreted |= text_ends(place.where.file, ".py");
     if (reading->events->place_count < MOST_PLACES)
         *map_at(&places->numbers, record->correlation, 0) =
             events_add_place(reading->events, place) * ACTIVITIES +

@@ -15,15 +15,15 @@
 /* NVML's counter of energy moves only ten times a second or so. */
 static const double LEAST_ENERGY_S = 1;
 
-static bool read_metrics(struct observation *observation, FILE *file, const struct record *record,
+static bool read_metrics(struct run *run, FILE *file, const struct record *record,
                          struct error *error) {
     enum { MOST_METRICS = 100000 };
     char text[LONGEST_RECORD_TEXT + 1];
     if (!recording_text(file, record, text, error))
         return false;
-    if (observation->metrics_count == MOST_METRICS)
+    if (run->metrics_count == MOST_METRICS)
         return refuse(error, "it describes more than the limit of %d kernels", MOST_METRICS);
-    *APPEND(observation->metrics, observation->metrics_count) = metrics_parse(record, text);
+    *APPEND(run->metrics, run->metrics_count) = metrics_parse(record, text);
     return true;
 }
 
@@ -35,7 +35,7 @@ static bool read_parts(struct reading *reading, const struct recording *recordin
         ungetc(next, recording->file);
         ok = recording_bytes(recording->file, &part, sizeof part, error);
         if (ok && part.kind == RECORD_INSIDE)
-            ok = read_metrics(reading->observation, recording->file, &part, error);
+            ok = read_metrics(reading->run, recording->file, &part, error);
         else if (ok && part.kind == RECORD_PART && part.value % sizeof part == 0)
             ok = part_read(reading, recording, part.value, error);
         else if (ok)
@@ -46,109 +46,104 @@ static bool read_parts(struct reading *reading, const struct recording *recordin
 
 /* Each GPU counts once, however many ranks have read its counter. */
 static void take_energy(struct reading *reading, const struct recording *recording) {
-    struct profile *profile = &reading->observation->profile;
+    struct run *run = reading->run;
     EACH(energy, recording->energies, recording->energy_count) {
         const double time_s = 1e-9 * ((double)energy->end_ns - (double)energy->start_ns);
         if (time_s < LEAST_ENERGY_S || !*map_at(&reading->gpu_users, energy->correlation, 0) ||
             ++*map_at(&reading->gpu_users, energy->correlation, 1) > 1)
             continue;
-        profile->energy_j += 1e-3 * (double)energy->value;
-        profile->energy_s = fmax(profile->energy_s, time_s);
+        run->energy_j += 1e-3 * (double)energy->value;
+        run->energy_s = fmax(run->energy_s, time_s);
     }
 }
 
-static void take_ending(const struct recording *recording, struct observation *observation) {
-    struct faults *faults = &observation->faults;
+static void take_ending(const struct recording *recording, struct run *run) {
+    struct faults *faults = &run->faults;
     const int status = recording->status;
     faults->unfinished |= (recording->flags & (RUN_STARTS_LATE | RUN_ENDS_EARLY)) != 0;
-    observation->profile.window |= faults->unfinished && !(recording->flags & RUN_INTERRUPTED);
+    run->window |= faults->unfinished && !(recording->flags & RUN_INTERRUPTED);
     if (WIFSIGNALED(status) || WEXITSTATUS(status) != 0)
         faults->ending = show_ending(status);
 }
 
 static void note_gaps(const struct reading *reading, bool interrupted) {
-    struct observation *observation = reading->observation;
-    struct profile *profile = &observation->profile;
+    struct run *run = reading->run;
     if (interrupted)
-        observation_note(observation,
-                         "This report is partial: it ends where the program was asked to stop.");
-    else if (profile->partial)
-        observation_note(observation,
-                         "This report is partial: a process crashed, was killed, called _exit or "
-                         "is still running, so its last tenth of a second or so is missing.");
+        run_note(run, "This report is partial: it ends where the program was asked to stop.");
+    else if (run->partial)
+        run_note(run, "This report is partial: a process crashed, was killed, called _exit or "
+                      "is still running, so its last tenth of a second or so is missing.");
     if (reading->lost > 0)
-        observation_note(observation,
-                         "This report is partial: CUPTI lost the times of %s kernels or copies. "
-                         "The time in which they may have run is shown as not recorded, and steps "
-                         "may be miscounted.",
-                         show_count(reading->lost).text);
+        run_note(run,
+                 "This report is partial: CUPTI lost the times of %s kernels or copies. "
+                 "The time in which they may have run is shown as not recorded, and steps "
+                 "may be miscounted.",
+                 show_count(reading->lost).text);
     if (reading->is_blind[BLIND_TO_PAGING])
-        observation_note(
-            observation,
+        run_note(
+            run,
             "This report is partial: the program has managed memory, whose page faults CUPTI does "
             "not report on Arm or after --skip. The kernels' times include them.");
     if (reading->is_blind[BLIND_TO_TRUE_TIMES])
-        observation_note(observation,
-                         "This report is partial: under WSL, a CUPTI before 12.8 may give wrong "
-                         "times for the GPU. Use a PyTorch or a toolkit with CUDA 12.8 or later.");
-    observation->hides_paging = reading->is_blind[BLIND_TO_PAGING];
-    observation->has_doubtful_times = reading->lost > 0 || reading->is_blind[BLIND_TO_TRUE_TIMES];
-    if (profile->window)
-        observation_note(observation, "This report is of a window of %s, and not of the whole run.",
-                         show_time(profile->wall_s).text);
+        run_note(run, "This report is partial: under WSL, a CUPTI before 12.8 may give wrong "
+                      "times for the GPU. Use a PyTorch or a toolkit with CUDA 12.8 or later.");
+    run->hides_paging = reading->is_blind[BLIND_TO_PAGING];
+    run->has_doubtful_times = reading->lost > 0 || reading->is_blind[BLIND_TO_TRUE_TIMES];
+    if (run->window)
+        run_note(run, "This report is of a window of %s, and not of the whole run.",
+                 show_time(run->wall_s).text);
     if (reading->several_gpus)
-        observation_note(observation, SEVERAL_GPUS_NOTE);
-    if (reading->shared_gpu && profile->rank_count > 0)
-        observation_note(observation, "Ranks share a GPU, so the time of one's kernels and of its "
-                                      "waits includes the others' turns.");
-    profile->partial |= interrupted || observation->has_doubtful_times ||
-                        observation->hides_paging || observation->faults.untraced;
+        run_note(run, SEVERAL_GPUS_NOTE);
+    if (reading->shared_gpu && run->rank_count > 0)
+        run_note(run, "Ranks share a GPU, so the time of one's kernels and of its "
+                      "waits includes the others' turns.");
+    run->partial |=
+        interrupted || run->has_doubtful_times || run->hides_paging || run->faults.untraced;
 }
 
-static void note_collectors(struct observation *observation) {
+static void note_collectors(struct run *run) {
     int seen[COLLECTORS] = {0};
-    EACH(metrics, observation->metrics, observation->metrics_count)
+    EACH(metrics, run->metrics, run->metrics_count)
         seen[metrics->collector]++;
     if (seen[COLLECTOR_COUNTERS])
-        observation_note(
-            observation,
+        run_note(
+            run,
             "A second run looked inside %d of the kernels with the hardware's counters, at one "
             "launch each and with cold caches.",
             seen[COLLECTOR_COUNTERS]);
     if (seen[COLLECTOR_PATCHING])
-        observation_note(
-            observation,
+        run_note(
+            run,
             "A second run looked inside %d of the kernels by patching them, at one launch each. "
             "That sees accesses to memory, and not arithmetic or branches. So it counts no FLOPs, "
             "cannot show divergence, and can only suspect double precision.",
             seen[COLLECTOR_PATCHING]);
 }
 
-static void note_hooks(struct observation *observation) {
-    const char *on = show_hooks(&observation->profile, true);
-    const char *off = show_hooks(&observation->profile, false);
+static void note_hooks(struct run *run) {
+    const char *on = show_hooks(run, true);
+    const char *off = show_hooks(run, false);
     if (on[0])
-        observation_note(observation, "Hooks that attached: %s.", on);
+        run_note(run, "Hooks that attached: %s.", on);
     if (off[0])
-        observation_note(observation,
-                         "Hooks that stayed off: %s. The hook python gives lines, autograd gives "
-                         "those of backward kernels, and operators gives FLOPs and bytes.",
-                         off);
+        run_note(run,
+                 "Hooks that stayed off: %s. The hook python gives lines, autograd gives "
+                 "those of backward kernels, and operators gives FLOPs and bytes.",
+                 off);
 }
 
-static void note_missing_lines(struct observation *observation, bool has_places) {
-    const struct profile *profile = &observation->profile;
-    if (profile->kernel_count == 0 || profile->kernels[0].where.line > 0)
+static void note_missing_lines(struct run *run, bool has_places) {
+    if (run->kernel_count == 0 || run->kernels[0].where.line > 0)
         return;
     if (!has_places)
-        observation_note(observation, "This recording is of format 1, which has no lines. Trace "
-                                      "the program again to get them.");
-    else if (observation->interpreted)
-        observation_note(observation, "Lines are known for CPython 3.9 to 3.15 with its GIL, where "
-                                      "a file of the program's own is on the stack.");
+        run_note(run, "This recording is of format 1, which has no lines. Trace "
+                      "the program again to get them.");
+    else if (run->interpreted)
+        run_note(run, "Lines are known for CPython 3.9 to 3.15 with its GIL, where "
+                      "a file of the program's own is on the stack.");
     else
-        observation_note(observation, "To get the host code's lines, build the program with -g, "
-                                      "which does not slow it, and do not strip it.");
+        run_note(run, "To get the host code's lines, build the program with -g, "
+                      "which does not slow it, and do not strip it.");
 }
 
 /* Work that was queued before a window opened, or was still queued when it closed, has no record.
@@ -182,9 +177,9 @@ static struct recording earliest_of(const char *const *paths, int count) {
     return earliest;
 }
 
-bool recordings_read(const char *const *paths, int count, struct events *events,
-                     struct observation *observation, struct error *error) {
-    struct reading reading = {observation, events};
+bool recordings_read(const char *const *paths, int count, struct events *events, struct run *run,
+                     struct error *error) {
+    struct reading reading = {run, events};
     const struct recording earliest = earliest_of(paths, count);
     bool interrupted = false;
     bool ok = true;
@@ -197,22 +192,21 @@ bool recordings_read(const char *const *paths, int count, struct events *events,
         if (ok) {
             const int64_t end_ns = recording.offset_ns + recording.end_ns - recording.start_ns;
             events->wall_ns = end_ns > events->wall_ns ? end_ns : events->wall_ns;
-            observation->name = i == 0 ? recording.command : observation->name;
+            run->name = i == 0 ? recording.command : run->name;
             interrupted |= (recording.flags & RUN_INTERRUPTED) != 0;
             take_energy(&reading, &recording);
-            take_ending(&recording, observation);
+            take_ending(&recording, run);
         }
         recording_close(&recording);
     }
     if (ok) {
         crop_to_work(&reading);
-        events_observe(events, observation);
-        gemms_observe(reading.gemms, reading.gemm_count, events, observation->profile.kernel_s,
-                      observation_add_region(observation, DETAIL_KERNELS, SOURCE_MEASURED));
+        events_observe(events, run);
+        gemms_observe(reading.gemms, reading.gemm_count, events, run);
         note_gaps(&reading, interrupted);
-        note_collectors(observation);
-        note_hooks(observation);
-        note_missing_lines(observation, earliest.clock_ns != 0);
+        note_collectors(run);
+        note_hooks(run);
+        note_missing_lines(run, earliest.clock_ns != 0);
     }
     free(reading.gemms);
     map_free(&reading.gpu_users);

@@ -36,7 +36,7 @@ bool recording_text(FILE *file, const struct record *record, char text[LONGEST_R
 
 /* What has been read of all of the files. */
 struct reading {
-    struct observation *observation;
+    struct run *run;
     struct events *events;
     struct gemm *gemms;
     size_t gemm_count;

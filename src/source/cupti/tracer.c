@@ -46,7 +46,7 @@ bool tracer_unpack(const char *folder, struct path *library, struct error *error
     return file && file_close(file, library->text, error);
 }
 
-bool tracer_check_hooks(const char *python, struct profile *profile, struct error *error) {
+bool tracer_check_hooks(const char *python, struct run *run, struct error *error) {
     static const double LIMIT_S = 120;
     static const char SCRIPT[] = "import ctypes, importlib.util, sys\n"
                                  "if importlib.util.find_spec('torch'): import torch\n"
@@ -59,7 +59,7 @@ bool tracer_check_hooks(const char *python, struct profile *profile, struct erro
                     child_run((const char *[]){python, "-c", SCRIPT, library.text, NULL},
                               scratch.text, LIMIT_S, error);
     if (ok && glob(path_join(scratch.text, "part-*").text, 0, NULL, &parts) == 0)
-        hooks_read_part(profile, parts.gl_pathv[0]);
+        hooks_read_part(run, parts.gl_pathv[0]);
     globfree(&parts);
     scratch_remove(&scratch);
     return ok;

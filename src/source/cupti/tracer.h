@@ -2,15 +2,16 @@
 #pragma once
 
 #include "base/files.h"
-#include "core/profile.h"
+
+struct run;
 
 /* Writes it into `folder`, and has its recordings go there too, from this process and any that it
  * starts. Fails in a build without CUPTI. */
 bool tracer_unpack(const char *folder, struct path *library, struct error *error);
 
 /* Has `python` load the tracer, with PyTorch if it has that, and adds the outcome of each hook's
- * test to the profile. It needs no GPU. */
-bool tracer_check_hooks(const char *python, struct profile *profile, struct error *error);
+ * test to the run. It needs no GPU. */
+bool tracer_check_hooks(const char *python, struct run *run, struct error *error);
 
 bool tracer_is_built(void);
 

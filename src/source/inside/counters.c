@@ -125,13 +125,13 @@ static bool take_row(void *context, const struct row *row, UNUSED struct error *
 
 static bool read_report(const char *folder, struct target *targets, int count,
                         struct error *error) {
-    struct observation observation = observation_of("");
+    struct run run = run_of("");
     struct error no_lines;
     char *totals = ncu_export("inside.ncu-rep", "raw", folder, error);
-    const bool ok = totals && ncu_read(totals, &observation, error);
+    const bool ok = totals && ncu_read(totals, &run, error);
     char *source = ok ? ncu_export("inside.ncu-rep", "source", folder, &no_lines) : NULL;
     EACH(target, targets, ok ? count : 0)
-        EACH(kernel, observation.regions->kernels, observation.regions->kernel_count) {
+        EACH(kernel, run.rest.kernels, run.rest.kernel_count) {
             const struct kernel_metrics *metrics = kernel->metrics;
             if (!metrics || metrics->name != target->name || metrics->blocks != target->blocks ||
                 metrics->block_threads != target->block_threads)
@@ -141,7 +141,7 @@ static bool read_report(const char *folder, struct target *targets, int count,
                 known_or(kernel->time_s / kernel->launches, 0);
             table_visit(source ? source : "", ',', take_row, &(struct listing){target}, &no_lines);
         }
-    observation_free(&observation);
+    run_free(&run);
     free(source);
     free(totals);
     return ok;
@@ -151,7 +151,7 @@ bool look_with_counters(const struct second_run *run, struct target *targets, in
                         struct error *error) {
     const struct path report = path_join(run->rerun->folder, "inside.ncu-rep");
     struct filter *filter = memory_new(sizeof *filter);
-    struct observation nothing = observation_of("");
+    struct run nothing = run_of("");
     make_filter(targets, count, filter);
     const char *const options[] = {
         "--kernel-id", filter->text, "--launch-count", string_of("%d", filter->launches),
@@ -162,7 +162,7 @@ bool look_with_counters(const struct second_run *run, struct target *targets, in
     const bool ok =
         log && (path_is_file(report.text) ? read_report(run->rerun->folder, targets, count, error)
                                           : ncu_read(log, &nothing, error));
-    observation_free(&nothing);
+    run_free(&nothing);
     free(log);
     free(filter);
     return ok;

@@ -23,7 +23,7 @@ struct choice {
 };
 
 /* A library's products are known already, and a collective would wait for its peers for ever. */
-static bool is_closed(const struct launch_group *group) {
+static bool is_closed(const struct kernel *group) {
     return (group->operation && operation_multiplies(group->operation)) ||
            kernel_role_of(group->name) == KERNEL_COLLECTIVE || !(group->blocks > 0);
 }
@@ -34,13 +34,13 @@ static int by_time(const void *a, const void *b) {
     return (left->time_s < right->time_s) - (left->time_s > right->time_s);
 }
 
-static struct choice choose(const struct observation *observation) {
+static struct choice choose(const struct run *first) {
     struct choice choice = {0};
     struct map indices = {0};
     double whole_s = 0;
-    EACH(region, observation->regions, observation->region_count)
-        EACH(group, region->groups, region->group_count) {
-            if ((region->index >= 0) != (observation->profile.region_count > 0))
+    EACH_REGION(region, first)
+        EACH(group, region->kernels, region->kernel_count) {
+            if (!run_is_judged_by(first, region))
                 continue;
             whole_s += group->time_s;
             if (is_closed(group))
@@ -153,19 +153,19 @@ static bool append(const struct second_run *run, const struct choice *choice, st
 }
 
 bool inside_look(const struct second_run *run, struct error *error) {
-    struct observation observation = observation_of("");
+    struct run first = run_of("");
     struct events events = {0};
     struct choice choice = {0};
-    bool ok = recordings_read(&run->recording, 1, &events, &observation, error);
+    bool ok = recordings_read(&run->recording, 1, &events, &first, error);
     if (ok)
-        choice = choose(&observation);
+        choice = choose(&first);
     EACH(target, choice.targets, choice.count)
         find_launch(&events, target);
-    if (ok && choice.count == 0 && observation.profile.kernel_count > 0)
+    if (ok && choice.count == 0 && first.kernel_count > 0)
         notice("--inside: the kernels that matter are products or collectives, so there is no "
                "second run");
     events_free(&events);
-    observation_free(&observation);
+    run_free(&first);
     ok = ok && (choice.count == 0 || (look(run, &choice, error) && append(run, &choice, error)));
     free(choice.targets);
     return ok;

@@ -177,11 +177,11 @@ static bool feed(FILE *file, yajl_handle parser, char *piece, struct walk *walk)
 /* The list of devices may be numbered otherwise than the kernels' devices are. */
 static void name_gpu(const struct walk *walk, size_t first_work) {
     const struct events *events = walk->capture->events;
-    struct observation *observation = walk->capture->observation;
-    if (events->work.count == first_work || walk->device_count == 0 || observation->gpu_name[0])
+    struct run *run = walk->capture->run;
+    if (events->work.count == first_work || walk->device_count == 0 || run->gpu_name[0])
         return;
     const int device = events->lanes[events->work.at[first_work].lane].device;
-    observation->gpu_name = walk->devices[device >= 0 && device < walk->device_count ? device : 0];
+    run->gpu_name = walk->devices[device >= 0 && device < walk->device_count ? device : 0];
 }
 
 static bool read_one(const char *path, struct capture *capture, struct error *error) {
@@ -232,27 +232,24 @@ int kineto_rank(const struct head *head) {
 }
 
 static void note_gaps(const struct capture *capture) {
-    struct observation *observation = capture->observation;
+    struct run *run = capture->run;
     if (!capture->has_shapes)
-        observation_note(
-            observation,
-            "The profile has no shapes, so FLOPs and bytes are not known. Profile with "
-            "record_shapes=True, and with ProfilerActivity.CPU beside CUDA.");
+        run_note(run, "The profile has no shapes, so FLOPs and bytes are not known. Profile with "
+                      "record_shapes=True, and with ProfilerActivity.CPU beside CUDA.");
     if (capture->has_frames)
-        observation_note(
-            observation,
+        run_note(
+            run,
             "The profile has the line where each function starts, and not that of the call in it.");
-    else if (!has_text(observation->profile.kernels[0].where.file))
-        observation_note(observation, "To get lines, profile with with_stack=True.");
+    else if (!has_text(run->kernels[0].where.file))
+        run_note(run, "To get lines, profile with with_stack=True.");
 }
 
-bool kineto_read(const char *const *paths, int count, struct events *events,
-                 struct observation *observation, struct error *error) {
-    struct capture capture = {events, observation};
+bool kineto_read(const char *const *paths, int count, struct events *events, struct run *run,
+                 struct error *error) {
+    struct capture capture = {events, run};
     bool ok = true;
     const struct path whole = count > 1 ? path_folder(paths[0]) : path_join(".", paths[0]);
-    observation->name =
-        capture_text(&capture, path_name(whole.text), strlen(path_name(whole.text)));
+    run->name = capture_text(&capture, path_name(whole.text), strlen(path_name(whole.text)));
     for (int i = 0; ok && i < count; i++)
         ok = read_one(paths[i], &capture, error) || within(error, "%s", paths[i]);
     if (ok && !capture_observe(&capture, "PyTorch's profiler", error)) {

@@ -81,7 +81,7 @@ static const char *plain(const char *text) {
 
 bool launch_sums_start(struct launch_sums *sums, struct launch_heading heading,
                        struct error *error) {
-    struct observation *observation = sums->observation;
+    struct run *run = sums->run;
     end_launch(sums);
     if (sums->only_looks)
         return true;
@@ -96,13 +96,13 @@ bool launch_sums_start(struct launch_sums *sums, struct launch_heading heading,
     sums->current = *index;
     sums->repeats = 1;
     if (heading.gpu[0])
-        observation->gpu_name = string_of("%.*s", NAME_SIZE - 1, plain(heading.gpu));
+        run->gpu_name = string_of("%.*s", NAME_SIZE - 1, plain(heading.gpu));
     const double capability = strtod(
         marks_settle((struct marks){.commas = strchr(heading.capability, ',')}, heading.capability)
             .text,
         NULL);
     if (capability >= 1 && capability < 100)
-        observation->gpu_architecture = string_of("sm_%.0f", 10 * capability);
+        run->gpu_architecture = string_of("sm_%.0f", 10 * capability);
     return (sums->kernel_count <= MOST_KERNELS ||
             refuse(error, "it has more than the limit of %s kernels",
                    show_count(MOST_KERNELS).text)) &&
@@ -114,7 +114,7 @@ bool launch_sums_start(struct launch_sums *sums, struct launch_heading heading,
 bool launch_sums_take(struct launch_sums *sums, const char *metric, const char *unit,
                       const char *value, struct error *error) {
     if (text_is(metric, "device__attribute_display_name") && value[0])
-        sums->observation->gpu_name = string_of("%.*s", NAME_SIZE - 1, plain(value));
+        sums->run->gpu_name = string_of("%.*s", NAME_SIZE - 1, plain(value));
     if (!sums->only_looks)
         return sums->current == 0 ||
                ncu_launch_take(&sums->launch, (struct metric){metric, unit, value, sums->marks},
@@ -143,7 +143,7 @@ static double share_in(const struct kernel_sums *kernel, enum ncu_figure figure)
 }
 
 /* Compilers use a few instructions of other precisions for constants and conversions. */
-static void add_kernel(const struct kernel_sums *kernel, const char *name, struct region *region,
+static void add_kernel(const struct kernel_sums *kernel, const char *name, struct run *run,
                        struct kernel_metrics *metrics) {
     double flops[NCU_ROOFS];
     bool is_counted = false;
@@ -161,32 +161,30 @@ static void add_kernel(const struct kernel_sums *kernel, const char *name, struc
     metrics->counts[COUNT_FP64_FLOPS] = flops[PRECISION_FP64];
     if (metrics_bytes(metrics) == 0)
         metrics->counts[COUNT_READ_BYTES] = known_or(mean_of(kernel->bytes), 0);
-    struct kernel *point =
-        region_add_point(region, name, launches_of(kernel), mean_of(kernel->time_s), metrics->unit,
-                         is_counted ? flops[own] : (double)NAN, mean_of(kernel->bytes));
-    point->metrics = metrics;
-    point->l1_intensity = known_or(flops[own] / mean_of(kernel->cache_bytes[0]), 0);
-    point->l2_intensity = known_or(flops[own] / mean_of(kernel->cache_bytes[1]), 0);
-    if (metrics->counts[COUNT_WRITTEN_BYTES] > 0 && known(point->job.work.read_bytes)) {
-        point->job.work.written_bytes = point->job.work.read_bytes *
-                                        metrics->counts[COUNT_WRITTEN_BYTES] /
-                                        metrics_bytes(metrics);
-        point->job.work.read_bytes -= point->job.work.written_bytes;
-    }
-    point->peaks =
-        (struct peaks){share_in(kernel, NCU_COMPUTE_SHARE), share_in(kernel, NCU_MEMORY_SHARE),
-                       share_in(kernel, NCU_DRAM_SHARE), share_in(kernel, NCU_OCCUPANCY)};
-    point->job.work.from_dram = true;
-    for (int precision = 0; precision < PRECISION_COUNT; precision++)
-        point->job.work.flops[precision] = flops[precision];
+    struct kernel *added = run_add_kernel(run, name);
+    kernel_set_launches(added, launches_of(kernel), mean_of(kernel->time_s),
+                        is_counted ? flops[own] : (double)NAN, mean_of(kernel->bytes));
+    added->written_bytes =
+        known_or(added->bytes * metrics->counts[COUNT_WRITTEN_BYTES] / metrics_bytes(metrics), 0);
+    added->from_dram = true;
+    added->unit = metrics->unit;
+    added->metrics = metrics;
+    added->listed = (struct list_entry){
+        .l1_intensity = known_or(flops[own] / mean_of(kernel->cache_bytes[0]), 0),
+        .l2_intensity = known_or(flops[own] / mean_of(kernel->cache_bytes[1]), 0),
+        .peaks = {.compute = share_in(kernel, NCU_COMPUTE_SHARE),
+                  .memory = share_in(kernel, NCU_MEMORY_SHARE),
+                  .dram = share_in(kernel, NCU_DRAM_SHARE),
+                  .occupancy = share_in(kernel, NCU_OCCUPANCY)}};
+    memcpy(added->listed.precision_flops, flops, sizeof added->listed.precision_flops);
 }
 
 static void note_gaps(const struct launch_sums *sums, const struct region *region) {
     const unsigned plain_roofs = (1U << NCU_PLAIN_ROOFS) - 1;
     bool lacks[3] = {false};
     EACH(kernel, region->kernels, region->kernel_count) {
-        lacks[0] |= !known(kernel->job.work.unit_flops);
-        lacks[1] |= !known(kernel->job.work.read_bytes);
+        lacks[0] |= !known(kernel->flops);
+        lacks[1] |= !known(kernel->bytes);
         lacks[2] |= !known(kernel->time_s);
     }
     const char *lacked[4] = {NULL};
@@ -196,44 +194,42 @@ static void note_gaps(const struct launch_sums *sums, const struct region *regio
             lacked[count++] = (const char *[]){"FLOPs", "DRAM bytes", "time"}[i];
     text_choices(text, sizeof text, lacked);
     if (lacked[0])
-        observation_note(sums->observation,
-                         "The export lacks counts of %s. This collects them all: " NCU_COMMAND,
-                         text, NCU_METRICS);
+        run_note(sums->run, "The export lacks counts of %s. This collects them all: " NCU_COMMAND,
+                 text, NCU_METRICS);
     if (sums->has_unsized_products)
-        observation_note(sums->observation, "It counts the tensor cores' instructions, but not "
-                                            "their size, so their FLOPs are left out.");
+        run_note(sums->run, "It counts the tensor cores' instructions, but not "
+                            "their size, so their FLOPs are left out.");
     else if (sums->counted &&
              ((sums->counted & plain_roofs) != plain_roofs || sums->counted == plain_roofs))
-        observation_note(sums->observation, "The export does not count every precision and the "
-                                            "tensor cores, so some work may be missing.");
+        run_note(sums->run, "The export does not count every precision and the "
+                            "tensor cores, so some work may be missing.");
     if (sums->kernel_count > (size_t)region->kernel_count)
-        observation_note(sums->observation,
-                         "%zu more kernels are left out, since they lack counts.",
-                         sums->kernel_count - (size_t)region->kernel_count);
+        run_note(sums->run, "%zu more kernels are left out, since they lack counts.",
+                 sums->kernel_count - (size_t)region->kernel_count);
 }
 
 bool launch_sums_finish(struct launch_sums *sums, struct error *error) {
-    struct observation *observation = sums->observation;
+    struct run *run = sums->run;
     end_launch(sums);
     if (!sums->kernels)
         return refuse(error, "it has no launches; was any kernel profiled?");
     qsort(sums->kernels, sums->kernel_count, sizeof *sums->kernels, by_time);
-    struct region *region = observation_add_region(observation, DETAIL_KERNELS, SOURCE_IMPORTED);
+    run->source = SOURCE_IMPORTED;
     struct kernel_names *names = memory_new(sums->kernel_count * sizeof *names);
     for (size_t i = 0; i < sums->kernel_count; i++)
         names[i].full = sums->kernels[i].metrics.name;
     kernel_names_tell_overloads_apart(names, sums->kernel_count);
-    observation->metrics = memory_new(sums->kernel_count * sizeof *observation->metrics);
+    run->metrics = memory_new(sums->kernel_count * sizeof *run->metrics);
     for (size_t i = 0; i < sums->kernel_count; i++)
         if (launches_of(&sums->kernels[i]) > 0)
-            add_kernel(&sums->kernels[i], names[i].brief, region,
-                       &observation->metrics[observation->metrics_count++]);
+            add_kernel(&sums->kernels[i], names[i].brief, run, &run->metrics[run->metrics_count++]);
     free(names);
-    note_gaps(sums, region);
-    return region->kernel_count > 0 || refuse(error,
-                                              "it lacks the counts of FLOPs, DRAM bytes and time. "
-                                              "This collects them:\n" NCU_COMMAND,
-                                              NCU_METRICS);
+    note_gaps(sums, &run->rest);
+    return run->rest.kernel_count > 0 ||
+           refuse(error,
+                  "it lacks the counts of FLOPs, DRAM bytes and time. "
+                  "This collects them:\n" NCU_COMMAND,
+                  NCU_METRICS);
 }
 
 void launch_sums_free(struct launch_sums *sums) {

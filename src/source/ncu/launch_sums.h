@@ -2,12 +2,12 @@
 #pragma once
 
 #include "base/map.h"
-#include "core/observation.h"
+#include "core/run.h"
 #include "source/ncu/metrics.h"
 
-/* Start it as all zero but for `observation`. */
+/* Start it as all zero but for `run`. */
 struct launch_sums {
-    struct observation *observation;
+    struct run *run;
     bool only_looks; /* At how its numbers are written. A layout is read twice, this way first. */
     struct marks marks;
     struct map indices;

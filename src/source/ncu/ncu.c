@@ -60,10 +60,10 @@ static bool refuse_log(const char *text, struct error *error) {
     return refuse(error, "it has no table of kernels; was any profiled?");
 }
 
-bool ncu_read(const char *text, struct observation *observation, struct error *error) {
+bool ncu_read(const char *text, struct run *run, struct error *error) {
     const char *header = ncu_find_header(text);
     struct launch_sums *sums = memory_new(sizeof *sums);
-    sums->observation = observation;
+    sums->run = run;
     const bool ok = (header                  ? read_tables(header, sums, error)
                      : is_nvprofs(text)      ? nvprof_read(text, sums, error)
                      : has_text_launch(text) ? read_run(ncu_read_text, text, sums, error)

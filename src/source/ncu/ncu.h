@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "core/observation.h"
+#include "core/run.h"
 
 /* What a kernel needs to be placed, as the value of `ncu --metrics`. */
 extern const char NCU_METRICS[];
@@ -17,4 +17,4 @@ bool ncu_recognise(const char *text);
 /* Adds a kernel and an insight for each name and launch shape, the longest first. Only the raw page
  * names the GPU.
  */
-bool ncu_read(const char *text, struct observation *observation, struct error *error);
+bool ncu_read(const char *text, struct run *run, struct error *error);

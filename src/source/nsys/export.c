@@ -113,8 +113,8 @@ static void take_process(struct export *export, sqlite3_stmt *row) {
 }
 
 static void take_gpu(struct export *export, sqlite3_stmt *row) {
-    if (!export->capture.observation->gpu_name[0])
-        export->capture.observation->gpu_name = name_in(export, row, 0);
+    if (!export->capture.run->gpu_name[0])
+        export->capture.run->gpu_name = name_in(export, row, 0);
 }
 
 /* Nsight Systems leaves out a table that would be empty, and old releases lack some columns. */
@@ -178,8 +178,7 @@ static bool read_process(struct export *export, int64_t process, struct error *e
             !(i > 0 && lacks_column(error)))
             return false;
         if (lacks_column(error))
-            observation_note(export->capture.observation, "One of its tables is left out: %s.",
-                             error->text);
+            run_note(export->capture.run, "One of its tables is left out: %s.", error->text);
         error->text[0] = '\0';
     }
     capture_end_process(&export->capture, export->origin_ns);
@@ -237,7 +236,7 @@ static int allow_reading(UNUSED void *unused, int action, UNUSED const char *tab
 }
 
 static bool read_export(const char *path, struct export *export, struct error *error) {
-    struct observation *observation = export->capture.observation;
+    struct run *run = export->capture.run;
     sqlite3_hard_heap_limit64(SQLITE_MEMORY_BYTES);
     bool ok = sqlite3_open_v2(text_starts(path, "file:") ? string_of("./%s", path) : path,
                               &export->database, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK ||
@@ -255,13 +254,10 @@ static bool read_export(const char *path, struct export *export, struct error *e
         return false;
     }
     if (ok && export->has_whole_graphs)
-        observation_note(observation,
-                         "Each replay of a CUDA graph is shown as one kernel. `nsys profile "
-                         "--cuda-graph-trace=node` records the kernels in it.");
+        run_note(run, "Each replay of a CUDA graph is shown as one kernel. `nsys profile "
+                      "--cuda-graph-trace=node` records the kernels in it.");
     if (ok)
-        observation_note(
-            observation,
-            "Nsight Systems has no FLOPs, bytes or lines. `roofline trace` gets them.");
+        run_note(run, "Nsight Systems has no FLOPs, bytes or lines. `roofline trace` gets them.");
     return ok;
 }
 
@@ -293,16 +289,16 @@ static bool unpack(const char *path, const char *to, struct error *error) {
 }
 
 /* SQLite needs a plain file with a name of its own. */
-bool nsys_read(const char *const *paths, UNUSED int count, struct events *events,
-               struct observation *observation, struct error *error) {
+bool nsys_read(const char *const *paths, UNUSED int count, struct events *events, struct run *run,
+               struct error *error) {
     const char *path = paths[0];
     const bool is_plain =
         !is_report(path) && !input_is_compressed(path) && !text_starts(path, "/proc/");
     struct export *export = memory_new(sizeof *export);
     struct path scratch = {""};
-    export->capture = (struct capture){events, observation};
+    export->capture = (struct capture){events, run};
     export->origin_ns = LATEST_NS;
-    observation->name = capture_text(&export->capture, path_name(path), strlen(path_name(path)));
+    run->name = capture_text(&export->capture, path_name(path), strlen(path_name(path)));
     bool ok = is_plain || scratch_make(NULL, &scratch, error);
     const struct path copy = path_join(scratch.text, "export.sqlite");
     ok = ok &&

@@ -166,8 +166,7 @@ static bool take_work(struct stats *stats, const struct row *row, struct error *
     const bool out = strstr(name, "Device-to-Host") || strstr(name, "DtoH");
     const bool pinned = !text_is(row_cell(row, stats->columns[in ? FROM : TO]), "Pageable");
     if (number && number > device)
-        capture->observation->gpu_name =
-            capture_text(capture, device, (size_t)(number - device - 1));
+        capture->run->gpu_name = capture_text(capture, device, (size_t)(number - device - 1));
     if (name[0] != '[')
         capture_kernel(capture, at, capture_text(capture, name, strlen(name)),
                        values[GRID] * values[GRID_Y] * values[GRID_Z],
@@ -201,30 +200,29 @@ static bool take_row(void *context, const struct row *row, struct error *error) 
     return ok || within(error, "row %ld", row->number);
 }
 
-static bool add_summary(const struct stats *stats, struct observation *observation,
-                        struct error *error) {
+static bool add_summary(const struct stats *stats, struct run *run, struct error *error) {
     if (stats->kernel_count == 0)
         return refuse(error, "it has no table of kernels. `nsys stats --report cuda_gpu_kern_sum` "
                              "gives one, and `nsys export --type sqlite` gives more");
-    struct region *region = observation_add_region(observation, DETAIL_KERNELS, SOURCE_IMPORTED);
+    run->source = SOURCE_IMPORTED;
     struct kernel_names *names = memory_new(stats->kernel_count * sizeof *names);
     for (size_t i = 0; i < stats->kernel_count; i++)
         names[i].full = stats->kernels[i].name;
     kernel_names_tell_overloads_apart(names, stats->kernel_count);
     EACH(kernel, stats->kernels, stats->kernel_count)
-        region_add_point(region, names[kernel - stats->kernels].brief, kernel->launches,
-                         kernel->time_s / kernel->launches, NULL, NAN, NAN);
+        kernel_set_launches(run_add_kernel(run, names[kernel - stats->kernels].brief),
+                            kernel->launches, kernel->time_s / kernel->launches, NAN, NAN);
     free(names);
-    observation_note(
-        observation,
+    run_note(
+        run,
         "A summary has only the kernels' times. What `nsys export --type sqlite` writes also shows "
         "what the GPU waits for, and `roofline trace` gets FLOPs and bytes too.");
     return true;
 }
 
-bool nsys_stats_read(const char *text, struct events *events, struct observation *observation,
+bool nsys_stats_read(const char *text, struct events *events, struct run *run,
                      struct error *error) {
-    struct stats stats = {{events, observation}};
+    struct stats stats = {{events, run}};
     const char *header = find_header(text);
     const char separator = table_separator(header ? header : "");
     capture_start_process(&stats.capture, -1);
@@ -232,14 +230,13 @@ bool nsys_stats_read(const char *text, struct events *events, struct observation
                         : table_visit_aligned(text, take_row, &stats, error);
     if (ok && stats.has_trace) {
         capture_end_process(&stats.capture, capture_first_ns(&stats.capture));
-        observation->hides_waits = true;
-        observation_note(
-            observation,
-            "The table has no calls, so whatever the GPU waits for shows as the host's work. "
-            "What `nsys export --type sqlite` writes has them.");
+        run->hides_waits = true;
+        run_note(run,
+                 "The table has no calls, so whatever the GPU waits for shows as the host's work. "
+                 "What `nsys export --type sqlite` writes has them.");
     }
     ok = ok && (stats.has_trace ? capture_observe(&stats.capture, "Nsight Systems", error)
-                                : add_summary(&stats, observation, error));
+                                : add_summary(&stats, run, error));
     capture_free(&stats.capture);
     free(stats.kernels);
     return ok;

@@ -32,7 +32,7 @@ struct sheet {
     int tag_count;
     const char **tag_cells; /* Of each point in turn. */
     size_t tag_cell_count;
-    struct region *region; /* NULL while the table is only being looked over. */
+    struct run *run; /* NULL while the table is only being looked over. */
 };
 
 static bool is_read(const struct header *header, int column) {
@@ -111,7 +111,7 @@ static void keep_tags(struct sheet *sheet, const struct row *row) {
 /* Rows of one name get the cells in which they differ, a column at a time. */
 static void tell_apart(const struct sheet *sheet) {
     enum { FIRST_ROW, DIFFERS };
-    const struct region *region = sheet->region;
+    const struct region *region = &sheet->run->rest;
     const size_t stride = (size_t)sheet->tag_count;
     for (size_t tag = 0; sheet->tag_cells && tag < stride; tag++) {
         struct map names = {0};
@@ -127,7 +127,8 @@ static void tell_apart(const struct sheet *sheet) {
             if (cell[0] && *map_at(&names, (uintptr_t)*name, DIFFERS) &&
                 strlen(*name) + strlen(cell) + 1 < LONG_NAME_SIZE) {
                 struct kernel *kernel = &region->kernels[i];
-                kernel->version_of = kernel->version_of ? kernel->version_of : *name;
+                kernel->listed.version_of =
+                    kernel->listed.version_of ? kernel->listed.version_of : *name;
                 STRING_ADD(*name, " %s", cell);
             }
         }
@@ -164,7 +165,7 @@ static bool take_row(void *context, const struct row *row, struct error *error) 
     bool repeats_header = true;
     for (int quantity = 0; quantity < FIGURES; quantity++) {
         const char *cell = row_cell(row, header->columns[quantity]);
-        if (!sheet->region && isdigit((unsigned char)cell[cell[0] == '.' || cell[0] == ',']))
+        if (!sheet->run && isdigit((unsigned char)cell[cell[0] == '.' || cell[0] == ',']))
             marks_look_at(&sheet->marks, cell);
         empty = empty && !cell[0];
         repeats_header =
@@ -177,7 +178,7 @@ static bool take_row(void *context, const struct row *row, struct error *error) 
                       "row %ld is a second header, with other columns or units than the first. Put "
                       "each table in a file of its own",
                       row->number);
-    if (empty || repeats_header || !sheet->region)
+    if (empty || repeats_header || !sheet->run)
         return true;
     for (int i = header->width; i < row->count; i++)
         if (row->cells[i][0])
@@ -186,27 +187,27 @@ static bool take_row(void *context, const struct row *row, struct error *error) 
                           "has '%c' in it",
                           row->number, sheet->separator);
     keep_tags(sheet, row);
-    return row_add_point(header, sheet->marks, row, sheet->region, error) ||
+    return row_add_point(header, sheet->marks, row, sheet->run, error) ||
            within(error, "row %ld", row->number);
 }
 
-static bool read_points(const char *text, struct sheet *sheet, struct observation *observation,
+static bool read_points(const char *text, struct sheet *sheet, struct run *run,
                         struct error *error) {
     sheet->marks.doubts_points = sheet->separator == ';';
-    sheet->region = observation_add_region(observation, DETAIL_KERNELS, SOURCE_IMPORTED);
+    run->source = SOURCE_IMPORTED;
+    sheet->run = run;
     const bool ok =
         table_visit(text, sheet->separator, take_row, sheet, error) &&
-        (sheet->region->kernel_count > 0 || refuse(error, "there are no points under its header"));
+        (run->rest.kernel_count > 0 || refuse(error, "there are no points under its header"));
     if (ok) {
-        summaries_mark(sheet->region);
+        summaries_mark(&run->rest);
         tell_apart(sheet);
     }
     free(sheet->tag_cells);
     return ok;
 }
 
-bool points_read_as(const char *text, const char *mapping, struct observation *observation,
-                    struct error *error) {
+bool points_read_as(const char *text, const char *mapping, struct run *run, struct error *error) {
     struct sheet best = {0};
     if (!mapping_check(mapping, error))
         return within(error, "--columns");
@@ -214,7 +215,7 @@ bool points_read_as(const char *text, const char *mapping, struct observation *o
         struct sheet sheet = {*separator, mapping};
         const bool ok = table_visit(text, *separator, take_row, &sheet, error);
         if (sheet.header_row > 0)
-            return ok && read_points(text, &sheet, observation, error);
+            return ok && read_points(text, &sheet, run, error);
         best = sheet.likeliest.score > best.likeliest.score ? sheet : best;
     }
     error_set(
@@ -230,8 +231,8 @@ bool points_read_as(const char *text, const char *mapping, struct observation *o
     return false;
 }
 
-bool points_read(const char *text, struct observation *observation, struct error *error) {
-    return points_read_as(text, NULL, observation, error);
+bool points_read(const char *text, struct run *run, struct error *error) {
+    return points_read_as(text, NULL, run, error);
 }
 
 static char *cut_last(char *text) {
@@ -261,7 +262,7 @@ static bool take_word(char *word, char *cells[QUANTITIES]) {
 }
 
 /* The numbers are counted from the end, so that a name can have commas in it. */
-bool point_parse(const char *text, struct observation *observation, struct error *error) {
+bool point_parse(const char *text, struct run *run, struct error *error) {
     char copy[2 * LONG_NAME_SIZE];
     char none[] = "";
     char *cells[QUANTITIES];
@@ -292,7 +293,7 @@ bool point_parse(const char *text, struct observation *observation, struct error
     if (tail && starts_as_number(tail + 1) && parse_bytes(tail + 1, &(double){0}, &no_number))
         return refuse(error, "it has more than three numbers, so a comma can be read in two ways; "
                              "write decimals with a point");
+    run->source = SOURCE_TYPED;
     return row_add_point(&header, (struct marks){.points = true},
-                         &(struct row){0, QUANTITIES, cells},
-                         observation_add_region(observation, DETAIL_KERNELS, SOURCE_TYPED), error);
+                         &(struct row){0, QUANTITIES, cells}, run, error);
 }

@@ -245,7 +245,7 @@ static bool read_cache(struct cells *cells, int quantity, double flops, double l
 }
 
 bool row_add_point(const struct header *header, struct marks marks, const struct row *row,
-                   struct region *region, struct error *error) {
+                   struct run *run, struct error *error) {
     struct cells cells = {header, marks, row};
     double figures[FIGURES] = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
     double launches = 1;
@@ -263,20 +263,20 @@ bool row_add_point(const struct header *header, struct marks marks, const struct
     if (!cross_check(&cells, figures, error) || !read_device(&cells, &device, error))
         return false;
     complete(figures);
-    const bool is_timed = known(figures[QUANTITY_TIME]);
-    struct kernel *kernel =
-        is_timed ? region_add_point(region, name, launches, figures[QUANTITY_TIME], NULL,
-                                    figures[QUANTITY_FLOPS], figures[QUANTITY_BYTES])
-                 : region_add_kernel(region, name);
-    kernel->launches = launches;
-    kernel->job.work.source = WORK_TYPED;
-    kernel->job.work.unit = precision_read(cell_of(&cells, QUANTITY_PRECISION));
-    kernel->device = device;
-    kernel->series = word_in(cell_of(&cells, QUANTITY_SERIES));
-    kernel->intensity = isfinite(figures[QUANTITY_INTENSITY]) ? figures[QUANTITY_INTENSITY] : 0;
-    kernel->rate = known_or(figures[QUANTITY_RATE], 0);
-    return read_cache(&cells, QUANTITY_L1, figures[QUANTITY_FLOPS], launches, &kernel->l1_intensity,
+    struct kernel *kernel = run_add_kernel(run, name);
+    struct list_entry *listed = &kernel->listed;
+    kernel_set_launches(kernel, launches, figures[QUANTITY_TIME], figures[QUANTITY_FLOPS],
+                        figures[QUANTITY_BYTES]);
+    kernel->work_source = WORK_TYPED;
+    kernel->unit = precision_read(cell_of(&cells, QUANTITY_PRECISION));
+    *listed = (struct list_entry){
+        .has_only_rates = !known(figures[QUANTITY_TIME]),
+        .rate = known_or(figures[QUANTITY_RATE], 0),
+        .intensity = isfinite(figures[QUANTITY_INTENSITY]) ? figures[QUANTITY_INTENSITY] : 0,
+        .series = word_in(cell_of(&cells, QUANTITY_SERIES)),
+        .device = device};
+    return read_cache(&cells, QUANTITY_L1, figures[QUANTITY_FLOPS], launches, &listed->l1_intensity,
                       error) &&
-           read_cache(&cells, QUANTITY_L2, figures[QUANTITY_FLOPS], launches, &kernel->l2_intensity,
+           read_cache(&cells, QUANTITY_L2, figures[QUANTITY_FLOPS], launches, &listed->l2_intensity,
                       error);
 }

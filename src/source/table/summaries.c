@@ -15,8 +15,8 @@ struct sums {
 
 static void add_row(struct sums *sums, const struct kernel *row) {
     sums->rows++;
-    sums->flops += row->launches * row->job.work.unit_flops;
-    sums->bytes += row->launches * row->job.work.read_bytes;
+    sums->flops += row->flops;
+    sums->bytes += row->bytes;
     sums->time_s += row->time_s;
 }
 
@@ -65,9 +65,9 @@ void summaries_mark(struct region *table) {
     struct sums group = {0};
     EACH(row, table->kernels, table->kernel_count) {
         const bool is_last = row + 1 == table->kernels + table->kernel_count;
-        row->is_summary = (table->kernel_count > 1 && is_named_total(row->name)) ||
-                          summarises(row, is_last, &all) || summarises(row, is_last, &group);
-        if (row->is_summary) {
+        row->listed.is_summary = (table->kernel_count > 1 && is_named_total(row->name)) ||
+                                 summarises(row, is_last, &all) || summarises(row, is_last, &group);
+        if (row->listed.is_summary) {
             group = (struct sums){0};
         } else {
             add_row(&all, row);

@@ -73,7 +73,7 @@ static bool has_sibling(const struct survey *survey, int region, double steps, c
 }
 
 /* The outermost range that is around this region and no other. */
-static void name_region(const struct survey *survey, int region, struct profile *profile) {
+static void name_region(const struct survey *survey, int region, struct run *run) {
     const struct launches *most = NULL;
     EACH(launches, survey->at, survey->count)
         if (launches->region == region && launches->ranges[0] &&
@@ -84,24 +84,24 @@ static void name_region(const struct survey *survey, int region, struct profile 
         const size_t length = strcspn(ranges + start, "\t");
         end = start + length + (ranges[start + length] != '\0');
         if (!holds(survey, region, ranges, end) ||
-            has_sibling(survey, region, profile->regions[region].steps, ranges, start, end) ||
+            has_sibling(survey, region, run->regions[region].steps, ranges, start, end) ||
             strncasecmp(ranges + start, "forward", strlen("forward")) == 0)
             return;
         int held = 0;
-        for (int other = 0; other < profile->region_count; other++)
+        for (int other = 0; other < run->region_count; other++)
             held += holds(survey, other, ranges, end);
         if (held == 1) {
-            profile->regions[region].name = string_of("%.*s", (int)length, ranges + start);
+            run->regions[region].name = string_of("%.*s", (int)length, ranges + start);
             return;
         }
     }
 }
 
 void regions_name_by_ranges(const struct events *events, const struct stretches *stretches,
-                            struct profile *profile) {
+                            struct run *run) {
     const struct survey survey =
         events->place_count > 0 ? survey_of(events, stretches) : (struct survey){0};
-    for (int region = 0; region < profile->region_count; region++)
-        name_region(&survey, region, profile);
+    for (int region = 0; region < run->region_count; region++)
+        name_region(&survey, region, run);
     free(survey.at);
 }

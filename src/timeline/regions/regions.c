@@ -15,7 +15,7 @@ static int by_start(const void *a, const void *b) {
     return (left->start_ns > right->start_ns) - (left->start_ns < right->start_ns);
 }
 
-static bool matters(const struct search *search, const struct region_total *region) {
+static bool matters(const struct search *search, const struct region *region) {
     const struct events *events = search->events;
     const int64_t first_ns = events->calls.count ? events->calls.at[0].start_ns : 0;
     double looped_s = 0;
@@ -35,7 +35,7 @@ static bool matters(const struct search *search, const struct region_total *regi
 
 /* Once a region has come round again, what lies between two stretches is paid again and again, so
  * it goes to the later one. A few gaps in which new code is compiled or first run are set apart. */
-static void keep_regions(struct search *search, struct profile *profile, struct candidate **kept) {
+static void keep_regions(struct search *search, struct run *run, struct candidate **kept) {
     struct stretches *stretches = &search->stretches;
     int *places = memory_new((size_t)search->candidate_count * sizeof *places); /* From 1. */
     int *first_calls = memory_new((size_t)search->candidate_count * sizeof *first_calls);
@@ -55,19 +55,19 @@ static void keep_regions(struct search *search, struct profile *profile, struct 
         if (*place < 0 || stretch.end_ns <= stretch.start_ns)
             continue;
         if (*place == 0) {
-            kept[profile->region_count] = &search->candidates[stretch.region];
-            const struct region_total *found = &search->candidates[stretch.region].total;
-            *APPEND(profile->regions, profile->region_count) =
-                (struct region_total){.name = "the loop",
-                                      .steps = found->steps,
-                                      .warm_up_steps = found->warm_up_steps,
-                                      .step_source = found->step_source,
-                                      .trains = found->trains,
-                                      .start_s = 1e-9 * (double)stretch.start_ns};
-            *place = profile->region_count;
+            kept[run->region_count] = &search->candidates[stretch.region];
+            const struct region *found = &search->candidates[stretch.region].total;
+            *APPEND(run->regions, run->region_count) =
+                (struct region){.name = "the loop",
+                                .steps = found->steps,
+                                .warm_up_steps = found->warm_up_steps,
+                                .step_source = found->step_source,
+                                .trains = found->trains,
+                                .start_s = 1e-9 * (double)stretch.start_ns};
+            *place = run->region_count;
         }
         stretch.region = *place - 1;
-        struct region_total *region = &profile->regions[stretch.region];
+        struct region *region = &run->regions[stretch.region];
         region->time_s += 1e-9 * (double)(stretch.end_ns - stretch.start_ns);
         region->step_s = region->time_s / region->steps;
         region->end_s = 1e-9 * (double)stretch.end_ns;
@@ -84,17 +84,17 @@ static void keep_regions(struct search *search, struct profile *profile, struct 
 }
 
 /* Where several need telling apart, by what their kernels are for and by their order. */
-static void name_regions(struct profile *profile, struct candidate *const *kept) {
+static void name_regions(struct run *run, struct candidate *const *kept) {
     int training = -1;
     int validation = -1;
-    for (int i = 0; i < profile->region_count; i++)
+    for (int i = 0; i < run->region_count; i++)
         if (kept[i]->total.trains &&
-            (training < 0 || profile->regions[i].time_s > profile->regions[training].time_s))
+            (training < 0 || run->regions[i].time_s > run->regions[training].time_s))
             training = i;
-    for (int i = 0; profile->region_count > 1 && i < profile->region_count; i++) {
-        struct region_total *region = &profile->regions[i];
+    for (int i = 0; run->region_count > 1 && i < run->region_count; i++) {
+        struct region *region = &run->regions[i];
         if (training >= 0 && validation < 0 && !kept[i]->total.trains &&
-            region->end_s > profile->regions[training].start_s &&
+            region->end_s > run->regions[training].start_s &&
             (kept[i]->multiplies || region->occurrences > 1))
             validation = i;
         region->name = i == training     ? "training"
@@ -103,7 +103,7 @@ static void name_regions(struct profile *profile, struct candidate *const *kept)
     }
 }
 
-struct stretches regions_find(const struct events *events, struct profile *profile) {
+struct stretches regions_find(const struct events *events, struct run *run) {
     if (events->work.count == 0)
         return (struct stretches){0};
     struct search search = {.events = events,
@@ -117,8 +117,8 @@ struct stretches regions_find(const struct events *events, struct profile *profi
     struct candidate **kept =
         memory_new((size_t)search.candidate_count * sizeof(struct candidate *));
     if (search.candidate_count > 0)
-        keep_regions(&search, profile, kept);
-    name_regions(profile, kept);
+        keep_regions(&search, run, kept);
+    name_regions(run, kept);
     kinds_free(&search.kinds);
     free(kept);
     free(search.taken);

@@ -14,7 +14,7 @@ enum {
 #define LEAST_RECURRING_SHARE 0.01
 
 struct candidate {
-    struct region_total total;
+    struct region total;
     size_t step_events;
     bool multiplies, replays;
 };

@@ -46,21 +46,22 @@ static void add_interval(struct builder builder, double work_in_step, struct spa
 }
 
 /* Of a region that recurs very often, one interval stands for several. */
-static void add_region(struct builder shared, struct region *region, double steps,
-                       const struct span_ns *spans, size_t count) {
+static void add_region(struct builder shared, struct region *region, const struct span_ns *spans,
+                       size_t count) {
     const struct event_list *work = &shared.events->work;
     struct map groups = {0};
     double held = 0;
     EACH(span, spans, count)
         held += (double)(events_from(work, span->end) - events_from(work, span->start));
-    EACH(group, region->groups, region->group_count)
-        *map_at(&groups, group->site, group->place) = (uint32_t)(group - region->groups) + 1;
+    EACH(group, region->kernels, region->kernel_count)
+        *map_at(&groups, group->traced.site, group->traced.place) =
+            (uint32_t)(group - region->kernels) + 1;
     const double budget =
         fmax(LEAST_FOR_REGION, MOST_SCHEDULED * held / fmax(1, (double)work->count));
     const size_t stride = 1 + (size_t)((double)count * LEAST_FOR_INTERVAL / MOST_SCHEDULED);
     shared.schedule = &region->schedule;
     shared.groups = &groups;
-    const double work_in_step = steps > 0 ? fmax(1, held / steps) : 0;
+    const double work_in_step = region->steps > 0 ? fmax(1, held / region->steps) : 0;
     for (size_t first = 0; first < count; first += stride) {
         double stands_for_ns = 0;
         for (size_t i = first; i < first + stride && i < count; i++)
@@ -71,7 +72,7 @@ static void add_region(struct builder shared, struct region *region, double step
             shared, work_in_step, spans[first], stands_for_ns,
             (size_t)fmax(LEAST_FOR_INTERVAL, ceil(budget * own * (double)stride / fmax(1, held))));
     }
-    replay_align(&region->schedule, region->group_count);
+    replay_align(&region->schedule, region->kernel_count);
     map_free(&groups);
 }
 
@@ -92,20 +93,17 @@ static struct span_ns *spans_of(const struct events *events, const struct stretc
     return spans;
 }
 
-void schedules_build(struct events *events, const struct stretches *stretches,
-                     struct observation *observation) {
+void schedules_build(struct events *events, const struct stretches *stretches, struct run *run) {
     struct builder shared = {.events = events,
-                             .hides_waits = observation->hides_waits,
+                             .hides_waits = run->hides_waits,
                              .streams = memory_new(events->lane_count * sizeof *shared.streams),
                              .threads = memory_new(events->lane_count * sizeof *shared.threads)};
     EACH(call, events->calls.at, events->calls.count)
         events->lanes[call->lane].launches |= call->stage == STAGE_LAUNCH;
-    EACH(region, observation->regions, observation->region_count) {
+    EACH_REGION(region, run) {
         size_t count = 0;
         struct span_ns *spans = spans_of(events, stretches, region->index, &count);
-        add_region(shared, region,
-                   region->index >= 0 ? observation->profile.regions[region->index].steps : 0,
-                   spans, count);
+        add_region(shared, region, spans, count);
         free(spans);
     }
     EACH(stream, shared.streams, events->lane_count) {

@@ -9,7 +9,7 @@
 enum { NOT_MATHS = -1 };
 
 /* A row is an instruction or a function. Its FP64 and FP32 forms have a count each. */
-static const struct operation {
+static const struct instruction_row {
     const char *name;
     int flops, maths;
 } operations[] = {
@@ -92,7 +92,7 @@ void instructions_add(const long *executed, double weight, struct work *work, ch
                       size_t size) {
     borrowed[0] = '\0';
     for (int row = 0; row < COUNT_OF(operations); row++) {
-        const struct operation *operation = &operations[row];
+        const struct instruction_row *operation = &operations[row];
         double calls = 0;
         for (int precision = 0; precision < MATHS_PRECISIONS; precision++) {
             const double count = weight * (double)executed[row * MATHS_PRECISIONS + precision];

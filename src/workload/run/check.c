@@ -59,7 +59,8 @@ static double typical_size(struct column column, long length) {
     return fmax(sum / SAMPLES, 1e-37);
 }
 
-static void compare(struct comparing comparing, const char *name, int threads, struct run *run) {
+static void compare(struct comparing comparing, const char *name, int threads,
+                    struct variant_run *run) {
     team_run(threads, compare_part, &comparing);
     struct share all = {0};
     for (int thread = 0; thread < threads; thread++) {
@@ -98,7 +99,7 @@ static struct column scalar_of(const struct data *data, int scalar) {
 /* The parts of a complex number or a vector share their rounding, though one may be all but zero.
  */
 static void compare_array(const struct data *data, const struct data *reference, int array,
-                          double tolerance, struct run *run) {
+                          double tolerance, struct variant_run *run) {
     const struct workload *workload = data->layout.workload;
     const struct extent *extent = &data->layout.arrays[array];
     double typical[2] = {0, 0};
@@ -116,7 +117,7 @@ static void compare_array(const struct data *data, const struct data *reference,
 }
 
 void check_results(const struct data *data, const struct data *reference, double tolerance,
-                   struct run *run) {
+                   struct variant_run *run) {
     const struct workload *workload = data->layout.workload;
     run->error = 0;
     for (int i = 0; i < workload->array_count; i++)

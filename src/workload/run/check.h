@@ -5,4 +5,4 @@
 
 /* Sets the run's error and value and, if it is a mismatch, says how in its note. */
 void check_results(const struct data *data, const struct data *reference, double tolerance,
-                   struct run *run);
+                   struct variant_run *run);

@@ -177,7 +177,7 @@ static bool read_resources(const struct round_trip *trip, struct resources *reso
 }
 
 bool offload_measure(const struct session *session, const struct trial *trial, struct data *data,
-                     struct summary *seconds, struct run *run, struct loop_shares *shares,
+                     struct summary *seconds, struct variant_run *run, struct loop_shares *shares,
                      struct error *error) {
     struct round_trip trip;
     const bool ok = round_trip_open(&trip, session, trial, data, error) &&

@@ -10,17 +10,17 @@
 #include <regex.h>
 #include <stdlib.h>
 
-static const struct run *run_of(const struct workload *workload, const struct result *result,
-                                int variant) {
+static const struct variant_run *variant_of(const struct workload *workload,
+                                            const struct result *result, int variant) {
     return result_run(result, workload->variants[variant].name);
 }
 
 /* A small job is faster on one core. An extrapolated time must not decide a verdict. */
-static const struct run *best_cpu_run(const struct workload *workload,
-                                      const struct result *result) {
-    const struct run *all = run_of(workload, result, VARIANT_ALL_CORES);
-    const struct run *one = run_of(workload, result, VARIANT_ONE_CORE);
-    return one->source == all->source && run_time_s(one) < run_time_s(all) ? one : all;
+static const struct variant_run *best_cpu_run(const struct workload *workload,
+                                              const struct result *result) {
+    const struct variant_run *all = variant_of(workload, result, VARIANT_ALL_CORES);
+    const struct variant_run *one = variant_of(workload, result, VARIANT_ONE_CORE);
+    return one->source == all->source && variant_time_s(one) < variant_time_s(all) ? one : all;
 }
 
 /* A verdict takes one job for both devices: the GPU run's, with the CPU run's kind of code. */
@@ -33,14 +33,14 @@ static struct job job_for_both(const struct job *on_gpu, const struct job *on_cp
     return job;
 }
 
-static struct observation observe(const struct job *job, const struct run *cpu,
-                                  const struct run *gpu) {
-    struct observation observation = observation_of(gpu->variant);
-    struct region *region = observation_add_job(&observation, job, SOURCE_MEASURED);
-    observation.cpu = (struct baseline){cpu->time_s, .tuned = true};
-    region->time_s = gpu->time_s;
-    region->phases = gpu->phases;
-    return observation;
+static struct run observe(const struct job *job, const struct variant_run *cpu,
+                          const struct variant_run *gpu) {
+    struct run run = run_of(gpu->variant);
+    run_set_job(&run, job, SOURCE_MEASURED);
+    run.cpu = (struct baseline){cpu->time_s, .tuned = true};
+    run.rest.time_s = gpu->time_s;
+    run.rest.phases = gpu->phases;
+    return run;
 }
 
 static bool is_about_gpu_cost(const struct finding *finding) {
@@ -50,32 +50,32 @@ static bool is_about_gpu_cost(const struct finding *finding) {
 
 /* Each of the file's own GPU variants is judged as a job in its own right. */
 static void judge_variants(const struct hardware *hardware, const struct timed_job *jobs,
-                           const struct run *cpu, struct result *result) {
+                           const struct variant_run *cpu, struct result *result) {
     for (int i = 0; i < result->run_count; i++) {
-        struct run *run = &result->runs[i];
-        if (text_is(run->device, "cpu") || run->mismatch)
+        struct variant_run *tried = &result->runs[i];
+        if (text_is(tried->device, "cpu") || tried->mismatch)
             continue;
 
         const struct job job = job_for_both(&jobs[i].job, &jobs[cpu - result->runs].job);
-        struct observation observation = observe(&job, cpu, run);
+        struct run run = observe(&job, cpu, tried);
         struct result aside;
-        result_start(&aside, run->variant);
-        diagnose(&observation, hardware, &aside);
+        result_start(&aside, tried->variant);
+        diagnose_job(&run, hardware, &aside);
         for (int k = aside.finding_count - 1; k >= 0; k--)
             if (is_about_gpu_cost(&aside.findings[k]))
-                TEXT_SET(run->finding, "%s", aside.findings[k].id);
+                TEXT_SET(tried->finding, "%s", aside.findings[k].id);
         result_free(&aside);
-        observation_free(&observation);
+        run_free(&run);
     }
 }
 
-static void add_step(struct result *result, const char *label, const struct run *cpu,
-                     const struct run *gpu) {
+static void add_step(struct result *result, const char *label, const struct variant_run *cpu,
+                     const struct variant_run *gpu) {
     if (!cpu || !gpu)
         return;
     struct step *step = APPEND(result->steps, result->step_count);
-    *step = (struct step){.cpu_s = run_time_s(cpu),
-                          .gpu_s = run_time_s(gpu),
+    *step = (struct step){.cpu_s = variant_time_s(cpu),
+                          .gpu_s = variant_time_s(gpu),
                           .mismatch = cpu->mismatch || gpu->mismatch};
     TEXT_SET(step->label, "%s", label);
     TEXT_SET(step->cpu, "%s", cpu->variant);
@@ -84,8 +84,8 @@ static void add_step(struct result *result, const char *label, const struct run 
                                                                                      : cpu->source;
 }
 
-static void add_steps(const struct workload *workload, const struct run *cpu, const struct run *gpu,
-                      struct result *result) {
+static void add_steps(const struct workload *workload, const struct variant_run *cpu,
+                      const struct variant_run *gpu, struct result *result) {
     for (int i = 0; i < workload->step_count; i++) {
         const struct variant_pair *step = &workload->steps[i];
         const bool is_fair = step->cpu == VARIANT_ALL_CORES && step->gpu == VARIANT_PAGEABLE;
@@ -93,8 +93,8 @@ static void add_steps(const struct workload *workload, const struct run *cpu, co
             add_step(result, step->label, cpu, gpu);
             return;
         }
-        add_step(result, step->label, run_of(workload, result, step->cpu),
-                 run_of(workload, result, step->gpu));
+        add_step(result, step->label, variant_of(workload, result, step->cpu),
+                 variant_of(workload, result, step->gpu));
     }
     if (result->step_count > 0)
         add_step(result, "fair", cpu, gpu);
@@ -129,88 +129,69 @@ static void find_promotion(const struct workload *workload, const struct job *jo
 }
 
 /* FLOPs are counted as they are written, so a compiler that finds a shortcut can pass the roof. */
-static void note_shortcut(const struct device *device, const struct job *job, const struct run *run,
-                          struct result *result) {
+static void note_shortcut(const struct device *device, const struct job *job,
+                          const struct variant_run *tried, struct result *result) {
     const struct floor floor = floor_of_kernels(device, job);
-    if (run->time_s < floor.impossible_s && !run->mismatch)
+    if (tried->time_s < floor.impossible_s && !tried->mismatch)
         result_note(result,
                     "The %s is above its %s roof: its compiler has removed some of the work that "
                     "was counted.",
                     device_kind(device), roof_label(floor.ceiling->id).text);
 }
 
-void run_predict(struct run *run, const struct variant *variant, const struct job *job,
-                 struct prediction prediction) {
-    TEXT_SET(run->about, "%s", variant->about);
-    run->scalar = job->scalar;
-    run->predicted_s = prediction.time_s;
-    run->predicted_least_s = prediction.doubt > 0 ? prediction.time_s / prediction.doubt : 0;
-    run->predicted_most_s = prediction.time_s * prediction.doubt;
-    run->predicted_phases = prediction.phases;
-    run->flops = job->repeats * work_flops(&job->work);
-    run->bytes = job->repeats * work_bytes(&job->work);
+void variant_predict(struct variant_run *tried, const struct variant *variant,
+                     const struct job *job, struct prediction prediction) {
+    TEXT_SET(tried->about, "%s", variant->about);
+    tried->scalar = job->scalar;
+    tried->predicted_s = prediction.time_s;
+    tried->predicted_least_s = prediction.doubt > 0 ? prediction.time_s / prediction.doubt : 0;
+    tried->predicted_most_s = prediction.time_s * prediction.doubt;
+    tried->predicted_phases = prediction.phases;
+    tried->flops = job->repeats * work_flops(&job->work);
+    tried->bytes = job->repeats * work_bytes(&job->work);
 }
 
 void workload_judge(const struct workload *workload, const struct hardware *hardware,
                     const struct timed_job *jobs, struct result *result) {
-    const struct run *cpu = best_cpu_run(workload, result);
-    const struct run *gpu = run_of(workload, result, VARIANT_PAGEABLE);
+    const struct variant_run *cpu = best_cpu_run(workload, result);
+    const struct variant_run *gpu = variant_of(workload, result, VARIANT_PAGEABLE);
     const struct job job =
         job_for_both(&jobs[gpu - result->runs].job, &jobs[cpu - result->runs].job);
-    struct observation observation = observe(&job, cpu, gpu);
-    struct kernel *kernel = observation.regions->kernels;
-    kernel->time_s = run_of(workload, result, VARIANT_KERNEL)->time_s;
+    struct run run = observe(&job, cpu, gpu);
+    struct kernel *kernel = run.rest.kernels;
+    kernel->time_s = variant_of(workload, result, VARIANT_KERNEL)->time_s;
     for (int i = STANDARD_VARIANTS - 1; i >= 0; i--) {
-        const struct run *run = run_of(workload, result, i);
-        if (run && run->mismatch)
-            observation.faults.mismatch = string_of(
-                "On the %s, %s.", workload->variants[i].on_gpu ? "GPU" : "CPU", run->note);
+        const struct variant_run *tried = variant_of(workload, result, i);
+        if (tried && tried->mismatch)
+            run.faults.mismatch = string_of(
+                "On the %s, %s.", workload->variants[i].on_gpu ? "GPU" : "CPU", tried->note);
     }
     kernel->traits.resources = gpu->resources;
     find_promotion(workload, &job, &kernel->traits);
     TEXT_SET(result->cpu.variant, "%s", cpu->variant);
     TEXT_SET(result->gpu.variant, "%s", gpu->variant);
-    diagnose(&observation, hardware, result);
-    observation_free(&observation);
+    diagnose_job(&run, hardware, result);
+    run_free(&run);
     note_shortcut(&hardware->cpu, &job, cpu, result);
-    note_shortcut(&hardware->gpu, &job, run_of(workload, result, VARIANT_KERNEL), result);
+    note_shortcut(&hardware->gpu, &job, variant_of(workload, result, VARIANT_KERNEL), result);
     judge_variants(hardware, jobs, cpu, result);
     add_steps(workload, cpu, gpu, result);
 }
 
 /* A kernel's part of one of the whole's runs. */
-static struct job add_kernel_run(const struct hardware *hardware, const struct run *whole,
+static struct job add_kernel_run(const struct hardware *hardware, const struct variant_run *whole,
                                  const struct timed_job *timed, int loop, struct result *result) {
     static struct variant unnamed;
     const struct job job = job_part(&timed->job, loop);
-    struct run *run = result_add_run(result, whole->device, whole->variant);
-    run_predict(run, &unnamed, &job,
-                text_is(whole->device, "cpu") ? predict_cpu(&hardware->cpu, &job)
-                                              : predict_gpu(&hardware->gpu, &job));
+    struct variant_run *tried = result_add_run(result, whole->device, whole->variant);
+    variant_predict(tried, &unnamed, &job,
+                    text_is(whole->device, "cpu") ? predict_cpu(&hardware->cpu, &job)
+                                                  : predict_gpu(&hardware->gpu, &job));
     if (timed->shares.of[loop] > 0) {
-        run->time_s = timed->shares.of[loop] * whole->time_s;
-        run->source = whole->source;
+        tried->time_s = timed->shares.of[loop] * whole->time_s;
+        tried->source = whole->source;
     }
     return job;
-}
-
-/* What is found inside a kernel is a finding about the whole too. */
-static void pass_findings_up(const struct result *kernel, struct result *whole) {
-    static const char *const inner[] = {
-        "not-parallel", "uncoalesced",    "divergence", "atomic-contention",
-        "no-reuse",     "not-vectorised", NULL};
-    EACH(finding, kernel->findings, kernel->finding_count) {
-        const bool is_cpu_side = text_is(finding->id, "not-vectorised");
-        if (text_index(inner, finding->id) < 0 ||
-            (!finding->leads &&
-             (is_cpu_side ? kernel->cpu.time_s < 0.2 * whole->cpu.time_s
-                          : finding->saves_s < 0.05 * whole->gpu.phases.s[PHASE_KERNEL])))
-            continue;
-        struct finding *copy = APPEND(whole->findings, whole->finding_count);
-        *copy = *finding;
-        copy->evidence = string_of("In %s: %s", kernel->name, finding->evidence);
-    }
-    diagnose_rank_again(whole);
 }
 
 void workload_judge_kernels(const struct workload *workload, const struct hardware *hardware,
@@ -221,19 +202,19 @@ void workload_judge_kernels(const struct workload *workload, const struct hardwa
             continue;
         struct result *result = results_add(results, workload->loops[loop].name);
         struct result *whole = &results->results[first];
-        const struct run *cpu = best_cpu_run(workload, whole);
-        const struct run *gpu = run_of(workload, whole, VARIANT_KERNEL);
+        const struct variant_run *cpu = best_cpu_run(workload, whole);
+        const struct variant_run *gpu = variant_of(workload, whole, VARIANT_KERNEL);
         const struct job on_cpu =
             add_kernel_run(hardware, cpu, &jobs[cpu - whole->runs], loop, result);
         const struct job on_gpu =
             add_kernel_run(hardware, gpu, &jobs[gpu - whole->runs], loop, result);
         const struct job job = job_for_both(&on_gpu, &on_cpu);
-        struct observation observation = observe(&job, &result->runs[0], &result->runs[1]);
+        struct run run = observe(&job, &result->runs[0], &result->runs[1]);
         result->part_of = whole->name;
         TEXT_SET(result->cpu.variant, "%s", cpu->variant);
         TEXT_SET(result->gpu.variant, "%s", gpu->variant);
-        diagnose(&observation, hardware, result);
-        observation_free(&observation);
-        pass_findings_up(result, whole);
+        diagnose_job(&run, hardware, result);
+        run_free(&run);
+        diagnose_adopt(result, whole);
     }
 }

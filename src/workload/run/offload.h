@@ -17,7 +17,7 @@ const char *offload_difference(const struct gpu *gpu, const struct trial *trial)
 /* Times the trial's round trip, sets the run's phases and resources, and leaves the results of a
  * single trip in `data`. */
 bool offload_measure(const struct session *session, const struct trial *trial, struct data *data,
-                     struct summary *seconds, struct run *run, struct loop_shares *shares,
+                     struct summary *seconds, struct variant_run *run, struct loop_shares *shares,
                      struct error *error);
 
 /* Adds the GPU's readings, and leaves the results in `data`. */

@@ -165,7 +165,7 @@ static bool run_variants(struct session *session, double size, struct timed_job 
             (i == VARIANT_ONE_CORE || i >= STANDARD_VARIANTS) && !variant->library;
         const double longest_s =
             SLICE_SHARE * fmin(request->budget_s, request->settings->workload_s);
-        struct run *run = result_add_run(
+        struct variant_run *run = result_add_run(
             result, variant->on_gpu ? request->hardware->gpu.id : "cpu", variant->name);
         if (!trial_plan(session, variant, size, &trial, error) ||
             !trial_run(session, &trial, may_slice ? longest_s : (double)INFINITY, run,
@@ -233,7 +233,7 @@ static bool read_timers(struct session *session, int variant, struct timers *tim
         stopwatch_read_cpu(&trial, &problem->data, timers);
     else if (!offload_read_timers(session, &trial, &problem->data, timers, error))
         return false;
-    struct run check = {0};
+    struct variant_run check = {0};
     check_results(&problem->data, &problem->reference, trial_tolerance(&trial), &check);
     return !check.mismatch || fail(error, "%s", check.note);
 }

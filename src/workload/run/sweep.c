@@ -22,7 +22,7 @@ static bool try_variant(struct session *session, int which, const struct variant
                         struct result *result, struct error *error) {
     static struct variant variant;
     struct trial trial;
-    struct run run = {.time_s = NAN};
+    struct variant_run run = {.time_s = NAN};
     trial_standard_variant(session->request->workload, which, like, &variant);
     if (!trial_plan(session, &variant, point->size, &trial, error))
         return false;

@@ -149,7 +149,7 @@ static void make_shares(struct loop_shares *times) {
         times->of[loop] /= all_s;
 }
 
-static bool measure(struct session *session, const struct trial *trial, struct run *run,
+static bool measure(struct session *session, const struct trial *trial, struct variant_run *run,
                     struct loop_shares *shares, struct error *error) {
     const struct variant *variant = trial->variant;
     struct problem_data *problem = trial_data(session, trial, error);
@@ -208,7 +208,8 @@ double trial_slice_factor(const struct trial *whole, const struct trial *slice) 
 }
 
 static bool measure_slice(struct session *session, const struct trial *whole, double longest_s,
-                          struct run *run, struct loop_shares *shares, struct error *error) {
+                          struct variant_run *run, struct loop_shares *shares,
+                          struct error *error) {
     struct trial slice = *whole;
     while (is_too_long(slice.prediction.time_s, longest_s, slice.job.work.items,
                        (double)slice.layout.size))
@@ -230,9 +231,9 @@ static bool measure_slice(struct session *session, const struct trial *whole, do
 }
 
 bool trial_run(struct session *session, const struct trial *trial, double longest_s,
-               struct run *run, struct loop_shares *shares, struct error *error) {
+               struct variant_run *run, struct loop_shares *shares, struct error *error) {
     const struct variant *variant = trial->variant;
-    run_predict(run, variant, &trial->job, trial->prediction);
+    variant_predict(run, variant, &trial->job, trial->prediction);
     *shares = (struct loop_shares){0};
     if (variant->on_gpu ? !session->gpu || trial->schedule.in_order : !session->runs_cpu)
         return true;

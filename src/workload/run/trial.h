@@ -63,7 +63,7 @@ bool trial_plan(struct session *session, const struct variant *variant, double s
 /* Sets the prediction in `run`, and measures it if it can. One that would take longer than
  * `longest_s` is timed at a smaller size and extrapolated. */
 bool trial_run(struct session *session, const struct trial *trial, double longest_s,
-               struct run *run, struct loop_shares *shares, struct error *error);
+               struct variant_run *run, struct loop_shares *shares, struct error *error);
 
 /* How many times as long the whole takes as the same variant at a smaller size. That is more than
  * the ratio of their work if memory limits it, and a nearer cache holds the slice. */

@@ -79,12 +79,12 @@ bool uncompiled_predict(const struct run_request *request, struct results *resul
     result->question = string_of("%s", workload->question);
     for (int i = 0; i < COUNT_OF(jobs); i++) {
         const struct variant *variant = &workload->variants[i];
-        struct run *run =
+        struct variant_run *run =
             result_add_run(result, variant->on_gpu ? hardware->gpu.id : "cpu", variant->name);
         jobs[i].job = job_of_variant(whole, variant, &hardware->cpu);
-        run_predict(run, variant, &jobs[i].job,
-                    variant->on_gpu ? predict_gpu(&hardware->gpu, &jobs[i].job)
-                                    : predict_cpu(&hardware->cpu, &jobs[i].job));
+        variant_predict(run, variant, &jobs[i].job,
+                        variant->on_gpu ? predict_gpu(&hardware->gpu, &jobs[i].job)
+                                        : predict_cpu(&hardware->cpu, &jobs[i].job));
     }
     workload_judge(workload, hardware, jobs, result);
     result_note(result, "Nothing was run, and every time is predicted, because `cc` is not on "

@@ -1,4 +1,5 @@
-/* What was seen of a program that ran on the CPU alone, and of each of its functions. */
+/* What was sampled and counted of a program that ran on the CPU alone, and of each of its
+ * functions. */
 #pragma once
 
 #include "core/job.h"
@@ -13,20 +14,19 @@ struct call {
     const char *callee;
 };
 
-/* Its figures are over all of its calls, and leave out the functions that it calls. */
-struct function {
-    const char *name;
+/* A function is a kernel whose line is its busiest, whose time is its part of the wall time, and
+ * whose launches are the calls of the loop that it is, or is a small part of. These figures are
+ * over all of its calls, and leave out the functions that it calls. */
+struct cpu_metrics {
     const char *library; /* The name of its file, unless that is the program; or NULL. */
-    struct where where;  /* Its busiest line. */
     struct call call;    /* Of a standard library: the one that it does the most for. */
     bool is_runtime; /* It is of the C library, an interpreter or OpenMP, and no loop to port. */
     bool is_interpreter;
     bool is_parallel;  /* It has an OpenMP region, or shares out a loop within its caller's. */
     bool is_in_region; /* One calls it, on several threads if the program has them. */
 
-    enum source source; /* Of its time, which is its part of the wall time. */
-    double time_s, samples;
-    double fault_s; /* The part of that in which the system gave it new pages. */
+    double samples;
+    double fault_s; /* The part of its time in which the system gave it new pages. */
     double lock_s;  /* The part in which it took and released locks, or waited for them. */
     double sharing; /* Of the moments with two threads in it, those when both wrote one line. */
     bool shares_address; /* And mostly the same place in that line. */
@@ -40,7 +40,6 @@ struct function {
     double indirect_bytes; /* Those of the read whose addresses it had to load first. */
     double instructions, atomics, locks;
     double calls;
-    double launches;    /* The calls of the loop that it is, or is a small part of. */
     double barriers;    /* Those within its regions, each of which would end a kernel. */
     double vector_bits; /* The width that most of its FLOPs have; 0 for scalars. */
     double unoptimised; /* If it was built so, the share of its instructions that only keep integers
@@ -72,6 +71,4 @@ struct cpu_program {
     int threads;             /* The most that were at work at once. */
     int started_threads;     /* The most that one of its processes had. */
     enum coverage coverage;
-    struct function *functions; /* The longest first. */
-    int function_count;
 };

@@ -1,8 +1,7 @@
-#include "core/profile.h"
+#include "core/region.h"
 
 #include "base/memory.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 const char *const stage_ids[STAGES + 1] = {[STAGE_BEFORE] = "before",
@@ -64,67 +63,14 @@ double stages_total_s(const struct stages *stages) {
     return total_s;
 }
 
-void profile_free(struct profile *profile) {
-    EACH(region, profile->regions, profile->region_count)
-        free(region->plan);
-    free(profile->regions);
-    free(profile->kernels);
-    free(profile->slices);
-    free(profile->spans);
-    free(profile->hooks);
-    free(profile->ranks);
-    free(profile->devices);
-    free(profile->host_lines);
-}
-
-const struct rank_total *profile_slowest_rank(const struct profile *profile) {
-    EACH(rank, profile->ranks, profile->rank_count)
-        if (rank->slowest)
-            return rank;
-    return NULL;
-}
-
-static int by_line(const void *a, const void *b) {
-    const struct kernel_total *left = *(const struct kernel_total *const *)a;
-    const struct kernel_total *right = *(const struct kernel_total *const *)b;
-    const int order = where_compare(&left->where, &right->where);
-    return order ? order : (left > right) - (left < right);
-}
-
-static int by_time(const void *a, const void *b) {
-    const struct line_total *left = a;
-    const struct line_total *right = b;
-    return (left->time_s < right->time_s) - (left->time_s > right->time_s);
-}
-
-void profile_visit_lines(const struct profile *profile,
-                         bool (*take)(void *context, const struct line_total *line),
-                         void *context) {
-    const size_t count = (size_t)profile->kernel_count;
-    const struct kernel_total **kernels = memory_new(count * sizeof(struct kernel_total *));
-    struct line_total *lines = memory_new(count * sizeof *lines);
-    size_t line_count = 0;
-    for (size_t i = 0; i < count; i++)
-        kernels[i] = &profile->kernels[i];
-    qsort(kernels, count, sizeof(struct kernel_total *), by_line);
-    for (size_t i = 0; i < count; i++) {
-        if (i == 0 || where_compare(&kernels[i - 1]->where, &kernels[i]->where) != 0)
-            lines[line_count++].kernels = &kernels[i];
-        lines[line_count - 1].kernel_count++;
-        lines[line_count - 1].launches += kernels[i]->launches;
-        lines[line_count - 1].time_s += kernels[i]->time_s;
+void region_free(struct region *region) {
+    EACH(kernel, region->kernels, region->kernel_count) {
+        free(kernel->job);
+        free(kernel->cpu);
     }
-    qsort(lines, line_count, sizeof *lines, by_time);
-    for (size_t i = 0; i < line_count && take(context, &lines[i]);)
-        i++;
-    free(lines);
-    free(kernels);
-}
-
-double profile_one_time_s(const struct profile *profile, int stage) {
-    double rest_s = profile_stage_s(profile, stage);
-    for (int i = 0; i < profile->region_count; i++)
-        rest_s -= profile->regions[i].stages.s[stage];
-    /* Less than a nanosecond is what rounding leaves. */
-    return rest_s < 1e-9 ? 0 : rest_s;
+    free(region->kernels);
+    free(region->attributions);
+    free(region->schedule.edges);
+    free(region->schedule.intervals);
+    free(region->plan);
 }

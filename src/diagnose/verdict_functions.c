@@ -1,13 +1,11 @@
 /* The verdict on a program that ran on the CPU, and on each of its hot functions. */
-#include "diagnose/diagnose.h"
-
 #include "diagnose/findings.h"
+#include "diagnose/verdict.h"
 
 #include <stdlib.h>
 
-/* A function gets a result from this share of the time or of the FLOPs, and passes its findings to
- * the program from the second. */
-static const double HOT_SHARE = 0.005, TELLING_SHARE = 0.05;
+/* A function gets a result from these shares of the time or of the FLOPs. */
+static const double HOT_SHARE = 0.005, HOT_FLOPS_SHARE = 1e-4;
 enum { MOST_HOT = 30 };
 
 /* A port is not worth making for less. */
@@ -75,11 +73,11 @@ static void name_gpu(struct result *result, const struct device *gpu) {
 
 static const char *show_work(const struct appraisal *appraisal) {
     static const double ROUGH_ERROR = 0.5;
-    const struct function *function = appraisal->function;
+    const struct kernel *function = appraisal->function;
     const struct work *work = &appraisal->work;
-    const char *width = function->was_other_code ? ""
-                        : function->vector_bits > 0
-                            ? string_of(" in %.0f-bit vectors", function->vector_bits)
+    const char *width = function->cpu->was_other_code ? ""
+                        : function->cpu->vector_bits > 0
+                            ? string_of(" in %.0f-bit vectors", function->cpu->vector_bits)
                             : " in scalars";
     const char *text =
         work_flops(work) > 0
@@ -87,28 +85,28 @@ static const char *show_work(const struct appraisal *appraisal) {
                         roof_label(precision_ids[work_precision(work)]).text, width,
                         show_bytes(work_bytes(work)).text)
             : string_of("No floating-point work, and %s", show_bytes(work_bytes(work)).text);
-    if (work->integers.ops > fmax(work_flops(work), 0.01 * function->instructions))
+    if (work->integers.ops > fmax(work_flops(work), 0.01 * function->cpu->instructions))
         STRING_ADD(text, ", with %s integer operations",
                    show_count(round(work->integers.ops)).text);
     /* Windows may fall inside long calls, and see none of them begin. */
-    if (work->error == 0 || function->calls > 1)
+    if (work->error == 0 || function->cpu->calls > 1)
         STRING_ADD(text, ", in %s%s call%s", work->error > 0 ? "about " : "",
-                   show_count(function->calls).text, function->calls > 1 ? "s" : "");
-    return string_extend(text, " (%s).",
-                         function->coverage == COUNTED_PART ? "only the start of the run, counted"
-                         : work->error >= ROUGH_ERROR
-                             ? string_of("sampled, to within a factor of %.1f", 1 + work->error)
-                         : work->error > 0
-                             ? string_of("sampled, to within %s", show_percent(work->error).text)
-                             : "counted");
+                   show_count(function->cpu->calls).text, function->cpu->calls > 1 ? "s" : "");
+    return string_extend(
+        text, " (%s).",
+        function->cpu->coverage == COUNTED_PART ? "only the start of the run, counted"
+        : work->error >= ROUGH_ERROR
+            ? string_of("sampled, to within a factor of %.1f", 1 + work->error)
+        : work->error > 0 ? string_of("sampled, to within %s", show_percent(work->error).text)
+                          : "counted");
 }
 
 static void place(const struct appraisal *appraisal, struct result *result) {
-    const struct function *function = appraisal->function;
+    const struct kernel *function = appraisal->function;
     struct point *point = &result->point;
     point->rate = result->flops / function->time_s;
     point->bandwidth = result->bytes / function->time_s;
-    if (function->samples < FEW_SAMPLES || function->is_runtime)
+    if (function->cpu->samples < FEW_SAMPLES || function->cpu->is_runtime)
         return;
     point->share = appraisal->roof_s / function->time_s;
     result->cpu.limit =
@@ -131,7 +129,8 @@ static void judge_port(const struct appraisal *appraisal, const struct device *g
     name_gpu(result, gpu);
     if (!appraisal->may_move) {
         STRING_ADD(result->verdict, " It ran on one thread%s, so it is taken to stay on the CPU.",
-                   appraisal->function->library ? "" : " in a program that has parallel loops");
+                   appraisal->function->cpu->library ? ""
+                                                     : " in a program that has parallel loops");
         return;
     }
     const char *answer = decide(result, appraisal->copy_once_s);
@@ -144,32 +143,36 @@ static void judge_port(const struct appraisal *appraisal, const struct device *g
 
 static void judge_function(struct breakdown breakdown, const struct appraisal *appraisal,
                            struct result *result) {
-    const struct function *function = appraisal->function;
+    const struct kernel *function = appraisal->function;
     result->kind = RESULT_FUNCTION;
     fill_sides(result, breakdown.hardware, function->time_s, function->source);
     result->point = (struct point){"cpu", .source = function->source, .time_s = function->time_s,
                                    .time_share = appraisal->time_share, .where = function->where};
-    result->porting = (struct porting){false, function->threads, function->busy_threads};
+    result->porting = (struct porting){false, function->cpu->threads, function->cpu->busy_threads};
     result->verdict =
         string_of("%s, or %s of the time (%s)%s%s.", show_time(function->time_s).text,
                   show_percent(appraisal->time_share).text, source_label(function->source),
-                  function->library ? ", in " : "", function->library ? function->library : "");
-    if (function->call.callee)
-        STRING_ADD(result->verdict, " It does the most for %s.", show_where(&function->call.where));
-    if (function->fault_s >= NOTABLE * function->time_s && function->samples >= FEW_SAMPLES)
+                  function->cpu->library ? ", in " : "",
+                  function->cpu->library ? function->cpu->library : "");
+    if (function->cpu->call.callee)
+        STRING_ADD(result->verdict, " It does the most for %s.",
+                   show_where(&function->cpu->call.where));
+    if (function->cpu->fault_s >= NOTABLE * function->time_s &&
+        function->cpu->samples >= FEW_SAMPLES)
         STRING_ADD(result->verdict, " Page faults take %s of its time.",
-                   show_percent(function->fault_s / function->time_s).text);
-    if (function->coverage != COUNTED_NONE) {
+                   show_percent(function->cpu->fault_s / function->time_s).text);
+    if (function->cpu->coverage != COUNTED_NONE) {
         result->work = appraisal->work;
         result->flops = work_flops(&appraisal->work);
         result->bytes = work_bytes(&appraisal->work);
         result->point.intensity = result->flops / result->bytes;
-        result->porting.calls = function->calls;
-        result->porting.vector_bits = function->was_other_code ? 0 : function->vector_bits;
+        result->porting.calls = function->cpu->calls;
+        result->porting.vector_bits =
+            function->cpu->was_other_code ? 0 : function->cpu->vector_bits;
         TEXT_SET(result->point.roof, "%s",
                  result->flops > 0 ? precision_ids[work_precision(&appraisal->work)] : "");
         STRING_ADD(result->verdict, " %s", show_work(appraisal));
-    } else if (breakdown.observation->cpu_program.coverage != COUNTED_NONE) {
+    } else if (breakdown.run->cpu_program.coverage != COUNTED_NONE) {
         STRING_ADD(result->verdict, " Its work was not counted.");
     }
     if (appraisal->roof)
@@ -177,12 +180,11 @@ static void judge_function(struct breakdown breakdown, const struct appraisal *a
     if (appraisal->resident.time_s > 0)
         judge_port(appraisal, breakdown.gpu, result);
     breakdown.appraisal = appraisal;
-    breakdown.facts = function->is_runtime || function->samples < FEW_SAMPLES
-                          ? 0
-                          : FACT_FUNCTION | (function->coverage != COUNTED_NONE ? FACT_COUNTS : 0);
-    if (breakdown.facts)
-        findings_detect(&breakdown, result);
-    findings_finish(breakdown.observation, result);
+    breakdown.facts =
+        function->cpu->is_runtime || function->cpu->samples < FEW_SAMPLES
+            ? 0
+            : FACT_FUNCTION | (function->cpu->coverage != COUNTED_NONE ? FACT_COUNTS : 0);
+    findings_find(&breakdown, 1, result);
 }
 
 /* What would be slower there stays on the CPU. */
@@ -199,20 +201,21 @@ struct sums {
 
 static void add_to_program(const struct appraisal *appraisal, struct result *program,
                            struct sums *sums) {
-    const struct function *function = appraisal->function;
+    const struct kernel *function = appraisal->function;
     struct porting *porting = &program->porting;
-    for (int precision = 0; function->coverage != COUNTED_NONE && precision < MATHS_PRECISIONS;
+    for (int precision = 0; function->cpu->coverage != COUNTED_NONE && precision < MATHS_PRECISIONS;
          precision++)
         program->work.flops[precision] += appraisal->work.flops[precision];
-    if (function->coverage != COUNTED_NONE) {
+    if (function->cpu->coverage != COUNTED_NONE) {
         program->work.read_bytes += appraisal->work.read_bytes;
         program->work.written_bytes += appraisal->work.written_bytes;
         program->work.source = appraisal->work.source;
         program->work.sampled_share = appraisal->work.sampled_share;
     }
-    sums->uncounted_s +=
-        function->coverage == COUNTED_NONE && !function->is_runtime ? function->time_s : 0;
-    const double parallel_s = function->is_parallel ? function->time_s : 0;
+    sums->uncounted_s += function->cpu->coverage == COUNTED_NONE && !function->cpu->is_runtime
+                             ? function->time_s
+                             : 0;
+    const double parallel_s = function->cpu->is_parallel ? function->time_s : 0;
     sums->parallel_s += parallel_s;
     if (!appraisal->may_move)
         return;
@@ -256,19 +259,17 @@ static void add_sampling_error(const struct cpu_program *program, struct porting
     widen(&porting->with_copies, less_s, more_s, program->wall_s);
 }
 
-/* The verdict may be another once these are mended, which takes far less than a port. */
 static bool is_distorted(const struct result *program) {
     EACH(finding, program->findings, program->finding_count)
-        if (text_is(finding->id, "debug-build") || text_is(finding->id, "interpreter-bound") ||
-            ((text_is(finding->id, "page-faults") || text_is(finding->id, "library-calls")) &&
-             finding->saves_s > DOMINANT * program->cpu.time_s))
+        if (finding_row_of(finding->id)->distorts_porting &&
+            (finding->leads || finding->saves_s >= DOMINANT * program->cpu.time_s))
             return true;
     return false;
 }
 
 static void judge_program(const struct breakdown *breakdown, const struct sums *sums,
                           struct result *result) {
-    const struct cpu_program *program = &breakdown->observation->cpu_program;
+    const struct cpu_program *program = &breakdown->run->cpu_program;
     struct porting *porting = &result->porting;
     const char *ran =
         string_of("It took %s on %d thread%s (measured)", show_time(program->wall_s).text,
@@ -334,50 +335,50 @@ static void judge_program(const struct breakdown *breakdown, const struct sums *
             show_bytes(program->peak_bytes).text, show_bytes(breakdown->gpu->memory_bytes).text);
 }
 
-void diagnose_cpu_program(const struct observation *observation, const struct hardware *hardware,
+/* A few samples in a library's function that computes nothing are likely to be chance. */
+static bool is_hot(const struct appraisal *appraisal, double all_flops) {
+    enum { CHANCE_SAMPLES = 2 };
+    const struct cpu_metrics *cpu = appraisal->function->cpu;
+    const double flops = work_flops(&cpu->work);
+    if (appraisal->function->time_s == 0 ||
+        (cpu->samples <= CHANCE_SAMPLES && (cpu->is_runtime || (cpu->library && flops == 0))))
+        return false;
+    return appraisal->time_share >= HOT_SHARE ||
+           (cpu->coverage != COUNTED_NONE && flops > HOT_FLOPS_SHARE * all_flops);
+}
+
+void verdict_on_functions(const struct run *run, const struct hardware *hardware,
                           struct results *results) {
-    const struct cpu_program *program = &observation->cpu_program;
-    const struct region region = {.index = -1};
+    const struct cpu_program *program = &run->cpu_program;
     const struct estimate whole = {program->wall_s, program->wall_s, program->wall_s};
-    struct breakdown breakdown = {observation,    &region,      hardware,           &hardware->cpu,
-                                  &hardware->gpu, FACT_PROGRAM, .prime_suspect = -1};
-    struct sums sums = {0};
-    struct result all;
-    double flops = 0;
     const int first = results->count;
-    results_add(results, observation->name);
-    result_start(&all, observation->name);
-    all.kind = RESULT_CPU_PROGRAM;
-    fill_sides(&all, hardware, program->wall_s, SOURCE_MEASURED);
-    all.porting = (struct porting){true,
-                                   program->threads,
-                                   program->cpu_s / program->wall_s,
-                                   .tuned_s = program->wall_s,
-                                   .resident = whole,
-                                   .with_copies = whole,
-                                   .serial_s = program->wall_s};
-    findings_detect(&breakdown, &all);
-    EACH(note, observation->notes, observation->note_count)
-        result_note(&all, "%s", note->text);
-    EACH(function, program->functions, program->function_count)
-        flops += work_flops(&function->work);
-    EACH(function, program->functions, program->function_count) {
-        const struct appraisal appraisal = appraise(function, program, hardware);
-        add_to_program(&appraisal, &all, &sums);
-        if (results->count - first > MOST_HOT || function->time_s == 0 ||
-            (function->samples < 3 &&
-             (function->is_runtime || (function->library && work_flops(&function->work) == 0))) ||
-            (appraisal.time_share < HOT_SHARE &&
-             (function->coverage == COUNTED_NONE ||
-              work_flops(&function->work) <= HOT_SHARE / 50 * flops)))
+    struct breakdown breakdown = breakdown_start(run, &run->rest, hardware);
+    struct result *all = results_add(results, run->name);
+    struct sums sums = {0};
+    double flops = 0;
+    all->kind = RESULT_CPU_PROGRAM;
+    fill_sides(all, hardware, program->wall_s, SOURCE_MEASURED);
+    all->porting = (struct porting){.is_program = true,
+                                    .threads = program->threads,
+                                    .busy_threads = program->cpu_s / program->wall_s,
+                                    .tuned_s = program->wall_s,
+                                    .resident = whole,
+                                    .with_copies = whole,
+                                    .serial_s = program->wall_s};
+    breakdown.facts = FACT_PROGRAM;
+    findings_find(&breakdown, 1, all);
+    result_take_notes(all, run);
+    EACH(function, run->rest.kernels, run->rest.kernel_count)
+        flops += work_flops(&function->cpu->work);
+    EACH(function, run->rest.kernels, run->rest.kernel_count) {
+        const struct appraisal appraisal = appraise(function, run, hardware);
+        add_to_program(&appraisal, all, &sums);
+        if (results->count - first > MOST_HOT || !is_hot(&appraisal, flops))
             continue;
         struct result *result = results_add(results, function->name);
+        all = &results->results[first];
         judge_function(breakdown, &appraisal, result);
-        EACH(finding, result->findings,
-             appraisal.time_share >= TELLING_SHARE ? result->finding_count : 0)
-            *APPEND(all.findings, all.finding_count) = *finding;
+        diagnose_adopt(result, all);
     }
-    judge_program(&breakdown, &sums, &all);
-    findings_finish(observation, &all);
-    results->results[first] = all;
+    judge_program(&breakdown, &sums, all);
 }

@@ -1,8 +1,8 @@
-/* Kernels that stand alone, each with as much of its time, FLOPs and bytes as is known. */
-#include "diagnose/diagnose.h"
-
+/* The verdict on kernels that stand alone, each with as much of its time, FLOPs and bytes as is
+ * known. */
 #include "diagnose/findings.h"
 #include "diagnose/placement.h"
+#include "diagnose/verdict.h"
 
 #include <string.h>
 
@@ -37,36 +37,35 @@ static const char *show_figures(const struct result *result, bool has_work) {
 }
 
 static void describe_point(const struct kernel *kernel, struct result *result) {
-    const struct work *work = &kernel->job.work;
+    const struct list_entry *listed = &kernel->listed;
     struct point *point = &result->point;
     *point =
         (struct point){.source = kernel->source,
-                       .intensity = kernel->intensity,
-                       .l1_intensity = kernel->l1_intensity,
-                       .l2_intensity = kernel->l2_intensity,
-                       .rate = kernel->rate,
-                       .bandwidth = kernel->intensity > 0 ? kernel->rate / kernel->intensity : 0,
+                       .intensity = listed->intensity,
+                       .l1_intensity = listed->l1_intensity,
+                       .l2_intensity = listed->l2_intensity,
+                       .rate = listed->rate,
+                       .bandwidth = listed->intensity > 0 ? listed->rate / listed->intensity : 0,
                        .time_share = kernel->time_share,
                        .where = kernel->where};
-    TEXT_SET(point->series, "%s", kernel->series ? kernel->series : "");
-    TEXT_SET(point->version_of, "%s", kernel->version_of ? kernel->version_of : "");
+    TEXT_SET(point->series, "%s", listed->series ? listed->series : "");
+    TEXT_SET(point->version_of, "%s", listed->version_of ? listed->version_of : "");
+    TEXT_SET(point->roof, "%s", kernel->unit ? kernel->unit : "");
     result->kind = RESULT_KERNEL;
-    result->work.source = work->source;
-    TEXT_SET(point->roof, "%s", work->unit ? work->unit : "");
-    if (kernel->has_work) {
-        for (int precision = 0; precision < PRECISION_COUNT; precision++)
-            result->work.flops[precision] = work->flops[precision];
-        result->flops = work->unit_flops;
-        result->bytes = work_bytes(work);
+    result->work.source = kernel->work_source;
+    if (!listed->has_only_rates) {
+        memcpy(result->work.flops, listed->precision_flops, sizeof result->work.flops);
+        result->flops = kernel->flops / kernel->launches;
+        result->bytes = kernel->bytes / kernel->launches;
         point->time_s = known_or(kernel->time_s / kernel->launches, 0);
         point->intensity = result->bytes > 0 ? known_or(result->flops / result->bytes, 0) : 0;
-        point->rate = known_or(result->flops / kernel->time_s * kernel->launches, 0);
-        point->bandwidth = known_or(result->bytes / kernel->time_s * kernel->launches, 0);
+        point->rate = known_or(kernel->flops / kernel->time_s, 0);
+        point->bandwidth = known_or(kernel->bytes / kernel->time_s, 0);
     }
     /* A row of a table need not say how many launches it stands for. */
-    if (work->source != WORK_TYPED || kernel->launches > 1 || !point_has_figures(point))
+    if (kernel->work_source != WORK_TYPED || kernel->launches > 1 || !point_has_figures(point))
         point->launches = (int)fmin(kernel->launches, INT32_MAX);
-    result->verdict = show_figures(result, kernel->has_work);
+    result->verdict = show_figures(result, !listed->has_only_rates);
 }
 
 static const char *show_peaks(const struct peaks *peaks) {
@@ -85,41 +84,9 @@ static const char *show_peaks(const struct peaks *peaks) {
 }
 
 static bool has_roof(const struct device *gpu, const struct kernel *kernel) {
-    const struct work *work = &kernel->job.work;
-    const struct ceiling *compute = work->unit ? device_ceiling(gpu, "%s", work->unit) : NULL;
-    return kernel->has_work && known(kernel->time_s + work->unit_flops + work_bytes(work)) &&
-           (compute ? compute->source != SOURCE_TYPICAL : !work->unit && work->unit_flops == 0);
-}
-
-/* Without tensor cores for its type, a matmul runs on the CUDA cores. Only a data sheet, or
- * FP64, can show that there are none. */
-static struct kernel on_own_units(const struct device *gpu, struct kernel kernel) {
-    const char *unit = kernel.job.work.unit;
-    if (unit && kernel.job.work.matrix_product && text_starts(unit, "tensor-") &&
-        !device_ceiling(gpu, "%s", unit) &&
-        (text_is(unit, "tensor-fp64") || gpu->source == SOURCE_DATASHEET))
-        kernel.job.work.unit += strlen("tensor-");
-    kernel.job.work.matrix_product = false;
-    return kernel;
-}
-
-/* The detectors for the inside of kernels read a lone one as they do a program's. */
-static struct launch_group group_of(const struct breakdown *breakdown) {
-    const struct kernel *kernel = breakdown->kernel;
-    const struct work *work = &kernel->job.work;
-    struct launch_group group = {kernel->name,
-                                 kernel->where,
-                                 -1,
-                                 -1,
-                                 kernel->launches,
-                                 kernel->time_s,
-                                 .precedes = -1,
-                                 .metrics = kernel->metrics,
-                                 .flops = kernel->launches * known_or(work->unit_flops, 0),
-                                 .bytes = kernel->launches * known_or(work_bytes(work), 0),
-                                 .unit = work->unit};
-    place_group(&group, breakdown->gpu, work->from_dram ? (double)INFINITY : 0);
-    return group;
+    const struct ceiling *compute = kernel->unit ? device_ceiling(gpu, "%s", kernel->unit) : NULL;
+    return known(kernel->flops + kernel->bytes) &&
+           (compute ? compute->source != SOURCE_TYPICAL : !kernel->unit && kernel->flops == 0);
 }
 
 static void say_share(struct result *result, double share, const char *roof) {
@@ -148,59 +115,54 @@ static void place(struct breakdown breakdown, const struct kernel *kernel, struc
         say_share(result,
                   possible ? result->standing.share : breakdown.roof.time_s / kernel->time_s,
                   possible ? result->standing.roof : breakdown.roof.ceiling->id);
-    } else if (kernel->peaks.dram > 0 || kernel->peaks.compute > 0) {
+    } else if (kernel->listed.peaks.dram > 0 || kernel->listed.peaks.compute > 0) {
         breakdown.facts |= FACT_PEAKS;
     }
     if (has_roofs && !known(result->flops) && result->point.bandwidth > 0 &&
-        kernel->peaks.dram == 0)
+        kernel->listed.peaks.dram == 0)
         say_share(result, result->point.bandwidth / device_value(breakdown.gpu, "dram"), "dram");
-    struct launch_group group = group_of(&breakdown);
-    breakdown.groups = &group;
+    struct kernel placed = *kernel;
+    kernel_place(&placed, breakdown.gpu, 0);
+    breakdown.groups = &placed;
     breakdown.group_count = 1;
-    breakdown.facts |= kernel->metrics && group.roof ? FACT_GROUPS | FACT_INSIDES : 0;
-    if (breakdown.facts)
-        findings_detect(&breakdown, result);
-    findings_finish(breakdown.observation, result);
+    breakdown.facts |= kernel->metrics && placed.roof.ceiling ? FACT_GROUPS | FACT_INSIDES : 0;
+    findings_find(&breakdown, 1, result);
 }
 
-/* A list of kernels is a profile too, whose first result has its totals. */
-static void add_totals(const struct region *region, struct result *first) {
-    struct profile *profile = &first->profile;
-    EACH(kernel, region->kernels, region->kernel_count) {
-        if (kernel->is_summary)
-            continue;
-        profile->kernel_launches += kernel->launches;
-        profile->kernel_s += known_or(kernel->time_s, 0);
+struct result *verdict_on_kernel(const struct run *run, const struct kernel *kernel,
+                                 const struct hardware *hardware, struct results *results) {
+    static const struct region alone = {.index = -1};
+    struct result *result = results_add(results, kernel->name);
+    result->gpu.name = run->gpu_name;
+    describe_point(kernel, result);
+    if (hardware)
+        place(breakdown_start(run, &alone, hardware), kernel, result);
+    STRING_ADD(result->verdict, " (%s).%s", source_label(kernel->source),
+               show_peaks(&kernel->listed.peaks));
+    result_note(result, "%s", kernel->listed.note ? kernel->listed.note : "");
+    return result;
+}
+
+/* The first result has the list's totals, and those of its notes that are too long to repeat. */
+void verdict_on_list(const struct run *run, const struct hardware *hardware,
+                     struct results *results) {
+    double launches = 0;
+    double time_s = 0;
+    EACH(kernel, run->rest.kernels, run->source == SOURCE_TYPED ? 0 : run->rest.kernel_count) {
+        launches += kernel->listed.is_summary ? 0 : kernel->launches;
+        time_s += kernel->listed.is_summary ? 0 : known_or(kernel->time_s, 0);
     }
-}
-
-void diagnose_kernels(const struct observation *observation, const struct hardware *hardware,
-                      struct results *results) {
-    const bool stands_alone = observation->regions->detail == DETAIL_KERNELS;
-    const int first = results->count;
-    EACH(region, observation->regions, observation->region_count)
-        for (int i = 0; region->detail == DETAIL_KERNELS && i < region->kernel_count; i++) {
-            struct kernel kernel =
-                hardware ? on_own_units(&hardware->gpu, region->kernels[i]) : region->kernels[i];
-            struct result *result = results_add(results, kernel.name);
-            if (stands_alone && i == 0 && region->source != SOURCE_TYPED)
-                add_totals(region, result);
-            if (stands_alone && kernel.job.work.source != WORK_TYPED)
-                kernel.time_share =
-                    known_or(kernel.time_s / results->results[first].profile.kernel_s, 0);
-            result->gpu.name = observation->gpu_name;
-            describe_point(&kernel, result);
-            if (hardware)
-                place((struct breakdown){observation, region, hardware, &hardware->cpu,
-                                         &hardware->gpu, .prime_suspect = -1},
-                      &kernel, result);
-            STRING_ADD(result->verdict, " (%s).%s", source_label(kernel.source),
-                       show_peaks(&kernel.peaks));
-            result_note(result, "%s", kernel.note ? kernel.note : "");
-            EACH(note, observation->notes, stands_alone ? observation->note_count : 0)
-                if (i == 0 || strlen(note->text) < SENTENCE_SIZE)
-                    result_note(result, "%s", note->text);
-        }
+    for (int i = 0; i < run->rest.kernel_count; i++) {
+        struct kernel kernel = run->rest.kernels[i];
+        kernel.time_share =
+            kernel.work_source == WORK_TYPED ? 0 : known_or(kernel.time_s / time_s, 0);
+        struct result *result = verdict_on_kernel(run, &kernel, hardware, results);
+        result->profile.kernel_launches = i == 0 ? launches : 0;
+        result->profile.kernel_s = i == 0 ? time_s : 0;
+        EACH(note, run->notes, run->note_count)
+            if (i == 0 || strlen(note->text) < SENTENCE_SIZE)
+                result_note(result, "%s", note->text);
+    }
 }
 
 /* Above a slope, the data came from a cache. Above a flat roof, a figure is wrong. */

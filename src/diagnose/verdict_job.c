@@ -1,3 +1,5 @@
+/* The verdict on a job: which device wins, how surely, and the sentence that says so. */
+#include "diagnose/findings.h"
 #include "diagnose/verdict.h"
 
 /* A predicted winner is likely right only past this ratio: code that we have not seen can well be
@@ -55,7 +57,7 @@ static void give_range(const struct timing *timing, struct side *side) {
 }
 
 static void fill_sides(const struct breakdown *breakdown, struct result *result) {
-    const enum source timed = breakdown->region->source;
+    const enum source timed = breakdown->run->source;
     struct phases cpu = breakdown->on_cpu.prediction.phases;
     const double factor = breakdown->on_cpu.time_s / breakdown->on_cpu.prediction.time_s;
     cpu = phases_scaled(&cpu, fmin(1, factor));
@@ -135,7 +137,7 @@ static void note_assumptions(const struct breakdown *breakdown, struct result *r
     hardware_describe_typical(breakdown->gpu, typical, sizeof typical);
     result_note(result, "%s", typical);
     if (!breakdown->job.cold &&
-        !(breakdown->on_gpu.is_taken && breakdown->region->source == SOURCE_TYPED))
+        !(breakdown->on_gpu.is_taken && breakdown->run->source == SOURCE_TYPED))
         result_note(result, "Not counted: %s of GPU start-up, once per process (%s).",
                     show_time(device_value(breakdown->gpu, "context-start")).text,
                     source_label(device_ceiling(breakdown->gpu, "context-start")->source));
@@ -150,7 +152,8 @@ static void note_assumptions(const struct breakdown *breakdown, struct result *r
                         : "nothing is copied");
 }
 
-void verdict_open(const struct breakdown *breakdown, struct result *result) {
+/* Detectors read the winner, the share of the roof and the fixes. */
+static void compare_devices(const struct breakdown *breakdown, struct result *result) {
     const struct job *job = &breakdown->job;
     if (breakdown->facts & FACT_JOB) {
         result->work = job->work;
@@ -160,12 +163,12 @@ void verdict_open(const struct breakdown *breakdown, struct result *result) {
         fill_sides(breakdown, result);
     } else {
         result->work.source = WORK_TYPED;
-        fill_side(&result->cpu, breakdown->cpu, breakdown->region->source,
+        fill_side(&result->cpu, breakdown->cpu, breakdown->run->source,
                   (struct phases){.s[PHASE_UNEXPLAINED] = breakdown->on_cpu.time_s});
-        fill_side(&result->gpu, breakdown->gpu, breakdown->region->source,
+        fill_side(&result->gpu, breakdown->gpu, breakdown->run->source,
                   (struct phases){.s[PHASE_UNEXPLAINED] = breakdown->on_gpu.time_s});
     }
-    if (breakdown->observation->faults.mismatch)
+    if (breakdown->run->faults.mismatch)
         return;
     result->speedup = breakdown->on_cpu.time_s / breakdown->on_gpu.time_s;
     result->winner =
@@ -176,7 +179,7 @@ void verdict_open(const struct breakdown *breakdown, struct result *result) {
         fixes_rank(breakdown, result);
 }
 
-void verdict_close(const struct breakdown *breakdown, struct result *result) {
+static void conclude(const struct breakdown *breakdown, struct result *result) {
     const bool has_job = breakdown->facts & FACT_JOB;
     result->confidence = has_job ? confidence_of(breakdown, result) : POSSIBLE;
     say_verdict(breakdown, result);
@@ -195,4 +198,18 @@ void verdict_close(const struct breakdown *breakdown, struct result *result) {
         break_even_find(breakdown, &result->break_even);
     if (has_job)
         note_assumptions(breakdown, result);
+}
+
+void diagnose_job(const struct run *run, const struct hardware *hardware, struct result *result) {
+    struct breakdown breakdown = breakdown_start(run, &run->rest, hardware);
+    result_take_notes(result, run);
+    (run->rest.kernel_count > 0 ? breakdown_of_job : breakdown_of_times)(&breakdown);
+    compare_devices(&breakdown, result);
+    findings_find(&breakdown, 1, result);
+    conclude(&breakdown, result);
+}
+
+void verdict_on_job(const struct run *run, const struct hardware *hardware,
+                    struct results *results) {
+    diagnose_job(run, hardware, results_add(results, run->name));
 }

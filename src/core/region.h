@@ -1,0 +1,163 @@
+/* A part of a run, with its kernels and its time by category. docs/trace.md says how each instant
+ * of a timeline gets its stage. */
+#pragma once
+
+#include "core/kernel.h"
+#include "core/schedule.h"
+#include "knowledge/frames.h"
+
+enum stage {
+    STAGE_BEFORE,
+    STAGE_STARTUP,
+    STAGE_ALLOCATION,
+    STAGE_IN_PAGEABLE, /* The copies are in the order of enum copy_kind. */
+    STAGE_IN_PINNED,
+    STAGE_OUT_PAGEABLE,
+    STAGE_OUT_PINNED,
+    STAGE_ON_GPU,
+    STAGE_MIGRATION,
+    STAGE_KERNEL,
+    STAGE_COLLECTIVE,
+    STAGE_LAUNCH,
+    STAGE_SYNC,
+    STAGE_HOST,
+    STAGE_AFTER,
+    STAGE_TRACING,
+    STAGE_UNRECORDED,
+    STAGES
+};
+extern const char *const stage_ids[STAGES + 1];
+extern const char *const stage_labels[STAGES];
+
+static inline bool stage_crosses_link(int stage) {
+    return stage >= STAGE_IN_PAGEABLE && stage <= STAGE_OUT_PINNED;
+}
+
+struct stages {
+    double s[STAGES];
+};
+double stages_total_s(const struct stages *stages);
+
+/* The time in which a collective is under way. Kernels or copies run during the hidden part. */
+struct collectives {
+    double hidden_s, exposed_s;
+};
+
+struct cost {
+    double count, time_s, bytes;
+};
+
+/* What the GPU was waiting for while it was idle. */
+enum gap { GAP_SMALL_COPY, GAP_LAUNCH, GAP_WAIT, GAP_ALLOCATION, GAP_HOST, GAP_MIGRATION, GAPS };
+
+/* What can be attributed to a line: any kind of gap, or one of these. */
+enum {
+    FOR_PAGEABLE = GAPS,
+    FOR_PINNED,
+    FOR_STARTUP,
+    FOR_COLLECTIVE,
+    FOR_SAMPLES,
+    ATTRIBUTED_CAUSES
+};
+
+/* A line's part in one of a region's costs. GAP_HOST goes to the line that ends the gap, and
+ * FOR_SAMPLES to those that the host was seen at during it. */
+struct attribution {
+    int cause;
+    enum activity activity; /* With FOR_SAMPLES. */
+    struct where where;
+    double time_s;
+    double count; /* With FOR_SAMPLES, how often the host came back after launching something. */
+};
+
+/* Kernels' time by what limits them. Those with unknown FLOPs and bytes are left out. */
+struct bounds {
+    double compute_s, memory_s, neither_s;
+    double at_roof_s;        /* What all three would take if each kernel were at its roof. */
+    double flop_utilisation; /* The matmuls' time at their peak, over all of the time. */
+};
+
+/* The evidence that a region's step was chosen by. */
+enum step_source { STEP_UNSTATED, STEP_FLAG, STEP_MARKED, STEP_GRAPH, STEP_INFERRED, STEP_SOURCES };
+extern const char *const step_source_ids[STEP_SOURCES + 1];
+
+struct planned_fix {
+    const char *fix_id, *title;
+    double step_s; /* With this fix and those before it. */
+};
+
+/* What a step would gain the most from having faster. */
+enum limit {
+    LIMIT_NONE,
+    LIMIT_MEMORY,
+    LIMIT_COMPUTE,
+    LIMIT_KERNELS, /* Those that are near no known roof. */
+    LIMIT_HOST,
+    LIMIT_COPIES,
+    LIMIT_EXCHANGES,
+    LIMITS
+};
+extern const char *const limit_ids[LIMITS + 1];
+
+enum fit { FIT_UNKNOWN, FIT_YES, FIT_NO, FITS };
+extern const char *const fit_ids[FITS + 1];
+
+/* A region's step on another GPU. It has no name if none was asked about. */
+struct elsewhere {
+    const char *name;
+    bool is_from_data_sheet;
+    double step_s, least_s, most_s;
+    enum limit limit;
+    enum fit fit;
+    double memory_bytes;
+};
+
+/* A loop that repeats one kind of step, or all of a run that is in no such loop. A loop may recur,
+ * with others between. */
+struct region {
+    int index;     /* In the run's loops, or -1 for the rest of the run. */
+    double time_s; /* NAN if it is not known. */
+    struct kernel *kernels;
+    int kernel_count;
+
+    /* Of a job: */
+    bool kernel_only;     /* Its time leaves the copies out. */
+    bool warm;            /* It is known not to be a first call. */
+    struct phases phases; /* All zero unless they were timed too. */
+
+    /* Of a timeline: */
+    bool once; /* A longer run would not repeat it. */
+    struct stages stages;
+    struct collectives collectives;
+    struct cost copies[STAGES]; /* The large ones, and the time of theirs that nothing hides. */
+    struct cost gaps[GAPS];
+    double host_after_wait_s; /* The part of GAP_HOST that follows a wait. */
+    double replayed;          /* Launches that were part of a graph. */
+    struct attribution *attributions;
+    int attribution_count;
+    struct schedule schedule;
+
+    /* Of a loop: */
+    const char *name;
+    double steps, step_s;
+    double warm_up_steps;  /* Slow ones at its start, which are not in it. */
+    double start_s, end_s; /* Of its first and last step, from the program's start. */
+    int occurrences;
+    bool trains; /* It has a backward pass or an optimizer. */
+    enum step_source step_source;
+
+    /* Of a loop in a result: */
+    double overhead_s; /* The part of the run's that is in it. */
+    double untraced_step_s;
+    double replay_error; /* Of a replay that changes nothing, as a share of the recorded time. */
+    struct bounds bounds;
+    struct planned_fix *plan;
+    int plan_count;
+    struct elsewhere elsewhere;
+};
+
+static inline bool region_is_loop(const struct region *region) {
+    return region->index >= 0;
+}
+
+void region_free(struct region *region);
