@@ -52,3 +52,16 @@ operators_have_their_work() {
     each mandelbrot flops 0
     each not_cupys bytes 0
 }
+
+@test "an imported profile has the work that its shapes give, and no other" {
+    needs_pytorch
+    "$PYTHON" "$BATS_TEST_DIRNAME/profile_operators.py" profile.json
+    answers import profile.json --machine h100
+    each index bytes '2 * 4 * 50 * 64 + 8 * 50'
+    each long_list bytes 0
+    each short_list bytes '2 * 4 * 300'
+    each norm bytes '4 * 1000 * (64 + 1)'
+    each sparse flops 0
+    each complex flops '8 * 16 * 16 * 16'
+    each bags bytes '(4 * 64 + 8) * (50 + 2)'
+}

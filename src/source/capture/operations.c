@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,6 +31,48 @@ static uint32_t following_inputs(const struct capture *capture, const struct sco
             capture->arguments[capture->lists[next->inputs - 1].first].rank > 2)
             return next->inputs;
     return 0;
+}
+
+static bool lacks_indices(const char *name) {
+    return text_is(name, "aten::index") || text_is(name, "aten::_unsafe_index");
+}
+
+/* A profile lacks the indices of x[indices]. But that operator makes a view of x in the shape of
+ * its result, which has a stride of 0 on each axis of the indices. These are as_strided()'s inputs.
+ */
+enum { VIEW_SIZES = 1, VIEW_STRIDES, VIEW_INPUTS };
+
+static uint32_t indexing_view(const struct capture *capture, const struct scope *scope) {
+    const struct scope *end = capture->scopes + capture->scope_count;
+    for (const struct scope *next = scope + 1; next < end && next->start_ns < scope->end_ns;
+         next++) {
+        if (next->lane != scope->lane || !next->inputs || !text_is(next->name, "aten::as_strided"))
+            continue;
+        const struct argument_list list = capture->lists[next->inputs - 1];
+        const struct argument *view = capture->arguments + list.first;
+        for (int axis = 0; list.count >= VIEW_INPUTS && axis < view[VIEW_STRIDES].rank; axis++)
+            if (view[VIEW_STRIDES].sizes[axis] == 0)
+                return next->inputs;
+    }
+    return 0;
+}
+
+/* `view` is NULL if the profile has none. */
+static void index_by_view(const struct argument *view, struct arguments *inputs,
+                          struct arguments *outputs) {
+    struct argument result = {.element = inputs->at[0].element,
+                              .element_bytes = inputs->at[0].element_bytes,
+                              .is_hidden = !view};
+    struct argument indices = {
+        .element_bytes = sizeof(int64_t), .rank = 1, .sizes = {1}, .strides = {1}};
+    for (; view && result.rank < view[VIEW_SIZES].rank; result.rank++) {
+        const double side = fmax(0, view[VIEW_SIZES].sizes[result.rank]);
+        result.sizes[result.rank] = side;
+        indices.sizes[0] *= view[VIEW_STRIDES].sizes[result.rank] == 0 ? side : 1;
+    }
+    argument_make_contiguous(&result);
+    inputs->at[1] = indices;
+    *outputs = (struct arguments){.at = {result}, .count = 1};
 }
 
 /* Before release 1.11, each gradient of a convolution had an operator of its own. */
@@ -61,8 +104,11 @@ static void add_operation(struct operating *operating, const struct scope *inner
                 operating->latest.of_product ? USED_BEFORE_A_PRODUCT : USED_JUST_NOW;
             break;
         }
-    operation_outputs(name, &inputs,
-                      next ? &capture->arguments[capture->lists[next - 1].first] : NULL, &outputs);
+    const struct argument *hint = next ? &capture->arguments[capture->lists[next - 1].first] : NULL;
+    if (lacks_indices(name))
+        index_by_view(hint, &inputs, &outputs);
+    else
+        operation_outputs(name, &inputs, hint, &outputs);
     const struct operation operation = operation_of(name, &inputs, &outputs);
     if (operating->result_count == 0)
         operating->first_operation = run->operation_count;
@@ -76,7 +122,9 @@ uint32_t operating_find(struct operating *operating, const struct scope *inner,
     const struct capture *capture = operating->capture;
     if (!outer->inputs || operating->result_count >= MOST_SITES)
         return 0;
-    const uint32_t next = strstr(outer->name, "conv") ? following_inputs(capture, outer) : 0;
+    const uint32_t next = strstr(outer->name, "conv")  ? following_inputs(capture, outer)
+                          : lacks_indices(outer->name) ? indexing_view(capture, outer)
+                                                       : 0;
     const uint64_t key[] = {(uintptr_t)inner->name, operating->latest.shape,
                             operating->latest.of_product, next, outer->inputs};
     uint32_t *index = map_at_bytes(&operating->known, key, sizeof key);

@@ -102,8 +102,10 @@ static void take_type(struct argument *input, const char *name) {
                  {"short", 2},
                  {"unsigned", 4},
                  {"__int64", 8},
-                 {"c10::complex<double>", 16},
-                 {"c10::complex", 8},
+                 {"c10::complex<double>", 16, ELEMENT_COMPLEX_FP64},
+                 {"c10::complex<float>", 8, ELEMENT_COMPLEX_FP32},
+                 {"c10::complex", 4, ELEMENT_COMPLEX_FP16},
+                 {"c10::Float4", 1, ELEMENT_FP4_PAIR},
                  {"c10::", 1},
                  /* A list's type is not given. */
                  {"TensorList", 4, ELEMENT_FP32}};
@@ -123,8 +125,8 @@ static double number_in(const char *text) {
 /* A number, a truth value, or a list of either in brackets. Other numbers would only make each call
  * of an operator seem different. */
 static void take_value(struct argument *input, const char *text) {
-    if (text[0] != '[')
-        input->number = strpbrk(text, ".") ? 0 : number_in(text);
+    input->is_number = text[0] != '[' && !strchr(text, '.');
+    input->number = input->is_number ? number_in(text) : 0;
     for (int count = 0;
          text && (text[0] == '[' || text[0] == ',') && text[1] != ']' && count < MOST_AXES;
          text = strchr(text + 1, ',')) {
@@ -157,6 +159,9 @@ static void take_input(struct trace_event *event, struct value value) {
     event->has_types |= value.member == MEMBER_TYPES;
     if (value.length == 0)
         return;
+    event->strided |= (uint64_t)(value.member == MEMBER_STRIDES) << value.path[0];
+    if (value.member == MEMBER_TYPES && value.path[0] == 0)
+        event->starts_with_list = text_is(word_of(value).text, "TensorList");
     if (value.member == MEMBER_TYPES)
         take_type(&event->inputs.at[value.path[0]], word_of(value).text);
     else if (value.member == MEMBER_VALUES)
@@ -211,8 +216,19 @@ static uint32_t id_of(const struct trace_event *event, enum member member) {
     return number >= 0 && number < 1e18 ? (uint32_t)(uint64_t)number : 0;
 }
 
+/* PyTorch leaves out the shapes of a list of more than 30 tensors. A later list may truly be empty,
+ * but the first never is. A sparse tensor has no strides, and no count of its values. */
+static bool is_hidden(const struct trace_event *event, int position) {
+    const struct argument *input = &event->inputs.at[position];
+    if (position == 0 && event->starts_with_list)
+        return input->rank == 0 && input->strides[0] == 0;
+    return event->has_strides && input->element_bytes && input->rank > 0 &&
+           !(event->strided >> position & 1);
+}
+
 static void finish_inputs(struct trace_event *event) {
     EACH(input, event->inputs.at, event->inputs.count) {
+        input->is_hidden = is_hidden(event, (int)(input - event->inputs.at));
         const bool is_list = input->rank == 0 && input->strides[0] > 0;
         if (is_list) {
             input->sizes[input->rank++] =

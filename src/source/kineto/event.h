@@ -33,6 +33,8 @@ enum member {
 
 struct trace_event {
     bool is_complete, has_strides, has_types;
+    bool starts_with_list; /* Its first input is a list of tensors. */
+    uint64_t strided;      /* A bit for each input that has strides. */
     char category[32];
     size_t name_length;
     struct occurrence at;
