@@ -1,5 +1,5 @@
 #!/bin/sh
-# Cross-builds the NEON kernels for aarch64, and checks their results under qemu-user.
+# Cross-builds the NEON kernels and the tracer's observers for aarch64, and checks them under qemu-user.
 # Usage: test_arm.sh FOLDER   It needs gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-user.
 set -eu
 folder=$1
@@ -19,4 +19,7 @@ done
 # shellcheck disable=SC2086
 aarch64-linux-gnu-gcc $flags -ffp-contract=off -static tests/arm/main.c tests/unit/isa_checks.c cpu/isa.c \
     src/core/encoding.c src/base/text.c "$folder/scalar.o" "$folder/portable.o" "$folder/neon.o" -lm -o "$folder/check"
+# shellcheck disable=SC2086
+aarch64-linux-gnu-gcc $flags -static tests/arm/convention.c src/agent/pytorch/convention.c -o "$folder/convention"
+qemu-aarch64 "$folder/convention"
 qemu-aarch64 "$folder/check"

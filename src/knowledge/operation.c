@@ -2,9 +2,13 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "knowledge/kernel_name.h"
 
 #include <math.h>
 #include <string.h>
+
+static const struct operation UNKNOWN_WORK = {.flops_certainty = COUNT_IS_UNKNOWN,
+                                              .bytes_certainty = COUNT_IS_UNKNOWN};
 
 static unsigned bit_of(int position) {
     return position < 32 ? INPUT(position) : 0;
@@ -178,12 +182,7 @@ struct operation operation_of_call(const struct call *call) {
         count_multiplying(call, &operation);
     else if (puts_one_number(call) && operation.bytes_certainty == COUNT_IS_EXACT)
         operation.bytes_certainty = COUNT_IS_AT_LEAST;
-    if (operation.bytes_certainty != COUNT_IS_UNKNOWN)
-        return operation;
-    return (struct operation){.kind = operation_multiplies(&operation) ? operation.kind
-                                                                       : OPERATION_OTHER,
-                              .flops_certainty = COUNT_IS_UNKNOWN,
-                              .bytes_certainty = COUNT_IS_UNKNOWN};
+    return operation.bytes_certainty == COUNT_IS_UNKNOWN ? UNKNOWN_WORK : operation;
 }
 
 struct operation operation_of(const char *name, const struct arguments *inputs,
@@ -199,14 +198,16 @@ struct operation operation_of(const char *name, const struct arguments *inputs,
                        .outputs = outputs});
 }
 
-/* Inductor's names give the kind of loop, and then the operators that were fused. Its matmuls and
- * attention are templates, "triton_tem_". */
+/* cuBLAS may launch a helper before a matmul. Inductor's names give the kind of loop, and then the
+ * operators that were fused. Its matmuls and attention are templates, "triton_tem_". */
 struct operation operation_in_kernel(const struct operation *operation, const char *kernel) {
     static const char *const loops[] = {"triton_poi_", "triton_red_", "triton_per_", "triton_for_",
                                         NULL};
     static const char *const indexing[] = {"embedding", "index",    "gather",
                                            "scatter",   "nll_loss", NULL};
     struct operation refined = *operation;
+    if (operation->is_logged && library_kernel_role(kernel) != KERNEL_MATMUL)
+        return UNKNOWN_WORK;
     if (operation->elements == 0 || !text_has_any(kernel, loops))
         return refined;
     refined.flops = operation->elements;

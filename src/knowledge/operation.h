@@ -36,6 +36,7 @@ struct operation {
     double odd_side;     /* A row of a matmul's matrix that is no multiple of 16 bytes, or 0. */
     bool channels_first; /* It has an image in NCHW. */
     bool rearranges;     /* It only copies a tensor into another order. */
+    bool is_logged; /* It is from cuBLAS's log, and goes with the next kernel, whatever that is. */
     enum certainty flops_certainty, bytes_certainty;
     /* Of a Triton kernel, for operation_in_kernel(): */
     double elements;     /* Of its largest tensor. */
@@ -51,7 +52,7 @@ static inline bool operation_multiplies(const struct operation *operation) {
 struct operation operation_of(const char *name, const struct arguments *inputs,
                               const struct arguments *outputs);
 
-/* Adds what a kernel's name tells, if it is one of Inductor's. */
+/* Adds what a kernel's name tells, if it is one of Inductor's or of cuBLAS's. */
 struct operation operation_in_kernel(const struct operation *operation, const char *kernel);
 
 /* Works out the outputs, for a source that has only inputs. Of a convolution whose stride is not

@@ -89,6 +89,9 @@ enum record_kind {
  * One of CuPy's kernels is the operator "cupy::" and its name. It has its arrays, as bytes with
  * strides in bytes, and then the length of each of its loops. */
 
+/* The operator of a matmul that is captured in a graph. Its inputs are cuBLAS's line about it. */
+#define LOGGED_MATMUL "cublas::matmul"
+
 /* What CUPTI cannot tell on this system. */
 enum blind_spot {
     BLIND_TO_PAGING = 0,     /* The program has managed memory, whose moves are not reported. */

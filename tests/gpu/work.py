@@ -1,5 +1,6 @@
 """The program of check_work.py. It writes the true work of each of its lines to truth.json."""
 
+import functools
 import itertools
 import json
 import os
@@ -50,6 +51,9 @@ def jax_matmul():
     a = jax.device_put(torch.ones(4096, 4096, dtype=torch.float16).numpy())
     square = jax.jit(lambda x: x @ x)
     count("JAX matmul", lambda: square(a).block_until_ready(), flops=2 * 4096**3)
+    # XLA makes a CUDA graph of this many kernels.
+    powers = jax.jit(lambda x: functools.reduce(lambda y, _: jax.numpy.tanh(y @ x), range(6), x))
+    count("JAX matmuls in a graph", lambda: powers(a).block_until_ready(), flops=6 * 2 * 4096**3)
 
 
 def cupy_kernels():

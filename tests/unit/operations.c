@@ -122,6 +122,27 @@ TEST(attention_does_the_scores_that_its_mask_leaves) {
     assert_int_equal(lround(from_first_key.flops * from_first_key.done_share), 4 * (1 + 2 + 3 + 4));
 }
 
+TEST(a_matmul_in_a_graph_has_the_work_that_cublas_logged) {
+    const struct operation logged = operator_parse(
+        LOGGED_MATMUL,
+        "Adesc=[type=C_32F rows=8 cols=4 ld=8] Bdesc=[type=C_32F rows=4 cols=2 ld=4] "
+        "Ddesc=[type=C_32F rows=8 cols=2 ld=8] beta=0",
+        "");
+    assert_near(operation_in_kernel(&logged, "ampere_cgemm_64x32_nn").flops, 8 * 8 * 4 * 2, 0);
+    assert_near(operation_in_kernel(&logged, "scale_kernel").bytes, 0, 0);
+    assert_near(operator_parse(LOGGED_MATMUL, "type=NEW", "").bytes, 0, 0);
+}
+
+TEST(the_name_of_a_compiled_kernel_tells_what_it_does) {
+    const struct operation given =
+        operator_parse("triton", "t4[10] t6[50000,64] t6[10,64] 640", "");
+    assert_near(operation_in_kernel(&given, "triton_poi_fused_embedding_0").bytes, 80 + 2 * 2560,
+                0);
+    assert_near(operation_in_kernel(&given, "triton_red_fused_sum_1").flops, 50000 * 64, 0);
+    assert_int_equal(operation_in_kernel(&given, "triton_tem_fused_mm_2").flops_certainty,
+                     COUNT_IS_UNKNOWN);
+}
+
 TEST(damaged_arguments_give_work_that_is_finite) {
     static const char *const names[] = {"aten::baddbmm",
                                         "aten::convolution_backward",
@@ -173,6 +194,8 @@ int test_operations(void) {
         CASE(each_kind_of_operator_has_its_flops_and_bytes),
         CASE(work_that_shapes_do_not_give_is_a_bound_or_unknown),
         CASE(attention_does_the_scores_that_its_mask_leaves),
+        CASE(a_matmul_in_a_graph_has_the_work_that_cublas_logged),
+        CASE(the_name_of_a_compiled_kernel_tells_what_it_does),
         CASE(damaged_arguments_give_work_that_is_finite),
         CASE(damaged_metrics_give_counts_that_are_finite)};
     return cmocka_run_group_tests(operations, NULL, NULL);

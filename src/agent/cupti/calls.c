@@ -143,7 +143,8 @@ static uint32_t place_of_node(const CUpti_GraphData *graph) {
     const uint32_t place = place_here(CALL_LAUNCH);
     captured = true;
     operators_wake(NEW_GRAPH_NODE);
-    return graph->nodeType == CU_GRAPH_NODE_TYPE_KERNEL ? operators_place(place) : place;
+    return graph->nodeType == CU_GRAPH_NODE_TYPE_KERNEL ? operators_place(products_place(place))
+                                                        : place;
 }
 
 /* A graph's kernel belongs to the line that was captured. Instantiating a graph clones its nodes.

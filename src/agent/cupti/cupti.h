@@ -53,5 +53,8 @@ void binaries_keep(const char *code, size_t bytes);
  */
 uint32_t arrays_place(uint32_t place, const CUpti_CallbackData *call);
 
+/* The place of a graph's new node together with its matmul, if cuBLAS has just logged one. */
+uint32_t products_place(uint32_t place);
+
 /* Records the product, if any, that this thread's launch is for. */
 void products_note_launch(uint32_t correlation);

@@ -2,6 +2,8 @@
  * product, which is what ties each line to its kernel. */
 #include "agent/cupti/cupti.h"
 
+#include "agent/runtime/places.h"
+
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,6 +51,20 @@ void products_limit(void) {
     const bool wanted = count < MOST_PRODUCTS && tracer_phase == TRACER_ON;
     if (ready && atomic_exchange(&logging, wanted) != wanted)
         blas.set_mask(wanted ? TRACE_MASK : 0);
+}
+
+uint32_t products_place(uint32_t place) {
+    static struct cache captured;
+    char key[sizeof place + sizeof LOGGED_MATMUL "\n" + LINE_SIZE];
+    if (!pending[0])
+        return place;
+    char *text = mempcpy(key, &place, sizeof place);
+    const char *end = stpcpy(stpcpy(text, LOGGED_MATMUL "\n"), pending);
+    struct place_record definition = {.record = {.start_ns = place, .kind = RECORD_OPERATOR},
+                                      .content = text,
+                                      .bytes = (size_t)(end - text)};
+    const uint32_t own = place_for(&captured, key, (size_t)(end - key), &definition);
+    return own ? own : place;
 }
 
 void products_note_launch(uint32_t correlation) {

@@ -8,14 +8,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Complex and block-scaled types are left out, and so are shown as time only. */
+/* A complex multiply-add is four real ones. The scales of a block-scaled type are left out. */
 static const struct type {
     const char *name, *roof;
-    int bytes;
-} types[] = {{"R_64F", "tensor-fp64", 8},    {"R_32F", "fp32", 4},
-             {"R_16F", "tensor-fp16", 2},    {"R_16BF", "tensor-bf16", 2},
-             {"R_8F_E4M3", "tensor-fp8", 1}, {"R_8F_E5M2", "tensor-fp8", 1},
-             {"R_8I", "tensor-int8", 1},     {"R_32I", "int32", 4}};
+    double bytes;
+    bool is_complex;
+} types[] = {{"R_64F", "tensor-fp64", 8},
+             {"R_32F", "fp32", 4},
+             {"R_16F", "tensor-fp16", 2},
+             {"R_16BF", "tensor-bf16", 2},
+             {"R_8F_E4M3", "tensor-fp8", 1},
+             {"R_8F_E5M2", "tensor-fp8", 1},
+             {"R_4F_E2M1", "tensor-fp4", 0.5},
+             {"R_8I", "tensor-int8", 1},
+             {"R_32I", "int32", 4},
+             {"C_32F", "fp32", 8, .is_complex = true},
+             {"C_64F", "tensor-fp64", 16, .is_complex = true}};
 
 struct matrix {
     const struct type *type;
@@ -71,10 +79,11 @@ bool gemm_parse(const char *line, struct gemm *gemm) {
     gemm->n = d.columns;
     gemm->k = a.rows * a.columns / d.rows;
     gemm->batch = d.batch;
+    gemm->flops = (a.type->is_complex ? 8 : 2) * gemm->m * gemm->n * gemm->k * gemm->batch;
     gemm->bytes = bytes_of(&a) + bytes_of(&b) + (1 + adds) * bytes_of(&d);
     gemm->odd_side = fmax(odd_side_of(&d), fmax(odd_side_of(&a), odd_side_of(&b)));
     gemm->roof = a.type->roof;
-    if (a.type->bytes == 4 && text_starts(compute, "COMPUTE_32F_FAST_"))
+    if (text_is(gemm->roof, "fp32") && text_starts(compute, "COMPUTE_32F_FAST_"))
         gemm->roof = is_word(compute, "COMPUTE_32F_FAST_TF32") ? "tensor-tf32" : "tensor-bf16";
     return !strstr(line, "EMULATED") && gemm->k == b.rows * b.columns / d.columns;
 }
@@ -121,12 +130,13 @@ bool gemm_is_timed(const struct gemm *gemm, const struct events *events) {
 }
 
 struct operation gemm_operation(const struct gemm *gemm) {
-    return (struct operation){OPERATION_MATMUL,
-                              2 * gemm->m * gemm->n * gemm->k * gemm->batch,
-                              1,
-                              gemm->roof,
-                              gemm->bytes,
-                              .odd_side = gemm->odd_side};
+    return (struct operation){.kind = OPERATION_MATMUL,
+                              .flops = gemm->flops,
+                              .done_share = 1,
+                              .unit = gemm->roof,
+                              .bytes = gemm->bytes,
+                              .odd_side = gemm->odd_side,
+                              .is_logged = true};
 }
 
 struct group {
@@ -152,8 +162,7 @@ static void add_kernel(const struct group *group, const struct events *events, d
     TEXT_ADD(name, "%.0fx%.0fx%.0f %s", gemm->m, gemm->n, gemm->k, kernel_name_brief(site->name));
     struct kernel *kernel = APPEND(run->matmuls, run->matmul_count);
     *kernel = kernel_named(string_of("%s", name), run->source);
-    kernel_set_launches(kernel, group->launches, group->time_s, gemm_operation(gemm).flops,
-                        gemm->bytes);
+    kernel_set_launches(kernel, group->launches, group->time_s, gemm->flops, gemm->bytes);
     kernel->full_name = site->name;
     kernel->where = events_place(events, gemm->place)->where;
     kernel->time_share = fmin(1, kernel->time_s * fmax(1, site->launches / logged) / run->kernel_s);

@@ -7,7 +7,7 @@
 struct gemm {
     uint32_t correlation, site, place;
     size_t launch; /* In the events' work. */
-    double m, n, k, batch, bytes, time_s;
+    double m, n, k, batch, flops, bytes, time_s;
     double odd_side; /* As in an operation. */
     const char *roof;
 };

@@ -90,7 +90,10 @@ static void read_arguments(const char *given, struct arguments *arguments) {
 struct operation operator_parse(const char *name, const char *inputs, const char *outputs) {
     struct arguments taken;
     struct arguments given;
-    read_arguments(inputs, &taken);
+    struct gemm gemm = {0};
+    if (text_is(name, LOGGED_MATMUL) && gemm_parse(inputs, &gemm))
+        return gemm_operation(&gemm);
+    read_arguments(text_is(name, LOGGED_MATMUL) ? "" : inputs, &taken);
     read_arguments(outputs, &given);
     taken.names = strchr(outputs, '\n') ? strchr(outputs, '\n') + 1 : NULL;
     return operation_of(name, &taken, &given);
@@ -115,7 +118,8 @@ void places_add_operator(struct part_places *places, const struct record *record
         return;
     if (text) {
         text_make_plain(name);
-        if (!has_text(place.where.operator_name) && !text_starts(name, "cupy::"))
+        if (!has_text(place.where.operator_name) && !text_starts(name, "cupy::") &&
+            !text_is(name, LOGGED_MATMUL))
             place.where.operator_name = string_of("%s", name);
         place.continues = false;
         number = reading_add_operation(reading, place, operator_parse(name, text, ""));
