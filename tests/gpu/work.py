@@ -42,8 +42,9 @@ def attention_flops(queries, keys, before=1 << 30, after=1 << 30):
 
 
 def flash(q, k, v, starts=None, longest=None, causal=False, **window):
-    return aten._flash_attention_forward(q, k, v, starts, starts, longest or q.shape[1], longest or k.shape[1], 0.0,
-                                         causal, False, **window)[0]
+    """The caller makes the call, so that its kernels have the caller's line."""
+    return functools.partial(aten._flash_attention_forward, q, k, v, starts, starts, longest or q.shape[1],
+                             longest or k.shape[1], 0.0, causal, False, **window)
 
 
 def jax_matmul():
@@ -97,10 +98,10 @@ def convolutions():
 def masked_attention():
     q, few, gradient = rand(1, 4096, HEADS, WIDTH, grad=True), rand(1, 512, HEADS, WIDTH), rand(1, 4096, HEADS, WIDTH)
     window, flops = dict(causal=True, window_size_left=255, window_size_right=0), attention_flops(4096, 4096, 255, 0)
-    count("sliding window", lambda: flash(q, q, q, **window), flops=flops)
-    count("sliding window, trained", lambda: flash(q, q, q, **window).backward(gradient), operator="(?i)attention",
+    count("sliding window", lambda: flash(q, q, q, **window)()[0], flops=flops)
+    count("sliding window, trained", lambda: flash(q, q, q, **window)()[0].backward(gradient), operator="(?i)attention",
           flops=3.5 * flops)
-    count("causal, few queries", lambda: flash(few, q, q, causal=True), flops=attention_flops(512, 4096, after=0))
+    count("causal, few queries", lambda: flash(few, q, q, causal=True)()[0], flops=attention_flops(512, 4096, after=0))
     t = q.detach().transpose(1, 2)
     count("causal", lambda: F.scaled_dot_product_attention(t, t, t, is_causal=True),
           flops=attention_flops(4096, 4096, after=0))
@@ -109,8 +110,8 @@ def masked_attention():
 def packed_attention():
     lengths = [512, 1536, 768, 1280]
     q, even, ragged = rand(4096, HEADS, WIDTH), offsets([1024] * 4), offsets(lengths)
-    count("packed", lambda: flash(q, q, q, even, 1024, True), flops=4 * attention_flops(1024, 1024, after=0))
-    count("packed, ragged", lambda: flash(q, q, q, ragged, 1536, True), at_least=True,
+    count("packed", lambda: flash(q, q, q, even, 1024, True)()[0], flops=4 * attention_flops(1024, 1024, after=0))
+    count("packed, ragged", lambda: flash(q, q, q, ragged, 1536, True)()[0], at_least=True,
           flops=sum(attention_flops(n, n, after=0) for n in lengths))
     given = (q[None], q[None], q[None], None, even, even, 1024, 1024, 0.0, 0)
     count("packed, four axes", lambda: aten._efficient_attention_forward(*given), flops=4 * attention_flops(1024, 1024))
