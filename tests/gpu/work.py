@@ -6,12 +6,12 @@ import json
 import os
 import traceback
 
+import torch
+import torch.nn.functional as F
+
 # XLA otherwise takes most of the GPU's memory, and may use a matmul of its own in place of cuBLAS's.
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 os.environ["XLA_FLAGS"] = "--xla_gpu_enable_triton_gemm=false --xla_gpu_autotune_level=0"
-
-import torch
-import torch.nn.functional as F
 
 CALLS, HEADS, WIDTH = 6, 8, 128
 aten = torch.ops.aten
@@ -19,7 +19,7 @@ truths, failures = [], {}
 
 
 def count(name, call, *, operator="", at_least=False, **work):
-    """`call` is a lambda of one line. `work` has the FLOPs or the bytes of those of its kernels that are `operator`'s."""
+    """`call` is a lambda of one line. `work` has the FLOPs or the bytes of its kernels whose operator matches."""
     for _ in range(CALLS):
         call()
     torch.cuda.synchronize()
@@ -83,7 +83,8 @@ def narrow_and_complex_matmuls():
 
 
 def sparse_matmul():
-    matrix, dense = (torch.arange(1 << 22).view(2048, 2048) % 16 == 0).float().to_sparse_csr().cuda(), rand(2048, 512).float()
+    matrix = (torch.arange(1 << 22).view(2048, 2048) % 16 == 0).float().to_sparse_csr().cuda()
+    dense = rand(2048, 512).float()
     count("CSR", lambda: matrix @ dense, operator="mm", flops=2 * (1 << 18) * 512)
 
 

@@ -43,8 +43,8 @@ def every_release():
     run("coo", "mm", torch.empty(512, 32), torch.eye(512).to_sparse(), dense, key="SparseCPU")
     run("csr", "mm", torch.empty(512, 32), torch.eye(512).to_sparse_csr(), dense, key="SparseCsrCPU")
     tokens, state = torch.empty(10, 8, 32), torch.empty(1, 8, 64)
-    run("lstm", "_cudnn_rnn", (none,) * 5, tokens, [torch.empty(256, 32), torch.empty(256, 64)], 2, None, state, state, 2,
-        64, 0, 1, False, 0.0, False, False, [], None)
+    run("lstm", "_cudnn_rnn", (none,) * 5, tokens, [torch.empty(256, 32), torch.empty(256, 64)], 2, None, state,
+        state, 2, 64, 0, 1, False, 0.0, False, False, [], None)
     table, indices = torch.empty(100000, 16), torch.empty(200, dtype=torch.int64)
     run("bags", "_embedding_bag", (torch.empty(10, 16), none, none, none), table, indices, indices[:10])
     run("fft", "_fft_c2c", torch.empty(4096), torch.empty(4096), [0], 0, True)
