@@ -79,6 +79,7 @@ const struct flag_spec flag_specs[FLAG_COUNT] = {
                   "a shell command that does the same job on the CPU, to compare with"},
     [FLAG_COUNTERS] = {"counters", 0, NULL,
                        "run it again under Nsight Compute, to place every kernel"},
+    [FLAG_ALL_STEPS] = {"all-steps", 0, NULL, "record every step, and not only some of a long run"},
     [FLAG_INSIDE] = {"inside", 0, NULL,
                      "run it again, to find the causes inside its heavy kernels"},
     [FLAG_RECORD] = {"record", 0, "FILE", "keep the recording, for `roofline import`"},

@@ -37,6 +37,7 @@ static bool read_window(struct tracing *tracing, struct error *error) {
     static const double YEAR_S = 3.2e7;
     static const char whole[] = "that needs a trace of the whole run";
     const struct options *options = tracing->options;
+    tracing->window.records_all = options->values[FLAG_ALL_STEPS];
     return option_number(options, FLAG_SKIP, (struct number_rule){parse_duration, 0, YEAR_S},
                          &tracing->window.skip_s, error) &&
            option_number(options, FLAG_FOR, (struct number_rule){parse_duration, 1e-3, YEAR_S},
@@ -283,7 +284,7 @@ const struct command command_trace = {
     "--csv, the program's own output goes to standard error.",
     TAKES(OUTPUT) | TAKES(GPU) | TAKES(MACHINE) | TAKES(GPU_MODEL) | TAKES(CPU) | TAKES(COUNTERS) |
         TAKES(INSIDE) | TAKES(TIME_LIMIT) | TAKES(NO_ISOLATION) | TAKES(NO_HOOKS) | TAKES(SKIP) |
-        TAKES(FOR) | TAKES(STEP) | TAKES(TIMELINE) | TAKES(RECORD) | TAKES(KEEP_PATHS) |
-        TAKES(VERBOSE) | TAKES_DOCUMENTS,
+        TAKES(FOR) | TAKES(STEP) | TAKES(ALL_STEPS) | TAKES(TIMELINE) | TAKES(RECORD) |
+        TAKES(KEEP_PATHS) | TAKES(VERBOSE) | TAKES_DOCUMENTS,
     A_PROGRAM,
     run};

@@ -20,7 +20,9 @@ static const int64_t WRITING_NS = 3000000000;
 bool window_make(struct window_keeper *keeper, const char *folder, struct error *error) {
     const struct path path = path_join(folder, WINDOW_FILE);
     const struct window window = {
-        keeper->skip_s > 0 ? clock_now_ns() + (int64_t)(1e9 * keeper->skip_s) : 0, INT64_MAX};
+        .opens_ns = keeper->skip_s > 0 ? clock_now_ns() + (int64_t)(1e9 * keeper->skip_s) : 0,
+        .closes_ns = INT64_MAX,
+        .records_all = keeper->records_all};
     const int file = open(path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     keeper->window = file >= 0 && write(file, &window, sizeof window) == sizeof window
                          ? mmap(NULL, sizeof window, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)

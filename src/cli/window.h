@@ -12,6 +12,7 @@ enum { MOST_METERED_GPUS = 32 };
 struct window_keeper {
     double skip_s;
     double length_s; /* From the first launch after the skip; 0 for no limit. */
+    bool records_all;
     struct window *window;
     int64_t interrupted_ns;
     bool told_of_waiting;

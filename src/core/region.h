@@ -112,6 +112,16 @@ struct elsewhere {
     double memory_bytes;
 };
 
+/* Of a loop in which only some steps were recorded, and the others timed. Its totals are then
+ * extrapolated from the first. All zero if every step was recorded. */
+struct bursts {
+    double recorded_steps;
+    double traced_s;  /* What the loop would have taken with all steps recorded. */
+    bool is_measured; /* Enough were timed to measure the overhead. */
+    double pauses;    /* Times that the GPU was idle for several steps' length. */
+    double paused_s;
+};
+
 /* A loop that repeats one kind of step, or all of a run that is in no such loop. A loop may recur,
  * with others between. */
 struct region {
@@ -145,9 +155,10 @@ struct region {
     int occurrences;
     bool trains; /* It has a backward pass or an optimizer. */
     enum step_source step_source;
+    struct bursts bursts;
 
     /* Of a loop in a result: */
-    double overhead_s; /* The part of the run's that is in it. */
+    double overhead_s; /* The part of the run's that is in it. A source may have measured it. */
     double untraced_step_s;
     double replay_error; /* Of a replay that changes nothing, as a share of the recorded time. */
     struct bounds bounds;

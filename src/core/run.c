@@ -19,7 +19,8 @@ void run_free(struct run *run) {
         region_free(region);
     void *const lists[] = {run->regions,    run->notes,   run->operations, run->metrics,
                            run->kernels,    run->matmuls, run->slices,     run->spans,
-                           run->host_lines, run->ranks,   run->devices,    run->hooks};
+                           run->host_lines, run->ranks,   run->devices,    run->settings,
+                           run->hooks};
     for (int i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]);
 }
@@ -30,9 +31,10 @@ struct run run_outline(const struct run *run) {
     copy.notes = NULL;
     copy.operations = NULL;
     copy.metrics = NULL;
+    copy.settings = NULL;
     copy.matmuls = NULL;
     copy.operation_count = copy.metrics_count = 0;
-    copy.note_count = copy.matmul_count = 0;
+    copy.note_count = copy.matmul_count = copy.setting_count = 0;
     copy.regions = COPY_OF(run->regions, run->region_count);
     copy.kernels = COPY_OF(run->kernels, run->kernel_count);
     copy.slices = COPY_OF(run->slices, run->slice_count);
@@ -65,6 +67,13 @@ void run_set_job(struct run *run, const struct job *job, enum source source) {
     struct kernel *kernel = run_add_kernel(run, run->name);
     kernel->job = COPY_OF(job, 1);
     kernel->launches = job_launches(job);
+}
+
+const char *run_setting(const struct run *run, const char *name) {
+    for (int i = run->setting_count - 1; i >= 0; i--)
+        if (text_is(run->settings[i].name, name))
+            return run->settings[i].value;
+    return "";
 }
 
 void run_note(struct run *run, const char *format, ...) {

@@ -62,6 +62,12 @@ struct faults {
     double launches, failed_launches, failed_kernels;
 };
 
+/* Something that the program's own objects have told, as src/agent/python/inspection.py names it.
+ */
+struct setting {
+    const char *name, *value;
+};
+
 struct note {
     const char *text;
 };
@@ -125,6 +131,8 @@ struct run {
     struct rank_total *ranks;
     struct device_total *devices;
     struct hook_total *hooks;
+    struct setting *settings;
+    int setting_count;
 };
 
 /* The loop with this index, or the rest of the run for -1. */
@@ -157,6 +165,9 @@ void run_note(struct run *run, const char *format, ...) __attribute__((format(pr
 static inline bool run_is_judged_by(const struct run *run, const struct region *region) {
     return region_is_loop(region) || run->region_count == 0;
 }
+
+/* The latest value of a setting; "" if it is not known. */
+const char *run_setting(const struct run *run, const char *name);
 
 /* NULL unless it has ranks. */
 const struct rank_total *run_slowest_rank(const struct run *run);

@@ -3,6 +3,12 @@
 
 #include <stdbool.h>
 
+struct code_frame {
+    const char *file, *function;
+    const char *source; /* The text of the line. */
+    int line;
+};
+
 /* Its texts are from string_of(). One that is not known is NULL or "", and such a line is 0. */
 struct where {
     const char *file, *function;
@@ -10,6 +16,15 @@ struct where {
     const char *range;         /* The innermost that the program has named. */
     const char *source;        /* The text of the line. */
     int line;
+
+    /* Where the whole stack is known: */
+    const char *module;        /* The path of the innermost nn.Module, with "*" for each index. */
+    const char *module_class;  /* A model itself has only this. */
+    struct code_frame library; /* The innermost line of a library below the user's. */
+    const struct code_frame
+        *stack; /* From lasting_copy(): the outermost first, with no plumbing. */
+    int stack_depth;
+    unsigned signs; /* What its frames show, as enum stack_sign. They are not saved. */
 };
 
 static inline bool has_text(const char *text) {

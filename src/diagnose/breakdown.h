@@ -109,7 +109,9 @@ struct breakdown {
     /* With FACT_SCHEDULE: */
     struct kernel *placed;    /* A copy of all of the region's kernels, with their roofs. */
     double step_bytes;        /* That those move before they come back to the same data. */
-    double replay_correction; /* The region's recorded time over that of an unchanged replay. */
+    double replay_error;      /* Of an unchanged replay, as a share of the recorded time. */
+    double tracing_s;         /* What recording a launch cost. */
+    double replay_correction; /* A factor that takes what replay gives to what was measured. */
 
     /* With FACT_FUNCTION: */
     const struct appraisal *appraisal;

@@ -148,13 +148,49 @@ static void set_whole(struct breakdown *breakdown) {
         costs->total_s = costs->whole_s;
 }
 
+static double replayed_with_s(const struct region *region, double tracing_s) {
+    struct transform transform = transform_new(region->kernel_count);
+    transform.tracing_s = tracing_s;
+    const double time_s = replay_s(&region->schedule, &transform);
+    transform_free(&transform);
+    return time_s;
+}
+
+/* The cost of recording a launch at which a replay takes `untraced_s`. A loop that the GPU limits
+ * says nothing of that, and keeps the usual cost. */
+static double fit_tracing_s(const struct breakdown *breakdown, double recorded_s,
+                            double untraced_s) {
+    static const double MOST_S = 10e-6, LEAST_EFFECT = 0.03;
+    enum { HALVINGS = 7 };
+    double low_s = 0;
+    double high_s = MOST_S;
+    if (replayed_with_s(breakdown->region, high_s) > (1 - LEAST_EFFECT) * recorded_s)
+        return breakdown->tracing_s;
+    for (int i = 0; i < HALVINGS; i++) {
+        const double middle_s = (low_s + high_s) / 2;
+        if (replayed_with_s(breakdown->region, middle_s) > untraced_s)
+            low_s = middle_s;
+        else
+            high_s = middle_s;
+    }
+    return low_s;
+}
+
+/* Where some steps were only timed, a replay without the tracer has to take what they did. */
 static void correct_replay(struct breakdown *breakdown) {
     const struct region *region = breakdown->region;
-    struct transform unchanged = transform_new(region->kernel_count);
-    const double replayed_s = replay_s(&region->schedule, &unchanged);
-    breakdown->replay_correction =
-        region_is_loop(region) && replayed_s > 0 ? region->time_s / replayed_s : 1;
-    transform_free(&unchanged);
+    const struct bursts *bursts = &region->bursts;
+    const double replayed_s = replayed_with_s(region, 0);
+    const double traced_s = bursts->traced_s > 0 ? bursts->traced_s : region->time_s;
+    const double correction = region_is_loop(region) && replayed_s > 0 ? traced_s / replayed_s : 1;
+    breakdown->tracing_s = breakdown->run->profiler ? 0 : device_value(breakdown->gpu, "tracing");
+    breakdown->replay_error = fabs(1 / correction - 1);
+    breakdown->replay_correction = correction;
+    if (!bursts->is_measured || !(replayed_s > 0))
+        return;
+    const double untraced_s = region->time_s - region->overhead_s;
+    breakdown->tracing_s = fit_tracing_s(breakdown, replayed_s, untraced_s / correction);
+    breakdown->replay_correction = untraced_s / replayed_with_s(region, breakdown->tracing_s);
 }
 
 void breakdown_of_timeline(struct breakdown *breakdown) {

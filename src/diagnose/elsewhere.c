@@ -82,7 +82,7 @@ static double time_there_s(const struct move *move, enum outlook outlook, enum l
                     device_value(move->to, "h2d-pinned"));
     for (int delay = 0; delay < DELAYS; delay++)
         transform.delays[delay] /= delays_of[halved] & BIT(delay) ? 2 : 1;
-    transform_widen(&transform, outlook);
+    transform_widen(&transform, move->breakdown, outlook);
     const double time_s = replayed_s(move->breakdown, &transform);
     transform_free(&transform);
     return time_s;

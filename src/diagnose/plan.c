@@ -46,8 +46,7 @@ struct planner {
 
 struct transform untraced_transform(const struct breakdown *breakdown) {
     struct transform transform = transform_new(breakdown->region->kernel_count);
-    if (!breakdown->run->profiler)
-        transform.tracing_s = device_value(breakdown->gpu, "tracing");
+    transform.tracing_s = breakdown->tracing_s;
     return transform;
 }
 
@@ -55,7 +54,8 @@ double replayed_s(const struct breakdown *breakdown, const struct transform *tra
     return replay_s(&breakdown->region->schedule, transform) * breakdown->replay_correction;
 }
 
-void transform_widen(struct transform *transform, enum outlook outlook) {
+void transform_widen(struct transform *transform, const struct breakdown *breakdown,
+                     enum outlook outlook) {
     static const enum delay hosts[] = {DELAY_DISPATCH,     DELAY_HOST_CODE, DELAY_CPU_OPERATOR,
                                        DELAY_ALLOCATION,   DELAY_WAIT,      DELAY_SMALL_COPY,
                                        DELAY_PAGEABLE_COPY};
@@ -65,7 +65,8 @@ void transform_widen(struct transform *transform, enum outlook outlook) {
         transform->delays[*delay] *= pow(HOST_VARIES, power);
     EACH(delay, devices + 0, COUNT_OF(devices))
         transform->delays[*delay] *= pow(GPU_VARIES, power);
-    transform->tracing_s *= outlook == AT_BEST ? TRACING_VARIES : 1;
+    transform->tracing_s *=
+        outlook == AT_BEST && !breakdown->region->bursts.is_measured ? TRACING_VARIES : 1;
 }
 
 /* With the first `count` fixes of the plan, but for `left_out` and with `added`. */
@@ -177,7 +178,7 @@ static double time_at(const struct breakdown *breakdown, const struct fix_row *f
     struct transform transform = fix_transform(fix, breakdown, outlook);
     struct transform untraced = untraced_transform(breakdown);
     transform_join(&transform, &untraced);
-    transform_widen(&transform, outlook);
+    transform_widen(&transform, breakdown, outlook);
     const double time_s = replayed_s(breakdown, &transform);
     transform_free(&transform);
     transform_free(&untraced);

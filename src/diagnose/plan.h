@@ -10,7 +10,8 @@ struct transform untraced_transform(const struct breakdown *breakdown);
 double replayed_s(const struct breakdown *breakdown, const struct transform *transform);
 
 /* Widens a transform's effect to one end of a range, by what varies from run to run. */
-void transform_widen(struct transform *transform, enum outlook outlook);
+void transform_widen(struct transform *transform, const struct breakdown *breakdown,
+                     enum outlook outlook);
 
 /* Gives the findings from `first` on their savings, and drops those that replay does not bear out.
  * A loop gets its plan, in the outline that the result has. */

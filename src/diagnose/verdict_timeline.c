@@ -7,20 +7,28 @@
 
 #include <stdlib.h>
 
-/* What tracing added is the difference that replay shows without it. */
-static void predict_overhead(const struct breakdown *breakdown, struct run *outline) {
+/* Unless it was measured, what tracing added is the difference that replay shows without it. */
+static double overhead_of_s(const struct breakdown *breakdown) {
+    const struct region *region = breakdown->region;
+    if (region->bursts.is_measured)
+        return region->overhead_s;
     struct transform transform = untraced_transform(breakdown);
     const double untraced_s = replayed_s(breakdown, &transform);
     transform.tracing_s = 0;
-    const double overhead_s = fmax(0, replayed_s(breakdown, &transform) - untraced_s);
+    const double added_s = fmax(0, replayed_s(breakdown, &transform) - untraced_s);
     transform_free(&transform);
+    return added_s;
+}
+
+static void take_out_overhead(const struct breakdown *breakdown, struct run *outline) {
+    const double overhead_s = overhead_of_s(breakdown);
     outline->overhead_s += overhead_s;
     if (!region_is_loop(breakdown->region))
         return;
     struct region *loop = &outline->regions[breakdown->region->index];
     loop->overhead_s = overhead_s;
     loop->untraced_step_s = loop->step_s - overhead_s / loop->steps;
-    loop->replay_error = fabs(1 / breakdown->replay_correction - 1);
+    loop->replay_error = breakdown->replay_error;
 }
 
 static bool gpu_did_the_job(const struct run *run) {
@@ -88,6 +96,23 @@ static void note_unexplained(const struct breakdown *regions, struct result *res
 
 static void note_overhead(const struct device *gpu, const struct run *run, struct result *result) {
     const struct ceiling *cost = device_ceiling(gpu, "tracing");
+    const struct region *longest = NULL;
+    EACH(loop, run->regions, run->region_count)
+        longest = loop->start_s == run->loop_start_s ? loop : longest;
+    if (longest && longest->bursts.recorded_steps > 0)
+        result_note(result,
+                    "Of %s steps, %s were recorded and the others only timed, so counts and shares "
+                    "are extrapolated. --all-steps records them all.",
+                    show_count(longest->steps).text,
+                    show_count(longest->bursts.recorded_steps).text);
+    if (longest && longest->bursts.is_measured) {
+        result_note(result,
+                    "Tracing added %s (%s of the whole run; measured against the steps that were "
+                    "only timed). Predictions leave that out.",
+                    show_time(run->overhead_s).text,
+                    show_percent(run->overhead_s / run->wall_s).text);
+        return;
+    }
     result_note(
         result,
         "Tracing added %s (%s of the whole run; predicted, at %s or more for each launch that held "
@@ -149,7 +174,7 @@ static void judge_whole(struct breakdown *regions, struct result *result) {
     const int judged_loops = gpu_did_the_job(run) ? run->region_count : 0;
     outline->overhead_s = run_stage_s(run, STAGE_TRACING);
     EACH(breakdown, regions, run->region_count + 1)
-        predict_overhead(breakdown, outline);
+        take_out_overhead(breakdown, outline);
     result->gpu.name = run->gpu_name;
     result->gpu.hardware = regions->gpu->source;
     result->gpu.time_s = run->wall_s - outline->overhead_s;

@@ -1,5 +1,12 @@
 #include "format/profile_json.h"
 
+static const struct field frame_fields[] = {
+    STRING(code_frame, file, OPTIONAL),
+    FIELD(struct code_frame, line, FIELD_INT, OPTIONAL),
+    STRING(code_frame, function, OPTIONAL),
+    FIELD_AS(struct code_frame, source, "code", FIELD_STRING, OPTIONAL),
+    {0}};
+
 const struct field where_fields[] = {
     STRING(where, file, OPTIONAL),
     FIELD(struct where, line, FIELD_INT, OPTIONAL),
@@ -7,6 +14,10 @@ const struct field where_fields[] = {
     FIELD_AS(struct where, operator_name, "operator", FIELD_STRING, OPTIONAL),
     STRING(where, range, OPTIONAL),
     STRING(where, source, OPTIONAL),
+    STRING(where, module, OPTIONAL),
+    STRING(where, module_class, OPTIONAL),
+    OBJECT(struct where, library, OPTIONAL, frame_fields),
+    VECTOR(struct where, stack, stack_depth, LASTING, frame_fields),
     {0}};
 
 #define STAGE(stage, key) FIELD_AS(struct stages, s[stage], key, FIELD_NUMBER, SPARSE)
@@ -106,6 +117,13 @@ static const struct field elsewhere_fields[] = {
     NUMBER(elsewhere, memory_bytes, SPARSE),
     {0}};
 
+static const struct field burst_fields[] = {
+    NUMBER(bursts, recorded_steps, SPARSE),
+    FIELD_AS(struct bursts, is_measured, "overhead_measured", FIELD_FLAG, OPTIONAL),
+    NUMBER(bursts, pauses, SPARSE),
+    NUMBER(bursts, paused_s, SPARSE),
+    {0}};
+
 static const struct field region_fields[] = {
     STRING(region, name, REQUIRED),
     NUMBER(region, steps, REQUIRED | POSITIVE),
@@ -121,6 +139,7 @@ static const struct field region_fields[] = {
     OBJECT(struct region, bounds, WHOLE, bound_fields),
     CHOICE(struct region, step_source, OPTIONAL, step_source_ids),
     NUMBER(region, untraced_step_s, SPARSE),
+    OBJECT(struct region, bursts, OPTIONAL, burst_fields),
     NUMBER(region, replay_error, OPTIONAL),
     VECTOR(struct region, plan, plan_count, ALWAYS, plan_fields),
     OBJECT(struct region, elsewhere, OPTIONAL, elsewhere_fields),

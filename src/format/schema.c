@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "core/facts.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const double LARGEST_NUMBER = 1e100;
@@ -190,6 +191,20 @@ static bool read_list(const json_t *json, const struct field *field, char *data,
     return true;
 }
 
+static bool read_lasting(const json_t *json, const struct field *field, char *data, int inherited,
+                         struct error *error) {
+    int *count = (int *)(data + field->count_offset);
+    void *items = NULL;
+    memcpy(data + field->offset, &items, sizeof items);
+    *count = 0;
+    const bool ok = read_list(json, field, data, inherited, error);
+    memcpy(&items, data + field->offset, sizeof items);
+    const void *lasting = lasting_copy(items, (size_t)*count * field->item_size);
+    memcpy(data + field->offset, &lasting, sizeof lasting);
+    free(items);
+    return ok;
+}
+
 static bool read_facts(const json_t *object, struct facts *facts, struct error *error) {
     const char *name = NULL;
     json_t *json = NULL;
@@ -242,7 +257,8 @@ static bool read_object(const json_t *object, const struct field *fields, char *
         if (error && !json && (field->rules & REQUIRED) == REQUIRED)
             return refuse(error, "\"%s\" is missing", field->key);
         if (field->kind == FIELD_LIST || field->kind == FIELD_VECTOR) {
-            if (!read_list(json, field, data, inherited, error))
+            if (!(field->rules & LASTING ? read_lasting : read_list)(json, field, data, inherited,
+                                                                     error))
                 return false;
         } else if (!read_value(json, field, data + field->offset, &inherited, error)) {
             return within(error, "%s", field->key);

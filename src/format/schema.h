@@ -29,6 +29,7 @@ enum field_rule {
     SIGNED = 32,   /* A number of any size, or an int that is left out when it is -1. */
     WHOLE = 64,    /* An object of SPARSE numbers that has all of them if it has any. */
     ZEROED = 128,  /* A number that is written even if it is zero, and is zero if it is absent. */
+    LASTING = 256, /* A vector that is from lasting_copy(). */
 };
 
 /* A table ends with a NULL key. */

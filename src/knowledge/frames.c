@@ -71,6 +71,7 @@ enum activity python_frame_activity(const char *file, const char *function) {
         enum activity activity;
     } signs[] = {{"/torch/utils/data/_utils/fetch.py", "", ACTIVITY_LOADING},
                  {"/torch/utils/data/dataloader.py", "_try_get_data", ACTIVITY_AWAITING_LOADER},
+                 {"/torch/utils/data/_utils/worker.py", "_worker_loop", ACTIVITY_AWAITING_LOADER},
                  {"/torch/utils/data/dataloader.py", "", ACTIVITY_LOADING},
                  {"/torch/_dynamo/convert_frame.py", "", ACTIVITY_COMPILING},
                  {"/torch/_inductor/", "compile", ACTIVITY_COMPILING},
@@ -100,6 +101,54 @@ enum activity python_frame_activity(const char *file, const char *function) {
         if (text_starts(function, signs[i].function) && strstr(file, signs[i].file))
             return signs[i].activity;
     return ACTIVITY_OWN;
+}
+
+unsigned python_frame_signs(const char *file, const char *function) {
+    /* A function is named by its start. */
+    static const struct {
+        const char *file, *function;
+        enum stack_sign sign;
+    } rows[] = {{"/torch/optim/", "", SIGN_OPTIMIZER},
+                {"/torch/amp/grad_scaler.py", "", SIGN_OPTIMIZER},
+                {"/torch/nn/utils/clip_grad.py", "", SIGN_OPTIMIZER},
+                {"/torch/utils/data/", "", SIGN_LOADER},
+                {"/torch/utils/data/_utils/worker.py", "_worker_loop", SIGN_LOADER_WORKER},
+                {"/torch/utils/data/dataloader.py", "_get_iterator", SIGN_WORKERS_START},
+                {"/torch/utils/data/dataloader.py", "_shutdown_workers", SIGN_WORKERS_START},
+                {"/torch/utils/checkpoint.py", "", SIGN_CHECKPOINT},
+                {"/torch/_inductor/", "", SIGN_COMPILED},
+                {"/torch/_functorch/_aot_autograd/", "", SIGN_COMPILED},
+                {"/transformers/trainer.py", "", SIGN_TRAINER},
+                {"/pytorch_lightning/", "", SIGN_LIGHTNING},
+                {"/lightning/pytorch/", "", SIGN_LIGHTNING},
+                {"/transformers/generation/utils.py", "generate", SIGN_GENERATE},
+                {"/transformers/cache_utils.py", "", SIGN_KV_CACHE},
+                {"/peft/tuners/lora/", "", SIGN_ADAPTER},
+                {"torch_geometric", "propagate", SIGN_MESSAGE_PASSING},
+                {"/jax/_src/", "", SIGN_JAX}};
+    unsigned signs = 0;
+    for (int i = 0; i < COUNT_OF(rows); i++)
+        if (text_starts(function, rows[i].function) && strstr(file, rows[i].file))
+            signs |= rows[i].sign;
+    return signs;
+}
+
+bool python_frame_is_library(const char *file) {
+    static const char *const of_models[] = {"-packages/torchvision/", "-packages/flax/",
+                                            "-packages/equinox/",     "-packages/optax/",
+                                            "-packages/scipy/",       NULL};
+    return python_frame_owner(file) == OWNER_PACKAGE || has_any(file, of_models);
+}
+
+/* From PyTorch 2.1. */
+bool python_frame_calls_module(const char *file, const char *function) {
+    return text_is(function, "_wrapped_call_impl") &&
+           text_ends(file, "/torch/nn/modules/module.py");
+}
+
+bool python_frame_starts_backward(const char *file) {
+    return text_ends(file, "/torch/autograd/graph.py") ||
+           text_ends(file, "/torch/autograd/__init__.py");
 }
 
 enum ownership native_frame_owner(const char *library, const char *file, const char *function) {

@@ -22,8 +22,34 @@ enum activity {
 /* A stack's place is the innermost of the frames that are most the user's. */
 enum ownership { OWNER_FRAMEWORK, OWNER_NAMELESS, OWNER_PACKAGE, OWNER_USER };
 
+/* What a frame shows of the code that is under way. */
+enum stack_sign {
+    SIGN_OPTIMIZER = 1 << 0, /* With the scaling and clipping of gradients. */
+    SIGN_LOADER = 1 << 1,
+    SIGN_LOADER_WORKER = 1 << 2,
+    SIGN_WORKERS_START = 1 << 3, /* Or they end. */
+    SIGN_CHECKPOINT = 1 << 4,    /* Of activations. */
+    SIGN_COMPILED = 1 << 5,      /* By torch.compile. */
+    SIGN_TRAINER = 1 << 6,       /* That of transformers. */
+    SIGN_LIGHTNING = 1 << 7,
+    SIGN_GENERATE = 1 << 8, /* That of transformers. */
+    SIGN_KV_CACHE = 1 << 9,
+    SIGN_ADAPTER = 1 << 10, /* One of PEFT's. */
+    SIGN_MESSAGE_PASSING = 1 << 11,
+    SIGN_JAX = 1 << 12, /* A function of JAX's that runs by itself, outside any jit. */
+    /* No frame shows these. */
+    SIGN_BACKWARD = 1 << 13,
+    SIGN_RECOMPUTED = 1 << 14, /* A checkpoint runs its forward pass again. */
+};
+unsigned python_frame_signs(const char *file, const char *function);
+
+/* Whether its lines say something of the model or the data, as those of torch.nn do not. */
+bool python_frame_is_library(const char *file);
+
 enum ownership python_frame_owner(const char *file);
 enum activity python_frame_activity(const char *file, const char *function);
+bool python_frame_calls_module(const char *file, const char *function);
+bool python_frame_starts_backward(const char *file);
 
 /* `file` and `function` are "" if they are not known. */
 enum ownership native_frame_owner(const char *library, const char *file, const char *function);

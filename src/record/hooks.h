@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum hook { HOOK_PYTHON = 0, HOOK_AUTOGRAD = 1, HOOK_OPERATORS = 2, HOOKS };
-static const char *const hook_ids[HOOKS + 1] = {"python", "autograd", "operators", NULL};
+enum hook { HOOK_PYTHON = 0, HOOK_AUTOGRAD = 1, HOOK_OPERATORS = 2, HOOK_MODULES = 3, HOOKS };
+static const char *const hook_ids[HOOKS + 1] = {"python", "autograd", "operators", "modules", NULL};
 
 enum hook_state {
     HOOK_ATTACHED = 0,

@@ -3,7 +3,7 @@
  * A recording is RUN, COMMAND, any records about the whole run, and then for each process a PART
  * and that many bytes of the other kinds, in no fixed order, and last any of INSIDE. Users keep
  * recordings, so these numbers never change. Version 1 has no kind from 10 to 31 or above 37, and
- * no places. */
+ * no places. Version 2 has no lulls, frames or modules, and a PLACE for each line of Python. */
 #pragma once
 
 #include "record/marks.h"
@@ -11,7 +11,10 @@
 #include <stdint.h>
 
 #define RECORDING_MAGIC 0x454E494C464F4F52U /* "ROOFLINE" */
-enum { RECORDING_VERSION = 2, LONGEST_RECORD_TEXT = 8192 };
+enum { RECORDING_VERSION = 3, LONGEST_RECORD_TEXT = 8192 };
+
+/* That all processes write, unless every step is recorded. Lines of source are added afterwards. */
+enum { MOST_RECORDED_BYTES = 180000000 };
 
 /* The folder where each process writes its part. */
 #define RECORDING_FOLDER_VARIABLE "ROOFLINE_TRACE_FOLDER"
@@ -31,7 +34,8 @@ enum record_kind {
     RECORD_RUN = 1,       /* value: the magic. detail: the version. correlation: the wait status.
                              lane: run_flags. */
     RECORD_PART = 2,      /* value: its bytes. */
-    RECORD_ATTACH = 3,    /* The time that the tracer took to start. */
+    RECORD_ATTACH = 3,    /* The time that the tracer took to start or, if detail is 1, to inspect
+                             the program's objects. */
     RECORD_EXIT = 4,      /* The process ended in good order, with nothing left to write. */
     RECORD_CALL = 5,      /* detail: a call_kind. value: its result. lane: the thread. */
     RECORD_KERNEL = 6,    /* value: its site, counting the part's SITE records. lane: the stream.
@@ -51,6 +55,14 @@ enum record_kind {
     RECORD_ORDERING = 17,   /* detail: an ordering_kind. value: the CUDA event. lane: the stream.
                                start_ns: that of the call. */
     RECORD_MARK = 18,       /* A range opened. detail: a mark_kind. correlation: its place. */
+    RECORD_LULL = 19, /* A burst of recording ends. correlation: the first of the next burst. value:
+                         the nanoseconds without a call that make a pause. detail: 1 if CUPTI
+                         goes on timing kernels. */
+    RECORD_BEAT = 20, /* A part of the latest lull. Time between two is a pause. value: the
+                          correlations that passed. lane: the optimizers' steps. correlation: the
+                          place at its end. */
+    RECORD_ALLOCATED = 21, /* value: the bytes in PyTorch's tensors, as of a launch.
+                              correlation: that launch's place. */
 
     /* From here on, `value` bytes of text follow, padded with zeros to a whole record. */
     RECORD_COMMAND = 32,
@@ -74,6 +86,17 @@ enum record_kind {
                             and end_ns: as in a SITE, or 0 for any shape. detail: its collector. */
 
     RECORD_HOOK = 43, /* lane: a hook. detail: its hook_state. Its text says what it met. */
+
+    RECORD_FRAME = 44,   /* A place that is a frame of Python, with a line for each frame_field.
+                            correlation: its number. end_ns: that of its caller. start_ns: its line,
+                            and in the upper half the module that it calls. */
+    RECORD_CONTEXT = 45, /* A place that adds a line with a node of a backward pass, and one with
+                            ranges, to the frame in start_ns. correlation: its number. end_ns: the
+                            place of the node's forward operator. */
+    RECORD_MODULE = 46,  /* An nn.Module's class and, on a second line if it is known, its path.
+                            correlation: its number. */
+    RECORD_SETTING = 47, /* A name, "=" and a value, as inspection.py gives them. */
+
     /* Only a part has these. In the recording, each has become the PLACE of its correlation. */
     RECORD_STACK = 64,    /* A struct native_stack. */
     RECORD_SNAPSHOT = 65, /* As much of a struct snapshot as is used. */
@@ -114,6 +137,8 @@ enum place_field {
     PLACE_SOURCE,
     PLACE_FIELDS
 };
+
+enum frame_field { FRAME_FILE, FRAME_FUNCTION, FRAME_SOURCE, FRAME_FIELDS };
 
 enum call_kind {
     CALL_NONE = 0,
@@ -178,4 +203,6 @@ struct window {
     _Atomic int64_t opens_ns, closes_ns;
     _Atomic int64_t first_launch_ns; /* In the window; 0 until there has been one. */
     _Atomic int writers;             /* Processes that have not finished their part. */
+    _Atomic int64_t recorded_bytes;
+    bool records_all; /* There are no lulls, and no limit of size. */
 };

@@ -147,7 +147,10 @@ static void put_tracks(struct writer *writer, const struct run *profile) {
     EACH(stretch, events->stretches.at, events->stretches.count)
         put_slice(writer,
                   (struct slice){subject, REGION_TRACK, stretch->start_ns, stretch->end_ns,
-                                 "region", quoted(profile->regions[stretch->region].name)},
+                                 "region",
+                                 quoted(stretch->weights.count > 0 && stretch->region >= 0
+                                            ? profile->regions[stretch->region].name
+                                            : "not recorded")},
                   "");
 }
 

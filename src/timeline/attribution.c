@@ -26,7 +26,7 @@ void attribute(struct attributor *attributor, struct region *region, int cause, 
         return;
     struct attribution *total = attribution_of(attributor, region, cause, ACTIVITY_OWN, place);
     total->time_s += seconds;
-    total->count++;
+    total->count += attributor->weights.count;
 }
 
 static bool is_waiting(const struct event *sample) {
@@ -58,14 +58,15 @@ void attributor_hold_samples(struct attributor *attributor, int64_t from_ns, int
 void attributor_close_gap(struct attributor *attributor, struct region *region) {
     if (attributor->pending_count == 0)
         return;
-    for (size_t i = 0; region && i < attributor->pending_count; i++) {
+    for (size_t i = 0; region && attributor->weights.count > 0 && i < attributor->pending_count;
+         i++) {
         const struct event *sample = &attributor->events->samples.at[attributor->pending[i]];
         struct attribution *total =
             attribution_of(attributor, region, FOR_SAMPLES, sample->stage, sample->place);
         uint32_t *last = map_at(&attributor->last_launches, (uint64_t)region->index,
                                 (uint64_t)(total - region->attributions));
-        total->time_s += 1e-9 * (double)sample->duration_ns;
-        total->count += *last != attributor->launches + 1;
+        total->time_s += attributor->weights.idle * 1e-9 * (double)sample->duration_ns;
+        total->count += *last != attributor->launches + 1 ? attributor->weights.count : 0;
         *last = attributor->launches + 1;
     }
     free(attributor->pending);

@@ -1,6 +1,6 @@
 /* Operators are seen for only a few steps. Any other launch of the same kernel in the same shape
- * from the same line is for one of the same operations. Which one is told by the launch before it,
- * and then by its duration. */
+ * from the same stack, or else line, is for one of the same operations. Which one is told by the
+ * launch before it, and then by its duration. */
 #include "timeline/events.h"
 
 #include <math.h>
@@ -11,6 +11,9 @@ static const double MOST_FACTOR = 2;
 static const double JITTER_NS = 5000;
 
 enum { MOST_TRIED = 32 };
+
+/* It sets a key by line apart from one by stack. */
+static const uint64_t BY_LINE = MOST_PLACES;
 
 struct example {
     uint32_t place, next; /* The second is another with the same key, from 1. */
@@ -81,15 +84,18 @@ void events_carry_operations(struct events *events) {
             if (launch->stage != STAGE_KERNEL)
                 continue;
             const struct place *place = events_place(events, launch->place);
-            const uint64_t kernel = (uint64_t)launch->site << 32 | place->line;
+            const uint64_t kernel = (uint64_t)launch->site << 32 | place->origin;
+            const uint64_t on_line = (uint64_t)launch->site << 32 | place->line | BY_LINE;
             uint32_t seen = place->operation ? launch->place : 0;
             if (pass == 0 && seen) {
                 remember(&memory, kernel, 0, launch);
+                remember(&memory, on_line, 0, launch);
                 if (before)
                     remember(&memory, kernel, before, launch);
             } else if (pass == 1 && !seen) {
                 seen = recall(&memory, kernel, before, launch);
                 seen = seen ? seen : recall(&memory, kernel, 0, launch);
+                seen = seen ? seen : recall(&memory, on_line, 0, launch);
                 if (seen)
                     launch->place = with_operation(events, &joined, launch->place, seen);
             }

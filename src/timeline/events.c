@@ -12,8 +12,13 @@ uint32_t events_add_place(struct events *events, struct place place) {
                                  (uint64_t)where->line};
     uint32_t *line = map_at_bytes(&events->known_lines, line_key, sizeof line_key);
     place.line = *line = *line ? *line : next;
+    const uint64_t origin_key[] = {(uintptr_t)where->stack, (uintptr_t)where->module,
+                                   (uintptr_t)where->module_class, place.line};
+    uint32_t *origin = map_at_bytes(&events->known_origins, origin_key, sizeof origin_key);
+    place.origin = *origin = *origin ? *origin : next;
     const uint64_t key[] = {(uintptr_t)where->operator_name, (uintptr_t)place.ranges,
-                            (uint64_t)place.operation << 32 | (uint64_t)place.line << 3 |
+                            (uintptr_t)where->library.source, where->signs,
+                            (uint64_t)place.operation << 32 | (uint64_t)place.origin << 3 |
                                 (uint64_t)place.continues << 2 | (uint64_t)place.compiles << 1 |
                                 place.is_backward};
     uint32_t *number = map_at_bytes(&events->known_places, key, sizeof key);
@@ -31,7 +36,11 @@ const struct place *events_place(const struct events *events, uint32_t number) {
 
 struct process *events_add_process(struct events *events) {
     struct process *process = APPEND(events->processes, events->process_count);
-    *process = (struct process){events->calls.count, events->work.count, events->samples.count, -1};
+    *process = (struct process){.first_call = events->calls.count,
+                                .first_work = events->work.count,
+                                .first_sample = events->samples.count,
+                                .first_lull = events->lulls.count,
+                                .rank = -1};
     return process;
 }
 
@@ -62,6 +71,16 @@ void events_crop(struct events *events, int64_t from_ns, int64_t until_ns) {
     EACH(ordering, events->orderings, events->ordering_count) {
         ordering->at_ns -= from_ns;
         ordering->until_ns -= from_ns;
+    }
+    EACH(allocated, events->allocations, events->allocation_count)
+        allocated->at_ns -= from_ns;
+    EACH(lull, events->lulls.at, events->lulls.count) {
+        lull->start_ns -= from_ns;
+        lull->end_ns -= from_ns;
+    }
+    EACH(beat, events->beats, events->beat_count) {
+        beat->start_ns -= from_ns;
+        beat->end_ns -= from_ns;
     }
     events->wall_ns = until_ns - from_ns;
 }
@@ -127,7 +146,8 @@ static struct stretches take_regions(const struct events *events, struct run *ru
 struct stretches events_analyse(struct events *events, struct run *run) {
     run->wall_s = 1e-9 * (double)events->wall_ns;
     events_sort_by_time(events);
-    const struct stretches stretches = take_regions(events, run);
+    struct stretches stretches = take_regions(events, run);
+    stretches_extrapolate(events, &stretches, run);
     run->kind = RUN_OF_TIMELINE;
     run->rest.once = true;
     for (int i = 0; i < run->region_count; i++)
@@ -152,12 +172,14 @@ void events_observe(struct events *events, struct run *run) {
 }
 
 void events_free(struct events *events) {
-    void *const lists[] = {events->calls.at,  events->work.at,      events->samples.at,
-                           events->processes, events->lanes,        events->sites,
-                           events->places,    events->stretches.at, events->marks.at,
-                           events->orderings};
+    void *const lists[] = {events->calls.at,   events->work.at,      events->samples.at,
+                           events->processes,  events->lanes,        events->sites,
+                           events->places,     events->stretches.at, events->marks.at,
+                           events->orderings,  events->lulls.at,     events->beats,
+                           events->allocations};
     for (int i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]);
     map_free(&events->known_places);
     map_free(&events->known_lines);
+    map_free(&events->known_origins);
 }

@@ -89,20 +89,49 @@ struct place {
     uint32_t operation; /* In the run's, from 1; 0 if it is not known. */
     bool continues;     /* What it launches is not that operation's first kernel. */
     uint32_t line;      /* The first place that has the same file, line and function. */
+    uint32_t origin;    /* The first that has the same stack and module too. */
+};
+
+/* A part of a process's run that was only timed. */
+struct lull {
+    int64_t start_ns, end_ns;
+    int64_t pause_ns;     /* A longer time with no call is a pause. */
+    uint32_t correlation; /* The first that was recorded after it. */
+    int process;
+    size_t first_beat, beat_count;
+};
+
+struct lulls {
+    struct lull *at;
+    size_t count;
+};
+
+/* A part of a lull. Any time between two is a pause. */
+struct beat {
+    int64_t start_ns, end_ns;
+    double correlations, updates; /* The calls and the optimizers' steps that were made in it. */
+    uint32_t place;               /* Of the call at its end, or 0. */
 };
 
 struct process {
-    size_t first_call, first_work, first_sample; /* Its own run up to the next process's. */
-    int rank;                                    /* -1 if no launcher gave it one. */
-    int steps; /* That the program has marked itself, between the times below; or 0. */
+    size_t first_call, first_work, first_sample, first_lull; /* Its own run up to the next one's. */
+    int rank;                                                /* -1 if no launcher gave it one. */
+    double timed_share; /* Its calls in lulls, over those in bursts. */
+    int steps;          /* That the program has marked itself, between the times below; or 0. */
     int64_t steps_start_ns, steps_end_ns;
     bool has_odd_step; /* So those are not all of one region. */
 };
 
-/* One occurrence of a region. */
+/* What each launch, and each second in which the GPU is busy or idle, stands for. */
+struct weights {
+    double count, busy, idle;
+};
+
+/* One occurrence of a region, or a part of one. One that was only timed has no weight. */
 struct stretch {
     int64_t start_ns, end_ns;
     int region; /* In the run's. */
+    struct weights weights;
 };
 
 struct stretches {
@@ -118,6 +147,17 @@ struct events {
     struct event_list samples;
     /* Where the program opened a range. Its stage is a mark_kind, and its site is its process. */
     struct event_list marks;
+    /* The bytes in PyTorch's tensors at a launch from its place. */
+    struct allocated {
+        int64_t at_ns;
+        double bytes;
+        uint32_t place;
+        int process;
+    } * allocations;
+    size_t allocation_count;
+    struct lulls lulls;
+    struct beat *beats;
+    size_t beat_count;
     struct ordering *orderings;
     size_t ordering_count;
     const char *step; /* What the user has named as the start of a step, or NULL. */
@@ -126,7 +166,7 @@ struct events {
     struct site *sites;
     struct place *places;
     size_t process_count, lane_count, site_count, place_count;
-    struct map known_places, known_lines;
+    struct map known_places, known_lines, known_origins;
     struct stretches stretches; /* Once they have been observed. */
 };
 

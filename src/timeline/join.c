@@ -33,6 +33,12 @@ static int by_call(const void *a, const void *b) {
     return (left->at_ns > right->at_ns) - (left->at_ns < right->at_ns);
 }
 
+static int by_lull(const void *a, const void *b) {
+    const struct lull *left = a;
+    const struct lull *right = b;
+    return (left->start_ns > right->start_ns) - (left->start_ns < right->start_ns);
+}
+
 /* Most lists are in order already. */
 static void sort(struct event_list *list, size_t first, int (*order)(const void *, const void *)) {
     for (size_t i = first + 1; i < list->count; i++)
@@ -103,7 +109,14 @@ size_t events_from(const struct event_list *list, int64_t ns) {
     return count_before(TIMES_OF(list->at, list->count, start_ns), ns);
 }
 
+bool events_lull_between(const struct events *events, int64_t from_ns, int64_t until_ns) {
+    const struct sorted_times starts = TIMES_OF(events->lulls.at, events->lulls.count, start_ns);
+    return count_through(starts, until_ns) > count_through(starts, from_ns);
+}
+
 void events_sort_by_time(struct events *events) {
+    if (events->lulls.at)
+        qsort(events->lulls.at, events->lulls.count, sizeof *events->lulls.at, by_lull);
     sort(&events->calls, 0, by_start);
     sort(&events->work, 0, by_start);
     sort(&events->samples, 0, by_start);

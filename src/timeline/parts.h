@@ -14,6 +14,14 @@ size_t events_from(const struct event_list *list, int64_t ns);
 /* Adds the regions to the run, with all but their stages. Release the stretches with free(). */
 struct stretches regions_find(const struct events *events, struct run *run);
 
+/* Whether a lull starts between these times. */
+bool events_lull_between(const struct events *events, int64_t from_ns, int64_t until_ns);
+
+/* Gives the stretches their weights. Those of a run with lulls are cut anew, so that they cover
+ * those too, and each loop gets its steps and its time in all. */
+void stretches_extrapolate(const struct events *events, struct stretches *stretches,
+                           struct run *run);
+
 /* Gives every instant its stage, every idle gap its cause and every launch its region. */
 void stages_sweep(const struct events *events, const struct stretches *stretches, struct run *run);
 
@@ -21,6 +29,7 @@ void stages_sweep(const struct events *events, const struct stretches *stretches
 struct attributor {
     const struct events *events;
     struct map attributions;
+    struct weights weights; /* Of what is being attributed. */
     /* The host's samples in the gap that is open. */
     size_t next_sample;
     uint32_t *pending;

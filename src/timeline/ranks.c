@@ -26,14 +26,16 @@ static struct event_list slice(const struct event_list *list, size_t first, size
 
 static struct events events_of(const struct events *events, int index) {
     const struct process *process = &events->processes[index];
-    const struct process next =
-        (size_t)index + 1 < events->process_count
-            ? process[1]
-            : (struct process){events->calls.count, events->work.count, events->samples.count};
+    const struct process next = (size_t)index + 1 < events->process_count
+                                    ? process[1]
+                                    : (struct process){events->calls.count, events->work.count,
+                                                       events->samples.count, events->lulls.count};
     struct events own = *events;
     own.calls = slice(&events->calls, process->first_call, next.first_call);
     own.work = slice(&events->work, process->first_work, next.first_work);
     own.samples = slice(&events->samples, process->first_sample, next.first_sample);
+    own.lulls.count = next.first_lull - process->first_lull;
+    own.lulls.at = own.lulls.count > 0 ? events->lulls.at + process->first_lull : NULL;
     return own;
 }
 

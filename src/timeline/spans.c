@@ -6,12 +6,19 @@
 /* Events of a stage that are closer than the window over the second are drawn as one. */
 enum { SHOWN_STEPS = 3, RESOLUTION = 1000 };
 
+/* By the time that it stands for. */
 static const struct stretch *longest_of(const struct stretches *stretches, const struct run *run) {
     const struct stretch *longest = NULL;
-    EACH(stretch, stretches->at, stretches->count)
-        if (run->regions[stretch->region].start_s == run->loop_start_s &&
-            (!longest || stretch->end_ns - stretch->start_ns > longest->end_ns - longest->start_ns))
+    double longest_ns = 0;
+    EACH(stretch, stretches->at, stretches->count) {
+        const double time_ns =
+            stretch->weights.count * (double)(stretch->end_ns - stretch->start_ns);
+        if (time_ns > longest_ns && stretch->region >= 0 &&
+            run->regions[stretch->region].start_s == run->loop_start_s) {
             longest = stretch;
+            longest_ns = time_ns;
+        }
+    }
     return longest;
 }
 

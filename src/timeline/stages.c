@@ -22,6 +22,8 @@ enum {
 };
 enum { SLICES = 100 };
 
+static const struct stretch OUTSIDE = {.region = -1, .weights = {.count = 1, .busy = 1, .idle = 1}};
+
 /* The event of a stage that lasts the longest of those under way. */
 struct holder {
     int64_t until_ns;
@@ -46,7 +48,7 @@ struct sweeper {
     const struct event *next_work;
     struct idle gap;
     bool after_kernel;
-    struct region *region; /* That the sweep was last in. */
+    const struct stretch *stretch; /* That the sweep was last in. */
     size_t next_stretch;
     struct attributor attributor;
     uint32_t wait_place, waited_place; /* Of those two waits. */
@@ -61,9 +63,9 @@ static int64_t later(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
-/* The region that holds `ns`, which is never much before the last time that was asked about.
- * `until_ns`, if it is not NULL, is cut to where that region ends. */
-static struct region *region_at(struct sweeper *sweeper, int64_t ns, int64_t *until_ns) {
+/* The stretch that holds `ns`, which is never much before the last time that was asked about.
+ * `until_ns`, if it is not NULL, is cut to where that stretch ends. */
+static const struct stretch *stretch_at(struct sweeper *sweeper, int64_t ns, int64_t *until_ns) {
     const struct stretches *stretches = sweeper->stretches;
     size_t *next = &sweeper->next_stretch;
     while (*next > 0 && stretches->at[*next - 1].end_ns > ns)
@@ -74,7 +76,17 @@ static struct region *region_at(struct sweeper *sweeper, int64_t ns, int64_t *un
     const bool inside = stretch && stretch->start_ns <= ns;
     if (until_ns && stretch)
         *until_ns = earlier(*until_ns, inside ? stretch->end_ns : stretch->start_ns);
-    return inside ? &sweeper->run->regions[stretch->region] : &sweeper->run->rest;
+    return inside ? stretch : &OUTSIDE;
+}
+
+/* Takes the weights of the stretch, and gives its region. */
+static struct region *enter(struct sweeper *sweeper, const struct stretch *stretch) {
+    sweeper->attributor.weights = stretch->weights;
+    return RUN_REGION(sweeper->run, stretch->region);
+}
+
+static struct region *region_at(struct sweeper *sweeper, int64_t ns) {
+    return enter(sweeper, stretch_at(sweeper, ns, NULL));
 }
 
 /* The stage of this instant. `holder` says how long that holds. */
@@ -109,21 +121,54 @@ static int stage_now(const struct sweeper *sweeper, struct holder *holder) {
     return STAGE_HOST;
 }
 
-/* Gives `stage` the time up to `until_ns`, or up to the edge of a region or of a slice. Returns the
- * seconds. */
-static double add_to_stage(struct sweeper *sweeper, int stage, int64_t until_ns) {
-    struct run *run = sweeper->run;
-    const int64_t now_ns = sweeper->now_ns;
-    const int64_t slice_ns = (sweeper->events->wall_ns - sweeper->first_ns) / SLICES + 1;
-    const int64_t slice = earlier((now_ns - sweeper->first_ns) / slice_ns, SLICES - 1);
+static int64_t slice_ns(const struct sweeper *sweeper) {
+    return (sweeper->events->wall_ns - sweeper->first_ns) / SLICES + 1;
+}
+
+/* The slice that holds `ns`. `until_ns` is cut to where that ends. */
+static struct stages *slice_at(const struct sweeper *sweeper, int64_t ns, int64_t *until_ns) {
+    const int64_t slice =
+        later(0, earlier((ns - sweeper->first_ns) / slice_ns(sweeper), SLICES - 1));
     if (slice < SLICES - 1)
-        until_ns = earlier(until_ns, sweeper->first_ns + (slice + 1) * slice_ns);
-    struct region *region = region_at(sweeper, now_ns, &until_ns);
+        *until_ns = earlier(*until_ns, sweeper->first_ns + (slice + 1) * slice_ns(sweeper));
+    return &sweeper->run->slices[slice];
+}
+
+/* What a second stands for, at the instant before the sweep's. */
+static double weight_now(const struct sweeper *sweeper) {
+    const struct weights *weights = &sweeper->attributor.weights;
+    return sweeper->now_ns <= sweeper->busy_until_ns ? weights->busy : weights->idle;
+}
+
+/* Gives `stage` the time up to `until_ns`, or up to the edge of a stretch or of a slice. Returns
+ * the seconds. */
+static double add_to_stage(struct sweeper *sweeper, int stage, int64_t until_ns) {
+    const int64_t now_ns = sweeper->now_ns;
+    struct stages *slice = slice_at(sweeper, now_ns, &until_ns);
+    const struct stretch *stretch = stretch_at(sweeper, now_ns, &until_ns);
     const double seconds = 1e-9 * (double)(until_ns - now_ns);
-    region->stages.s[stage] += seconds;
-    run->slices[slice].s[stage] += seconds;
+    struct region *region = enter(sweeper, stretch);
     sweeper->now_ns = until_ns;
+    region->stages.s[stage] += seconds * weight_now(sweeper);
+    slice->s[stage] += stretch->weights.count > 0 ? seconds : 0;
     return seconds;
+}
+
+/* What was only timed is taken to be like the rest of its loop. */
+static void add_timed(struct sweeper *sweeper, const struct stretch *stretch) {
+    struct region *region = RUN_REGION(sweeper->run, stretch->region);
+    const struct stages mix =
+        region_is_loop(region) ? region->stages : (struct stages){.s[STAGE_UNRECORDED] = 1};
+    const double mix_s = stages_total_s(&mix);
+    if (!region_is_loop(region))
+        region->stages.s[STAGE_UNRECORDED] += 1e-9 * (double)(stretch->end_ns - stretch->start_ns);
+    for (int64_t ns = stretch->start_ns; ns < stretch->end_ns && mix_s > 0;) {
+        int64_t until_ns = stretch->end_ns;
+        struct stages *slice = slice_at(sweeper, ns, &until_ns);
+        for (int stage = 0; stage < STAGES; stage++)
+            slice->s[stage] += 1e-9 * (double)(until_ns - ns) * mix.s[stage] / mix_s;
+        ns = until_ns;
+    }
 }
 
 static void pass_waits(struct sweeper *sweeper, int64_t now_ns) {
@@ -148,37 +193,41 @@ static enum gap cause_of(const struct idle *gap, const struct event *work) {
 }
 
 static void close_gap(struct sweeper *sweeper, const struct event *work) {
-    struct region *region = region_at(sweeper, work->start_ns - 1, NULL);
+    struct region *region = region_at(sweeper, work->start_ns - 1);
+    const struct weights weights = sweeper->attributor.weights;
     struct idle gap = sweeper->gap;
     /* The host may be in its next wait already, and that one is not what held this work back. */
     pass_waits(sweeper, work->start_ns);
     gap.after_wait |= sweeper->after_kernel && sweeper->waited_until_ns >= sweeper->busy_until_ns;
     const enum gap cause = cause_of(&gap, work);
-    region->gaps[GAP_ALLOCATION].time_s += gap.allocation_s;
-    region->gaps[GAP_WAIT].count += gap.after_wait;
-    region->gaps[GAP_HOST].count += cause == GAP_HOST;
+    const double idle_s = weights.idle * (gap.host_s + gap.other_s);
+    region->gaps[GAP_ALLOCATION].time_s += weights.idle * gap.allocation_s;
+    region->gaps[GAP_WAIT].count += weights.count * gap.after_wait;
+    region->gaps[GAP_HOST].count += weights.count * (cause == GAP_HOST);
     if (cause == GAP_HOST && gap.after_wait)
-        region->host_after_wait_s += gap.host_s + gap.other_s;
+        region->host_after_wait_s += idle_s;
     if (cause != GAPS) {
-        region->gaps[cause].time_s += gap.host_s + gap.other_s;
+        region->gaps[cause].time_s += idle_s;
         const bool by_wait = cause == GAP_WAIT && !(work->flags & IS_READ_BACK);
         attribute(&sweeper->attributor, region, (int)cause,
-                  by_wait ? sweeper->waited_place : work->place, gap.host_s + gap.other_s);
+                  by_wait ? sweeper->waited_place : work->place, idle_s);
     }
     if (cause == GAP_HOST && gap.after_wait)
         attribute(&sweeper->attributor, region, GAP_WAIT, sweeper->waited_place,
-                  1e-9 * LONG_GAP_NS);
+                  weights.idle * 1e-9 * LONG_GAP_NS);
     attributor_close_gap(&sweeper->attributor, cause == GAP_HOST ? region : NULL);
     sweeper->gap = (struct idle){0};
 }
 
 /* A region does not answer for the idle time before its start. */
-static void leave_region(struct sweeper *sweeper, struct region *region) {
+static void leave_stretch(struct sweeper *sweeper) {
+    struct region *region = enter(sweeper, sweeper->stretch);
+    const struct weights weights = sweeper->stretch->weights;
     const struct idle *idle = &sweeper->gap;
     const bool on_host = idle->host_s >= 1e-9 * LONG_GAP_NS;
-    region->gaps[GAP_ALLOCATION].time_s += idle->allocation_s;
-    region->gaps[GAP_HOST].count += on_host;
-    region->gaps[GAP_HOST].time_s += on_host ? idle->host_s + idle->other_s : 0;
+    region->gaps[GAP_ALLOCATION].time_s += weights.idle * idle->allocation_s;
+    region->gaps[GAP_HOST].count += weights.count * on_host;
+    region->gaps[GAP_HOST].time_s += on_host ? weights.idle * (idle->host_s + idle->other_s) : 0;
     attributor_close_gap(&sweeper->attributor, on_host ? region : NULL);
     sweeper->gap = (struct idle){.after_wait = idle->after_wait};
 }
@@ -186,17 +235,18 @@ static void leave_region(struct sweeper *sweeper, struct region *region) {
 /* Adds time in `stage` to the region's costs, or to the gap whose cause is not yet known. */
 static void add_to_costs(struct sweeper *sweeper, struct region *region, int stage,
                          const struct holder *holder, double seconds) {
+    const double weighted_s = seconds * weight_now(sweeper);
     int cause = -1;
     if (stage == STAGE_MIGRATION) {
-        region->gaps[cause = GAP_MIGRATION].time_s += seconds;
+        region->gaps[cause = GAP_MIGRATION].time_s += weighted_s;
     } else if (stage_crosses_link(stage) && !holder->small) {
-        region->copies[stage].time_s += seconds;
+        region->copies[stage].time_s += weighted_s;
         cause = stage == STAGE_IN_PINNED || stage == STAGE_OUT_PINNED ? FOR_PINNED : FOR_PAGEABLE;
     } else if (stage == STAGE_ALLOCATION) {
         sweeper->gap.allocation_s += seconds;
         cause = GAP_ALLOCATION;
     } else if (stage == STAGE_COLLECTIVE) {
-        region->collectives.exposed_s += seconds;
+        region->collectives.exposed_s += weighted_s;
         cause = FOR_COLLECTIVE;
     } else if (stage == STAGE_STARTUP) {
         cause = FOR_STARTUP;
@@ -208,17 +258,18 @@ static void add_to_costs(struct sweeper *sweeper, struct region *region, int sta
     }
     if (cause >= 0)
         attribute(&sweeper->attributor, region, cause,
-                  stage == STAGE_MIGRATION ? sweeper->kernel_place : holder->place, seconds);
+                  stage == STAGE_MIGRATION ? sweeper->kernel_place : holder->place, weighted_s);
 }
 
 static void advance(struct sweeper *sweeper, int64_t to_ns) {
     while (sweeper->now_ns < to_ns) {
         const int64_t from_ns = sweeper->now_ns;
         struct holder holder;
-        struct region *region = region_at(sweeper, from_ns, NULL);
-        if (region != sweeper->region)
-            leave_region(sweeper, sweeper->region);
-        sweeper->region = region;
+        const struct stretch *stretch = stretch_at(sweeper, from_ns, NULL);
+        if (stretch->region != sweeper->stretch->region ||
+            stretch->weights.count != sweeper->stretch->weights.count)
+            leave_stretch(sweeper);
+        struct region *region = enter(sweeper, sweeper->stretch = stretch);
         const int stage = stage_now(sweeper, &holder);
         const int64_t collective_ns = later(sweeper->gpu[STAGE_COLLECTIVE].until_ns,
                                             sweeper->host[STAGE_COLLECTIVE].until_ns);
@@ -228,7 +279,8 @@ static void advance(struct sweeper *sweeper, int64_t to_ns) {
             attributor_hold_samples(&sweeper->attributor, from_ns, sweeper->now_ns);
         else if (stage != STAGE_COLLECTIVE && from_ns < collective_ns)
             region->collectives.hidden_s +=
-                1e-9 * (double)(earlier(collective_ns, sweeper->now_ns) - from_ns);
+                weight_now(sweeper) * 1e-9 *
+                (double)(earlier(collective_ns, sweeper->now_ns) - from_ns);
     }
 }
 
@@ -238,9 +290,10 @@ static void extend(struct holder *holder, const struct event *event) {
 }
 
 static void take_call(struct sweeper *sweeper, const struct event *call) {
-    struct region *region = region_at(sweeper, call->start_ns, NULL);
+    struct region *region = region_at(sweeper, call->start_ns);
     extend(&sweeper->host[call->stage], call);
-    region->gaps[GAP_ALLOCATION].count += call->stage == STAGE_ALLOCATION;
+    region->gaps[GAP_ALLOCATION].count +=
+        sweeper->attributor.weights.count * (call->stage == STAGE_ALLOCATION);
     if (call->stage == STAGE_SYNC) {
         pass_waits(sweeper, call->start_ns);
         sweeper->wait_place = call->place;
@@ -250,12 +303,13 @@ static void take_call(struct sweeper *sweeper, const struct event *call) {
 
 static void weigh_kernel(struct sweeper *sweeper, const struct event *launch,
                          struct region *region) {
-    const double seconds = 1e-9 * (double)launch->duration_ns;
+    const struct weights weights = sweeper->attributor.weights;
+    const double seconds = weights.busy * 1e-9 * (double)launch->duration_ns;
     const bool alone = launch->start_ns >= sweeper->busy_until_ns - TINY_KERNEL_NS &&
                        (!sweeper->next_work ||
                         sweeper->next_work->start_ns >= event_end_ns(launch) - TINY_KERNEL_NS);
-    region->gaps[GAP_LAUNCH].count++;
-    region->replayed += (launch->flags & (STARTS_REPLAY | IN_REPLAY)) != 0;
+    region->gaps[GAP_LAUNCH].count += weights.count;
+    region->replayed += launch->flags & (STARTS_REPLAY | IN_REPLAY) ? weights.count : 0;
     sweeper->kernel_place = launch->place;
     sweeper->attributor.launches += !events_place(sweeper->events, launch->place)->compiles;
     if (alone && launch->duration_ns <= TINY_KERNEL_NS) {
@@ -265,8 +319,10 @@ static void weigh_kernel(struct sweeper *sweeper, const struct event *launch,
 }
 
 static void weigh_move(struct sweeper *sweeper, const struct event *work, struct region *region) {
+    const struct weights weights = sweeper->attributor.weights;
     const double exposed_s =
-        1e-9 * (double)later(0, event_end_ns(work) - later(work->start_ns, sweeper->busy_until_ns));
+        weights.busy * 1e-9 *
+        (double)later(0, event_end_ns(work) - later(work->start_ns, sweeper->busy_until_ns));
     struct cost *cost = &region->copies[work->stage];
     if (work->flags & IS_READ_BACK) {
         region->gaps[GAP_WAIT].time_s += exposed_s;
@@ -281,14 +337,14 @@ static void weigh_move(struct sweeper *sweeper, const struct event *work, struct
         cost->time_s += exposed_s;
         attribute(&sweeper->attributor, region, GAP_SMALL_COPY, work->place, exposed_s);
     }
-    cost->count++;
-    cost->bytes += (double)work->bytes;
+    cost->count += weights.count;
+    cost->bytes += weights.count * (double)work->bytes;
 }
 
 static void take_work(struct sweeper *sweeper, const struct event *work) {
-    struct region *region = region_at(sweeper, work->start_ns, NULL);
     if (work->start_ns >= sweeper->busy_until_ns)
         close_gap(sweeper, work);
+    struct region *region = region_at(sweeper, work->start_ns);
     sweeper->gap.after_wait = false;
     if (work->stage == STAGE_KERNEL)
         weigh_kernel(sweeper, work, region);
@@ -312,7 +368,7 @@ void stages_sweep(const struct events *events, const struct stretches *stretches
                               first_ns,
                               first_ns,
                               .next_work = work->at,
-                              .region = &run->rest,
+                              .stretch = &OUTSIDE,
                               .attributor = {events}};
     run->rest.stages.s[STAGE_BEFORE] = 1e-9 * (double)first_ns;
     run->slices = memory_new(SLICES * sizeof *run->slices);
@@ -328,9 +384,14 @@ void stages_sweep(const struct events *events, const struct stretches *stretches
         (on_host ? take_call : take_work)(&sweeper, event);
         last_ns = later(last_ns, event_end_ns(event));
     }
+    if (events->lulls.count > 0)
+        last_ns = later(last_ns, events->lulls.at[events->lulls.count - 1].end_ns);
     advance(&sweeper, earlier(last_ns, events->wall_ns));
     while (sweeper.now_ns < events->wall_ns)
         add_to_stage(&sweeper, events->ends_unrecorded ? STAGE_UNRECORDED : STAGE_AFTER,
                      events->wall_ns);
+    EACH(stretch, stretches->at, stretches->count)
+        if (stretch->weights.count == 0)
+            add_timed(&sweeper, stretch);
     attributor_free(&sweeper.attributor);
 }

@@ -17,7 +17,7 @@ struct part {
 struct totals {
     const struct events *events;
     struct run *run;
-    struct map kernel_indices, part_indices, launch_indices;
+    struct map kernel_indices, part_indices, launch_indices, device_indices;
     struct part *parts;
     /* The launches of one site from one place in one region, of which there are few. */
     struct launches {
@@ -43,7 +43,8 @@ static bool is_long_and_alone(const struct event *launch, const struct event *ne
 }
 
 static void count_launch(struct totals *totals, const struct event *launch, int region,
-                         bool is_alone) {
+                         double weight, bool is_alone) {
+    const double time_s = weight * 1e-9 * (double)launch->duration_ns;
     uint32_t *index = map_at(&totals->launch_indices, (uint64_t)launch->site << 32 | launch->place,
                              (uint64_t)region);
     if (*index == 0 || !totals->launches) {
@@ -51,13 +52,13 @@ static void count_launch(struct totals *totals, const struct event *launch, int 
             (struct launches){launch->site, launch->place, region};
         *index = (uint32_t)totals->launch_count;
     }
-    totals->launches[*index - 1].count++;
+    totals->launches[*index - 1].count += weight;
     totals->launches[*index - 1].follows = totals->latest;
     if (totals->latest)
         totals->launches[totals->latest - 1].precedes = *index;
     totals->latest = *index;
-    totals->launches[*index - 1].alone_s += is_alone ? 1e-9 * (double)launch->duration_ns : 0;
-    totals->launches[*index - 1].time_s += 1e-9 * (double)launch->duration_ns;
+    totals->launches[*index - 1].alone_s += is_alone ? time_s : 0;
+    totals->launches[*index - 1].time_s += time_s;
 }
 
 static void add_part(struct totals *totals, struct part part, uint64_t key) {
@@ -216,26 +217,22 @@ static int by_rank_then_device(const void *a, const void *b) {
     return left->rank != right->rank ? left->rank - right->rank : left->device - right->device;
 }
 
-static void total_devices(const struct events *events, struct run *run) {
-    struct map indices = {0};
-    int used = 0;
-    for (int i = 0; i < run->device_count; i++)
-        *map_at(&indices, (uint64_t)run->devices[i].rank, (uint64_t)run->devices[i].device) =
-            (uint32_t)i + 1;
-    EACH(work, events->work.at, events->work.count) {
-        const struct lane *lane = &events->lanes[work->lane];
-        if (work->stage != STAGE_KERNEL)
-            continue;
-        uint32_t *index = map_at(&indices, (uint64_t)lane->process, (uint64_t)lane->device);
-        if (*index == 0 || !run->devices) {
-            *APPEND(run->devices, run->device_count) =
-                (struct device_total){lane->process, lane->device};
-            *index = (uint32_t)run->device_count;
-        }
-        run->devices[*index - 1].launches++;
-        run->devices[*index - 1].kernel_s += 1e-9 * (double)work->duration_ns;
+static void count_on_device(struct totals *totals, const struct event *launch, double weight) {
+    struct run *run = totals->run;
+    const struct lane *lane = &totals->events->lanes[launch->lane];
+    uint32_t *index =
+        map_at(&totals->device_indices, (uint64_t)lane->process, (uint64_t)lane->device);
+    if (*index == 0 || !run->devices) {
+        *APPEND(run->devices, run->device_count) =
+            (struct device_total){lane->process, lane->device};
+        *index = (uint32_t)run->device_count;
     }
-    map_free(&indices);
+    run->devices[*index - 1].launches += weight;
+    run->devices[*index - 1].kernel_s += weight * 1e-9 * (double)launch->duration_ns;
+}
+
+static void keep_used_devices(const struct events *events, struct run *run) {
+    int used = 0;
     EACH(device, run->devices, run->device_count) {
         run->peak_memory_bytes = fmax(run->peak_memory_bytes, device->peak_memory_bytes);
         device->rank = rank_of(events, device->rank);
@@ -252,6 +249,9 @@ void kernels_total(const struct events *events, const struct events *subject,
     struct totals totals = {events, run};
     size_t next = 0;
     int64_t busy_until_ns = 0;
+    for (int i = 0; i < run->device_count; i++)
+        *map_at(&totals.device_indices, (uint64_t)run->devices[i].rank,
+                (uint64_t)run->devices[i].device) = (uint32_t)i + 1;
     EACH(work, events->work.at, events->work.count) {
         const bool is_subjects =
             work >= subject->work.at && work < subject->work.at + subject->work.count;
@@ -260,13 +260,19 @@ void kernels_total(const struct events *events, const struct events *subject,
             next++;
         const bool inside = is_subjects && next < stretches->count &&
                             stretches->at[next].start_ns <= work->start_ns;
-        if (work->stage == STAGE_KERNEL)
+        const double weight =
+            inside        ? stretches->at[next].weights.count
+            : is_subjects ? 1
+                          : 1 + events->processes[events->lanes[work->lane].process].timed_share;
+        if (work->stage == STAGE_KERNEL && weight > 0)
             count_launch(
-                &totals, work, inside ? stretches->at[next].region : -1,
+                &totals, work, inside ? stretches->at[next].region : -1, weight,
                 is_subjects &&
                     is_long_and_alone(
                         work, work + 1 < subject->work.at + subject->work.count ? work + 1 : NULL,
                         busy_until_ns));
+        if (work->stage == STAGE_KERNEL)
+            count_on_device(&totals, work, weight);
         if (is_subjects && event_end_ns(work) > busy_until_ns)
             busy_until_ns = event_end_ns(work);
     }
@@ -277,7 +283,8 @@ void kernels_total(const struct events *events, const struct events *subject,
     add_groups(&totals, run);
     groups_weigh(run);
     name_kernels(run);
-    total_devices(events, run);
+    keep_used_devices(events, run);
+    map_free(&totals.device_indices);
     map_free(&totals.kernel_indices);
     map_free(&totals.part_indices);
     map_free(&totals.launch_indices);

@@ -2,6 +2,7 @@
  * later ones only add to their ends. */
 #include "agent/cupti/cupti.h"
 
+#include "agent/runtime/bursts.h"
 #include "agent/runtime/places.h"
 
 #include <dlfcn.h>
@@ -66,8 +67,16 @@ static uint8_t kind_of_copy(const CUpti_ActivityMemcpy *copy) {
 #define RECORD_OF(activity, its_value, its_kind, its_detail)                                       \
     (struct record) {                                                                              \
         its_value, (int64_t)(activity)->start, (int64_t)(activity)->end,                           \
-            (activity)->correlationId, (uint16_t)(activity)->streamId, its_kind, its_detail        \
+            bursts_renumber((activity)->correlationId), (uint16_t)(activity)->streamId, its_kind,  \
+            its_detail                                                                             \
     }
+
+#define COPY_RECORD_OF(copy, its_kind)                                                             \
+    RECORD_OF(copy, (copy)->bytes, is_in_lull((copy)->correlationId) ? 0 : RECORD_COPY, its_kind)
+
+static bool is_in_lull(uint32_t correlation) {
+    return correlation && !bursts_renumber(correlation);
+}
 
 /* The host's faults are instants, which keep a count where the others have their end. */
 static struct record migration_of(const CUpti_ActivityUnifiedMemoryCounter2 *counter) {
@@ -106,17 +115,19 @@ static struct record translate(const CUpti_Activity *activity) {
     const CUpti_ActivityMemset *fill = (const void *)activity;
     switch (activity->kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        if (is_in_lull(kernel->correlationId))
+            return (struct record){0};
         used_gpus |= 1U << kernel->deviceId % MOST_GPUS;
         return RECORD_OF(kernel, place_in_graph(kernel) << 32 | site_of(kernel), RECORD_KERNEL,
                          (uint8_t)kernel->deviceId);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-        return RECORD_OF(copy, copy->bytes, RECORD_COPY, kind_of_copy(copy));
+        return COPY_RECORD_OF(copy, kind_of_copy(copy));
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        return RECORD_OF(peer, peer->bytes, RECORD_COPY, COPY_ON_GPU);
+        return COPY_RECORD_OF(peer, COPY_ON_GPU);
     case CUPTI_ACTIVITY_KIND_MEMSET:
-        return RECORD_OF(fill, fill->bytes, RECORD_COPY, COPY_ON_GPU);
+        return COPY_RECORD_OF(fill, COPY_ON_GPU);
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
-        return migration_of((const void *)activity);
+        return bursts_are_recording() ? migration_of((const void *)activity) : (struct record){0};
     case CUPTI_ACTIVITY_KIND_JIT:
         return (struct record){
             0, (int64_t)jit->start, (int64_t)jit->end,
@@ -137,6 +148,9 @@ static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *bytes, size_t *most_r
 
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t bytes,
                                  size_t used_bytes) {
+    enum { AT_ONCE = 256 }; /* The program's threads need the sink too. */
+    struct record records[AT_ONCE];
+    size_t count = 0;
     (void)bytes;
     size_t dropped = 0;
     CUpti_Activity *activity = NULL;
@@ -147,10 +161,14 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     pthread_mutex_lock(&lock);
     while (used_bytes > 0 &&
            cupti.ActivityGetNextRecord(buffer, used_bytes, &activity) == CUPTI_SUCCESS) {
-        const struct record record = translate(activity);
-        if (record.kind)
-            sink_put(record);
+        records[count] = translate(activity);
+        count += records[count].kind != 0;
+        if (count == AT_ONCE) {
+            sink_put_all(records, count);
+            count = 0;
+        }
     }
+    sink_put_all(records, count);
     pthread_mutex_unlock(&lock);
     if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS &&
         dropped > 0)
@@ -171,25 +189,38 @@ bool activity_attach(void) {
     return true;
 }
 
-/* The plain kind for kernels would make them run one at a time. An old CUPTI lacks the last kinds,
- * and may deadlock if the first is turned off, so there its records are only dropped. */
-bool activity_watch(bool watching) {
-    enum { NEEDED = 4 };
-    static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                               CUPTI_ACTIVITY_KIND_MEMCPY,
-                                               CUPTI_ACTIVITY_KIND_MEMCPY2,
-                                               CUPTI_ACTIVITY_KIND_MEMSET,
-                                               CUPTI_ACTIVITY_KIND_JIT,
-                                               CUPTI_ACTIVITY_KIND_MEMORY2};
-    for (int i = !watching && cupti.version < CUPTI_13_0_UPDATE_1; i < COUNT_OF(kinds); i++) {
-        const CUptiResult result =
-            (watching ? cupti.ActivityEnable : cupti.ActivityDisable)(kinds[i]);
-        if (watching && i < NEEDED && !cupti_check(result))
+/* The plain kind for kernels would make them run one at a time. An old CUPTI lacks the last kinds.
+ */
+enum { KINDS_OF_WORK = 4 };
+static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                           CUPTI_ACTIVITY_KIND_MEMCPY,
+                                           CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                           CUPTI_ACTIVITY_KIND_MEMSET,
+                                           CUPTI_ACTIVITY_KIND_JIT,
+                                           CUPTI_ACTIVITY_KIND_MEMORY2};
+
+/* An old CUPTI may deadlock if kernels are turned off, so there their records are only dropped. */
+bool activity_can_stop_kernels(void) {
+    return cupti.version >= CUPTI_13_0_UPDATE_1;
+}
+
+static bool switch_kinds(bool on, int count) {
+    for (int i = !on && !activity_can_stop_kernels(); i < count; i++) {
+        const CUptiResult result = (on ? cupti.ActivityEnable : cupti.ActivityDisable)(kinds[i]);
+        if (on && i < KINDS_OF_WORK && !cupti_check(result))
             return false;
     }
+    return true;
+}
+
+bool activity_watch(bool watching) {
     if (!watching)
         cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
-    return true;
+    return switch_kinds(watching, COUNT_OF(kinds));
+}
+
+void activity_suspend(bool in_lull) {
+    switch_kinds(!in_lull, KINDS_OF_WORK);
 }
 
 /* Arm has no such counters, though its pages move too. */

@@ -2,6 +2,7 @@
  * that is watched slows the program, so only those that can take time are. */
 #include "agent/cupti/cupti.h"
 
+#include "agent/runtime/bursts.h"
 #include "agent/runtime/places.h"
 
 #include <errno.h>
@@ -52,6 +53,22 @@ static uint8_t driver_kinds[MOST_CALLBACKS];
 static const struct ordering_call *orderings[MOST_CALLBACKS];
 static int64_t attached_ns;
 static atomic_uint runtime_launches;
+
+/* In a lull, a kind of call is only heard at each beat if it came more often than this in the burst
+ * before. */
+enum { FREQUENT_NS = 2000000 };
+static _Atomic uint32_t heard[MOST_CALLBACKS];
+static atomic_bool is_frequent[MOST_CALLBACKS];
+static CUpti_CallbackId frequent[MOST_CALLBACKS];
+static int frequent_count;
+
+/* The calls that a thread is in. A few make others. */
+enum { MOST_NESTED = 4 };
+static _Thread_local struct open_call {
+    uint32_t place;
+    bool is_recorded;
+} open_calls[MOST_NESTED];
+
 static _Thread_local uint32_t last_failure;
 static _Thread_local bool captured; /* The call that it is in has added a node to a graph. */
 
@@ -73,39 +90,73 @@ static unsigned result_of(const CUpti_CallbackData *call) {
     return *(const unsigned *)call->functionReturnValue;
 }
 
-static void record_call(enum call_kind kind, const CUpti_CallbackData *call, int64_t start_ns) {
-    const uint32_t place = place_here(kind);
+static void record_call(enum call_kind kind, const CUpti_CallbackData *call, uint32_t place,
+                        int64_t start_ns) {
     const uint32_t own =
         kind == CALL_LAUNCH && !captured ? operators_place(arrays_place(place, call)) : place;
     const int64_t end_ns = clock_now_ns();
     struct caller *caller = caller_here();
     if (result_of(call) != 0)
         last_failure = call->correlationId;
-    sink_put((struct record){(uint64_t)own << 32 | result_of(call), start_ns, end_ns,
-                             call->correlationId, caller_lane(caller), RECORD_CALL, (uint8_t)kind});
+    sink_put((struct record){.value = (uint64_t)own << 32 | result_of(call),
+                             .start_ns = start_ns,
+                             .end_ns = end_ns,
+                             .correlation = bursts_renumber(call->correlationId),
+                             .lane = caller_lane(caller),
+                             .kind = RECORD_CALL,
+                             .detail = (uint8_t)kind});
     caller_leaves(caller, end_ns, place, kind != CALL_ALLOCATION);
 }
 
-static void enter_driver(enum call_kind kind, const CUpti_CallbackData *call) {
-    caller_enters(caller_here());
+/* A graph is the first argument of its launch. */
+static uintptr_t work_of(enum call_kind kind, const CUpti_CallbackData *call) {
+    return kind == CALL_LAUNCH  ? (uintptr_t)call->symbolName
+           : kind == CALL_GRAPH ? *(const uintptr_t *)call->functionParams
+                                : 0;
+}
+
+/* A beat's end may go unheard, so the thread is not taken to be inside one. */
+static void enter_driver(CUpti_CallbackId id, const CUpti_CallbackData *call) {
+    const enum call_kind kind = driver_kinds[id];
+    const int64_t start_ns = clock_now_ns();
+    const struct found_place found = place_here(kind);
+    const bool is_recorded =
+        bursts_take_call((struct heard_call){.correlation = call->correlationId,
+                                             .place = found.is_own ? found.place : 0,
+                                             .work = work_of(kind, call),
+                                             .start_ns = start_ns});
+    *call->correlationData = is_recorded || !is_frequent[id] ? (uint64_t)start_ns : 0;
+    if (!*call->correlationData)
+        return;
+    open_calls[caller_enters(caller_here()) % MOST_NESTED] =
+        (struct open_call){.place = found.place, .is_recorded = is_recorded};
     captured = false;
+    atomic_store_explicit(&heard[id], heard[id] + is_recorded, memory_order_relaxed);
+    if (kind == CALL_LAUNCH && is_recorded)
+        allocator_record(found.place, start_ns);
     if (kind == CALL_STARTUP)
         activity_watch_managed_memory();
     if (kind == CALL_TEARDOWN)
         cupti.ActivityFlushAll(0);
-    *call->correlationData = (uint64_t)clock_now_ns();
 }
 
-/* A call that began before the window opened has no start. */
+/* A call that began before the window opened has no start. One that fails is always recorded. */
 static void leave_driver(enum call_kind kind, const CUpti_CallbackData *call) {
     const int64_t start_ns = (int64_t)*call->correlationData;
-    if (!caller_is_inside())
+    if (!start_ns || caller_depth() == 0)
         return;
-    record_call(kind, call, start_ns);
+    const struct open_call open = open_calls[(caller_depth() - 1) % MOST_NESTED];
+    if (open.is_recorded || result_of(call) != 0) {
+        record_call(kind, call, open.place, start_ns);
+    } else {
+        const int64_t end_ns = clock_now_ns();
+        bursts_pass_call(end_ns);
+        caller_leaves(caller_here(), end_ns, open.place, kind != CALL_ALLOCATION);
+    }
     if ((kind == CALL_LAUNCH || kind == CALL_GRAPH) && !tracer_window->first_launch_ns)
         tracer_window->first_launch_ns = start_ns;
-    if (kind == CALL_LAUNCH)
-        products_note_launch(call->correlationId);
+    if (kind == CALL_LAUNCH && open.is_recorded)
+        products_note_launch(bursts_renumber(call->correlationId));
     else if (kind == CALL_ALLOCATION || kind == CALL_LOADING)
         libraries_look();
 }
@@ -113,17 +164,19 @@ static void leave_driver(enum call_kind kind, const CUpti_CallbackData *call) {
 static void take_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {
     const enum call_kind kind = driver_kinds[id];
     const bool enters = call->callbackSite == CUPTI_API_ENTER;
-    if (!enters && orderings[id] && result_of(call) == 0)
+    if (!enters && orderings[id] && result_of(call) == 0 && bursts_are_recording())
         ordering_record(orderings[id], call,
                         kind == CALL_NONE ? clock_now_ns() : (int64_t)*call->correlationData);
-    if (kind != CALL_NONE)
-        (enters ? enter_driver : leave_driver)(kind, call);
+    if (kind != CALL_NONE && enters)
+        enter_driver(id, call);
+    else if (kind != CALL_NONE)
+        leave_driver(kind, call);
 }
 
 static void leave_runtime(const CUpti_CallbackData *call) {
     runtime_launches++;
     if (result_of(call) != 0 && call->correlationId != last_failure)
-        record_call(CALL_LAUNCH, call, clock_now_ns());
+        record_call(CALL_LAUNCH, call, place_here(CALL_LAUNCH).place, clock_now_ns());
 }
 
 /* An id has its graph's number in its upper half. */
@@ -140,7 +193,7 @@ static uint64_t id_of(CUgraphNode node) {
 }
 
 static uint32_t place_of_node(const CUpti_GraphData *graph) {
-    const uint32_t place = place_here(CALL_LAUNCH);
+    const uint32_t place = place_here(CALL_LAUNCH).place;
     captured = true;
     operators_wake(NEW_GRAPH_NODE);
     return graph->nodeType == CU_GRAPH_NODE_TYPE_KERNEL ? operators_place(products_place(place))
@@ -211,6 +264,34 @@ void calls_watch(bool watching) {
             cupti.EnableCallback(watching, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     watch_runtime(watching);
     watch_resources(watching);
+}
+
+void calls_watch_frequent(bool watching) {
+    for (int i = 0; i < frequent_count; i++)
+        cupti.EnableCallback(watching, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, frequent[i]);
+}
+
+static void watch_orderings(bool watching) {
+    for (CUpti_CallbackId id = 1; id < MOST_CALLBACKS; id++)
+        if (driver_kinds[id] == CALL_NONE && orderings[id])
+            cupti.EnableCallback(watching, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+}
+
+void calls_suspend_frequent(int64_t burst_ns) {
+    frequent_count = 0;
+    for (CUpti_CallbackId id = 1; id < MOST_CALLBACKS; id++) {
+        is_frequent[id] = (int64_t)atomic_exchange(&heard[id], 0) * FREQUENT_NS > burst_ns;
+        if (is_frequent[id])
+            frequent[frequent_count++] = id;
+    }
+    calls_watch_frequent(false);
+    watch_orderings(false);
+    runtime_launches = MOST_RUNTIME_LAUNCHES;
+}
+
+void calls_resume(void) {
+    calls_watch_frequent(true);
+    watch_orderings(true);
 }
 
 /* Graphs that are captured before the window opens may be replayed in it. */

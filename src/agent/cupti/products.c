@@ -2,6 +2,7 @@
  * product, which is what ties each line to its kernel. */
 #include "agent/cupti/cupti.h"
 
+#include "agent/runtime/bursts.h"
 #include "agent/runtime/places.h"
 
 #include <dlfcn.h>
@@ -48,7 +49,8 @@ void products_start(const char *cublas_path) {
 }
 
 void products_limit(void) {
-    const bool wanted = count < MOST_PRODUCTS && tracer_phase == TRACER_ON;
+    const bool wanted =
+        count < MOST_PRODUCTS && tracer_phase == TRACER_ON && bursts_are_recording();
     if (ready && atomic_exchange(&logging, wanted) != wanted)
         blas.set_mask(wanted ? TRACE_MASK : 0);
 }

@@ -93,6 +93,10 @@ static bool frames_agree(const void *state, int *count) {
     return agree && !walk.is_broken && (!has_frames || *count > 0 || walk.depth == 1);
 }
 
+bool python_is_trusted(void) {
+    return standing == TRUSTED;
+}
+
 const void *python_state(void) {
     const void *state = standing >= UNTESTED ? python.thread_state() : NULL;
     if (!state || standing == TRUSTED)

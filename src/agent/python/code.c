@@ -85,6 +85,8 @@ static const struct python_code *describe(const struct cache_entry *entry) {
     code.function = text_of(code.raw_function, content->widths[FUNCTION_PART]);
     code.owner = python_frame_owner(code.file);
     code.activity = python_frame_activity(code.file, code.function);
+    code.calls_module = python_frame_calls_module(code.file, code.function);
+    code.starts_backward = python_frame_starts_backward(code.file);
     const struct cache_entry *lasting = cache_add(&descriptions, &code, sizeof code);
     return lasting ? (const void *)lasting->key : NULL;
 }
@@ -110,7 +112,7 @@ static const struct python_code *read_code(enum tenure tenure, const struct iden
     return entry ? describe(entry) : NULL;
 }
 
-/* The line of a framework's frame is never asked for. */
+/* A framework does not make its functions again with other lines. */
 static bool has_content(enum tenure tenure, const struct known_code *known) {
     const struct python_code *code = known->code;
     const struct python_bytes parts[] = {code->raw_file, code->raw_function, code->line_table};

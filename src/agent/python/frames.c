@@ -31,17 +31,19 @@ static bool find_offset(struct python_walk *walk, uintptr_t instruction, const c
 bool python_next(struct python_walk *walk) {
     const struct python_layout *at = &python.layout;
     const int last = at->previous > at->instruction ? at->previous : at->instruction;
-    char frame[LARGEST_HEAD_BYTES];
-    char code[LARGEST_HEAD_BYTES];
+    char rooms[2][LARGEST_HEAD_BYTES];
     while (walk->next && walk->depth++ < MOST_FRAMES) {
         walk->frame = walk->next;
-        walk->is_broken = !peek(walk->tenure, frame, walk->frame, (size_t)last + sizeof(uintptr_t));
+        const char *frame =
+            peek_at(walk->tenure, rooms[0], walk->frame, (size_t)last + sizeof(uintptr_t));
+        walk->is_broken = !frame;
         if (walk->is_broken)
             break;
         walk->next = word_in(frame, at->previous);
         walk->code_object = word_in(frame, at->code) & ~(uintptr_t)REFERENCE_TAGS;
-        if (!peek(walk->tenure, code, walk->code_object, (size_t)at->code_bytes) ||
-            word_in(code, at->type) != python.code_type)
+        const char *code =
+            peek_at(walk->tenure, rooms[1], walk->code_object, (size_t)at->code_bytes);
+        if (!code || word_in(code, at->type) != python.code_type)
             continue;
         walk->code = find_offset(walk, word_in(frame, at->instruction), code)
                          ? python_code_of(walk->tenure, walk->code_object, code)

@@ -47,3 +47,11 @@ static inline uintptr_t word_in(const char *copy, int offset) {
 
 /* `head` is a copy of the code object at `address`. NULL if it cannot be read. */
 const struct python_code *python_code_of(enum tenure tenure, uintptr_t address, const char *head);
+
+/* Whether the layout has passed its test. */
+bool python_is_trusted(void);
+
+bool inspection_is_allowed(void);
+
+/* `class_and_path` has a line for each. */
+void modules_name(uintptr_t object, uintptr_t type, const char *class_and_path);

@@ -9,6 +9,8 @@ struct python_code {
     const char *file, *function;
     enum ownership owner;
     enum activity activity;
+    bool calls_module;    /* Its first variable is the nn.Module that it calls. */
+    bool starts_backward; /* What called it says less than the forward operator does. */
     int first_line;
     /* As they are in the object's memory. */
     struct python_bytes {
@@ -38,6 +40,17 @@ const void *python_state(void);
 
 struct python_walk python_walk_of(const void *state, enum tenure tenure);
 bool python_next(struct python_walk *walk);
+
+/* The number of the module that the walk's frame calls, or 0. */
+uint32_t python_module_at(const struct python_walk *walk);
+
+/* Has the program's modules named and its settings recorded, soon and from another thread. The
+ * second does so only if that has not been asked for yet. */
+void inspection_request(void);
+void inspection_ensure(void);
+
+/* Tests that on the calling thread, if PyTorch is loaded. */
+void inspection_check(void);
 
 /* 0 if the instruction has none. */
 int python_line(const struct python_code *code, int offset);

@@ -39,6 +39,8 @@ static enum hook_state bind(void *library, const char **detail) {
         SYMBOL(observe, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE"),
         SYMBOL(observe_this_thread, "_ZN2at22addThreadLocalCallbackENS_22RecordFunctionCallbackE"),
         SYMBOL(stop_observing, "_ZN2at14removeCallbackEm"),
+        SYMBOL(disable, "_ZN2at15disableCallbackEm"),
+        SYMBOL(enable, "_ZN2at16reenableCallbackEm"),
         SYMBOL(name, "_ZNK2at14RecordFunction4nameEv"),
         SYMBOL(construct, "_ZN2at14RecordFunctionC1ENS_11RecordScopeE"),
         SYMBOL(destroy, "_ZN2at14RecordFunctionD1Ev"),

@@ -3,6 +3,8 @@
  * thread's sequence number, which lead back to the line of its forward operator. */
 #include "agent/pytorch/pytorch.h"
 
+#include "agent/python/python.h"
+#include "agent/runtime/bursts.h"
 #include "agent/runtime/hooks.h"
 
 #include <string.h>
@@ -10,6 +12,7 @@
 enum { MOST_NODES_AT_ONCE = 256, MOST_COLLECTIVES = 256, UNSEEN = MOST_RECORDED_PLACES };
 
 static atomic_bool attached;
+static uint64_t node_observer;
 static struct recent forwards; /* From a thread and a sequence number to the place of a node. */
 
 static _Thread_local struct {
@@ -72,6 +75,7 @@ void pytorch_note_forward(uint32_t place) {
     if (!is_following())
         return;
     const uint64_t made = pytorch.next_sequence() - thread.settled;
+    thread.backward.has_forward |= !thread.backward.has_nodes;
     see(thread.in_operator ? count_unseen() : 0, place);
     for (uint64_t i = made > MOST_NODES_AT_ONCE ? made - 1 : 0; i < made; i++)
         recent_keep(&forwards, pytorch.thread_id(), thread.settled + i,
@@ -86,6 +90,7 @@ static void *start_node(void **context, const void *function) {
     struct backward *backward = &thread.backward;
     *context = NULL;
     backward->depth++;
+    backward->has_nodes = true;
     if (!is_following())
         return context;
     const uint64_t node = word_of((uintptr_t)function, pytorch.sequence_word);
@@ -115,7 +120,7 @@ static void start_collective(const void *function) {
         if (atomic_compare_exchange_strong(&collectives[i].function, &(const void *){NULL},
                                            function)) {
             collectives[i].start_ns = clock_now_ns();
-            collectives[i].place = place_here(CALL_COLLECTIVE);
+            collectives[i].place = place_here(CALL_COLLECTIVE).place;
             collective_count++;
             return;
         }
@@ -123,7 +128,9 @@ static void start_collective(const void *function) {
 
 static void *start_range(void **context, const void *function) {
     const char *name = pytorch.name(function);
-    if (text_starts(name, "gloo:") && tracer_phase == TRACER_ON)
+    if (mark_kind_of(name) != MARK_RANGE)
+        inspection_ensure();
+    if (text_starts(name, "gloo:") && tracer_phase == TRACER_ON && bursts_are_recording())
         start_collective(function);
     else if (mark_kind_of(name) != MARK_RANGE)
         mark_record(mark_kind_of(name));
@@ -147,6 +154,15 @@ static void end_range(const void *function, UNUSED void *context) {
             collectives[i].function = NULL;
             collective_count--;
         }
+}
+
+void pytorch_suspend(bool in_lull) {
+    if (in_lull)
+        operators_rest();
+    if (attached && in_lull)
+        inspection_ensure();
+    if (attached)
+        (in_lull ? pytorch.disable : pytorch.enable)(node_observer);
 }
 
 /* std::variant<std::string_view, ...>, which later releases take in place of a pointer. */
@@ -230,7 +246,8 @@ void autograd_attach(void *library) {
     pytorch.sequence_word += shift;
     if (!hook_report(HOOK_AUTOGRAD, passes_test(&starters) ? HOOK_ATTACHED : HOOK_FAILED, ""))
         return;
-    pytorch.observe((struct observer){start_node, end_node, 1, {[SCOPE_BACKWARD] = true}});
+    node_observer =
+        pytorch.observe((struct observer){start_node, end_node, 1, {[SCOPE_BACKWARD] = true}});
     pytorch.observe((struct observer){start_range, end_range, 1, {[SCOPE_USER] = true}});
     attached = true;
 }

@@ -20,6 +20,8 @@ struct pytorch {
     uint64_t (*observe)(struct observer observer);
     uint64_t (*observe_this_thread)(struct observer observer);
     void (*stop_observing)(uint64_t observer);
+    void (*disable)(uint64_t observer);
+    void (*enable)(uint64_t observer);
     const char *(*name)(const void *function);
     void (*construct)(void *function, uint8_t scope);
     void (*destroy)(void *function);

@@ -30,7 +30,17 @@ bool calls_attach(void);
 bool activity_attach(void);
 bool activity_watch(bool watching);
 
+/* Stops or resumes the records of kernels and copies. An old CUPTI cannot stop the first. */
+void activity_suspend(bool in_lull);
+bool activity_can_stop_kernels(void);
+
 void calls_watch(bool watching);
+
+/* The first stops watching the calls that were frequent in a burst of this length. The second
+ * watches those for the time being, or no longer, and the third watches all again. */
+void calls_suspend_frequent(int64_t burst_ns);
+void calls_watch_frequent(bool watching);
+void calls_resume(void);
 
 /* Stops watching the runtime once it has made enough launches. Not from a callback. */
 void calls_limit(void);
@@ -44,6 +54,7 @@ bool sink_open(const char *folder);
 void sink_put(struct record record);
 void sink_put_text(struct record record, const char *text);
 void sink_put_bytes(struct record record, const void *bytes, size_t count);
+void sink_put_all(const struct record *records, size_t count);
 void sink_flush(void);
 
 /* Lets other threads write, if a signal took this one away as it wrote and it will not return. */
@@ -60,7 +71,7 @@ const char *libraries_find(const char *part);
 /* If more are loaded than at the last look, records them and joins those that can tell us more. */
 void libraries_look(void);
 
-/* Keeps cuBLAS's log on while the window is open, until there is enough of it. */
+/* Keeps cuBLAS's log on while steps are recorded, until there is enough of it. */
 void products_limit(void);
 void products_start(const char *cublas_path);
 

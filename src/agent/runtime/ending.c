@@ -46,7 +46,7 @@ static void finish(int status, UNUSED void *unused) {
     ending.thread_id = (int)syscall(SYS_gettid);
     ending.locks_are_lost = !flush_last(clock_now_ns() + PATIENCE_NS);
     tracer_phase = TRACER_OVER;
-    if (ending.locks_are_lost || caller_is_inside())
+    if (ending.locks_are_lost || caller_depth() > 0)
         sem_post(&alarmed);
 }
 

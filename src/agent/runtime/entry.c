@@ -3,6 +3,7 @@
 #include "agent/runtime/places.h"
 
 #include "agent/python/python.h"
+#include "agent/runtime/bursts.h"
 #include "base/rank.h"
 
 #include <errno.h>
@@ -17,7 +18,7 @@
 /* A process that crashes, or ends with _exit, loses the records of about one flush. */
 enum { NAP_NS = 5000000, NAPS_IN_FLUSH = 10 };
 
-static struct window always_open = {.closes_ns = INT64_MAX};
+static struct window always_open = {.closes_ns = INT64_MAX, .records_all = true};
 struct window *tracer_window = &always_open;
 atomic_int tracer_phase;
 static atomic_bool exiting, finished;
@@ -35,6 +36,7 @@ static void close_window(void) {
         calls_watch(false);
         libraries_look();
     }
+    bursts_end();
     activity_flush(true);
     sink_put((struct record){.kind = RECORD_EXIT});
     sink_flush();
@@ -43,7 +45,7 @@ static void close_window(void) {
     if (!exiting) {
         activity_watch(false);
         products_limit();
-        operators_rest();
+        pytorch_suspend(true);
     }
     finished = true;
 }
@@ -52,17 +54,18 @@ static void *keep_recording(UNUSED void *unused) {
     for (int naps = 1; !exiting && clock_now_ns() < tracer_window->closes_ns; naps++) {
         if (tracer_phase == TRACER_WAITING && clock_now_ns() >= tracer_window->opens_ns)
             open_window();
+        bursts_follow();
         if (naps % NAPS_IN_FLUSH == 0) {
             peek_doubt_all();
             activity_flush(false);
             libraries_look();
             sink_flush();
             calls_limit();
-            if (tracer_phase == TRACER_WAITING)
+            if (tracer_phase == TRACER_WAITING || !bursts_are_recording())
                 operators_rest();
         }
         products_limit();
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+        bursts_nap(NAP_NS);
     }
     close_window();
     return NULL;
@@ -105,6 +108,7 @@ static bool attach(void) {
     pthread_atfork(NULL, NULL, stop_in_child);
     libraries_attach();
     callers_attach();
+    workers_attach();
     if (launcher_rank() >= 0)
         sink_put((struct record){(uint64_t)launcher_rank(), .kind = RECORD_RANK});
     if (!cupti_load() || !calls_attach() || !activity_attach())
@@ -147,6 +151,7 @@ void roofline_check_hooks(void) {
         return;
     libraries_look();
     python_state();
+    inspection_check();
     sink_flush();
     tracer_phase = TRACER_OVER;
 }

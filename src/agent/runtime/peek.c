@@ -12,6 +12,7 @@
 enum { PAGE_BYTES = 4096, KNOWN_PAGES = 1024 };
 
 static atomic_uint era = 1;
+static _Thread_local pid_t process;
 static _Thread_local struct known_page {
     uintptr_t number;
     unsigned era;
@@ -44,8 +45,13 @@ static bool is_held(uintptr_t from, size_t bytes) {
 }
 
 // NOLINTBEGIN(performance-no-int-to-ptr): these addresses are read from another library's memory.
+const char *peek_at(enum tenure tenure, char *room, uintptr_t from, size_t bytes) {
+    if (tenure == PEEK_HELD)
+        return is_held(from, bytes) ? (const char *)from : NULL;
+    return peek(tenure, room, from, bytes) ? room : NULL;
+}
+
 bool peek(enum tenure tenure, void *to, uintptr_t from, size_t bytes) {
-    static _Thread_local pid_t process;
     if (tenure == PEEK_HELD)
         return is_held(from, bytes) && memcpy(to, (const void *)from, bytes);
     process = process ? process : getpid();
@@ -66,6 +72,10 @@ bool peek_equals(enum tenure tenure, uintptr_t from, const void *expected, size_
     return true;
 }
 // NOLINTEND(performance-no-int-to-ptr)
+
+void peek_into(int other) {
+    process = other;
+}
 
 void peek_doubt(uintptr_t from, size_t bytes) {
     known_pages[from / PAGE_BYTES % KNOWN_PAGES].era = 0;

@@ -16,6 +16,12 @@ enum tenure {
 bool peek(enum tenure tenure, void *to, uintptr_t from, size_t bytes);
 bool peek_equals(enum tenure tenure, uintptr_t from, const void *expected, size_t bytes);
 
+/* The bytes themselves if they are held, and otherwise their copy in `room`; or NULL. */
+const char *peek_at(enum tenure tenure, char *room, uintptr_t from, size_t bytes);
+
+/* The calling thread's foreign reads are of this process from now on; 0 is its own. */
+void peek_into(int other);
+
 /* 0 if it cannot be read. */
 static inline uintptr_t peek_word(enum tenure tenure, uintptr_t from) {
     uintptr_t word = 0;

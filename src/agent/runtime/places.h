@@ -4,14 +4,16 @@
 #include "agent/runtime/agent.h"
 #include "agent/runtime/cache.h"
 
-/* The place of the calling thread's call. It is 0 if that is not known. */
-uint32_t place_here(enum call_kind kind);
+/* The place of the calling thread's call, or 0. One that works for another thread takes that one's.
+ */
+struct found_place {
+    uint32_t place;
+    bool is_own;
+};
+struct found_place place_here(enum call_kind kind);
 
 /* That of the calling thread's Python frames, outside a backward pass; or 0. */
 uint32_t place_in_python(void);
-
-/* That of another thread, by its Python state. */
-uint32_t place_of_python_thread(const void *state);
 
 /* 0 once there are too many. */
 uint32_t place_new(void);
@@ -49,10 +51,22 @@ struct backward {
     uint32_t forward;
     int depth;        /* 0 between nodes. */
     const char *name; /* From cache_text(). */
+    bool has_nodes;   /* The thread has run one. */
+    bool has_forward; /* It had launched something before that. */
 };
 
 void pytorch_attach(const char *library_path);
 const struct backward *pytorch_backward(void);
+
+/* Stops or resumes following backward passes and operators. */
+void pytorch_suspend(bool in_lull);
+
+/* Looks for the allocator's counts, which inspection.py has just given as `text`. */
+bool allocator_is_sought(void);
+void allocator_find(const char *text);
+
+/* Records the bytes in PyTorch's tensors, if they are known and have changed. */
+void allocator_record(uint32_t place, int64_t now_ns);
 
 /* Tells of a launch from this place, which ends the nodes that the calling thread has just made. */
 void pytorch_note_forward(uint32_t place);
@@ -68,17 +82,23 @@ struct caller;
 void callers_attach(void);
 struct caller *caller_here(void);
 uint16_t caller_lane(const struct caller *caller);
-void caller_enters(struct caller *caller);
+int caller_enters(struct caller *caller); /* Gives the depth before. */
 void caller_leaves(struct caller *caller, int64_t now_ns, uint32_t place, bool drives_gpu);
 
-/* Whether the calling thread is inside a call of CUDA's. */
-bool caller_is_inside(void);
+/* How many calls of CUDA's the calling thread is inside, and whether any thread is inside one. */
+int caller_depth(void);
+bool callers_are_inside(void);
 
 /* Where the Python thread that last called CUDA was last seen. If it is likely to be waiting for
  * this thread, it is looked at afresh. */
 uint32_t callers_latest_place(bool awaited);
 
 void sampler_start(void);
+
+/* Notes the workers that a DataLoader forks. The second gives the place of one that is preparing a
+ * batch, or 0. */
+void workers_attach(void);
+uint32_t workers_sample(void);
 
 /* The system call that a thread is asleep in, with its registers; -1 if it is in none. */
 long thread_system_call(int thread_id, struct snapshot *registers);

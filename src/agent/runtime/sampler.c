@@ -5,7 +5,8 @@
  * a thread that sleeps, so no sleep is cut short. The signal is one that is ignored by default. */
 #include "agent/runtime/places.h"
 
-#include "agent/python/python.h"
+#include "agent/python/stacks.h"
+#include "agent/runtime/bursts.h"
 #include "base/random.h"
 
 #include <fcntl.h>
@@ -22,6 +23,9 @@ enum { MOST_CALLERS = 64, TICK_NS = 1000000, AWAY_NS = 50000, SAMPLING_SIGNAL = 
 /* A snapshot is large. Past this many, they are taken more and more rarely. */
 enum { FREE_SNAPSHOTS = 2000 };
 
+/* Unless every step is recorded, the tick doubles after each this many samples. */
+enum { SAMPLES_AT_TICK = 100000 };
+
 enum { ABOUT_SIZE = 256 };
 
 static const int64_t INSIDE = INT64_MAX;
@@ -32,6 +36,7 @@ struct caller {
     const void *_Atomic python;
     _Atomic uint32_t place;
     atomic_bool drives_gpu;
+    atomic_uint era; /* Of its latest call. */
     uint16_t lane;
     int thread_id; /* 0 in a free one. */
     clockid_t clock;
@@ -40,7 +45,7 @@ struct caller {
     /* The sampler's. */
     _Alignas(64) int64_t cpu_ns;
     uint32_t awake_place, asleep_place;
-    bool has_timer, was_asleep;
+    bool has_timer, was_asleep, awaits_loader;
     timer_t timer;
     enum { IDLE, ARMED, ANSWERED } _Atomic signal;
     size_t stack_bytes;
@@ -54,7 +59,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t ending;
 static _Thread_local struct caller *own;
 static _Thread_local int depth; /* Of calls within calls. */
-static unsigned snapshots;
+static unsigned snapshots, samples;
 
 static void forget(void *data) {
     struct caller *caller = data;
@@ -104,9 +109,25 @@ uint16_t caller_lane(const struct caller *caller) {
     return caller->lane;
 }
 
-void caller_enters(struct caller *caller) {
-    depth++;
+/* The end of a call from an earlier era may have gone unheard. */
+int caller_enters(struct caller *caller) {
+    static _Thread_local unsigned era;
+    depth = era == bursts_era() ? depth : 0;
+    era = bursts_era();
+    atomic_store_explicit(&caller->era, era, memory_order_relaxed);
     atomic_store_explicit(&caller->left_ns, INSIDE, memory_order_relaxed);
+    return depth++;
+}
+
+static bool is_inside(const struct caller *caller) {
+    return caller->left_ns == INSIDE && caller->era == bursts_era();
+}
+
+bool callers_are_inside(void) {
+    for (int i = 0; i < MOST_CALLERS; i++)
+        if (callers[i].thread_id && callers[i].drives_gpu && is_inside(&callers[i]))
+            return true;
+    return false;
 }
 
 void caller_leaves(struct caller *caller, int64_t now_ns, uint32_t place, bool drives_gpu) {
@@ -123,13 +144,13 @@ void caller_leaves(struct caller *caller, int64_t now_ns, uint32_t place, bool d
         latest_python = caller;
 }
 
-bool caller_is_inside(void) {
-    return depth > 0;
+int caller_depth(void) {
+    return depth;
 }
 
 uint32_t callers_latest_place(bool awaited) {
     const struct caller *caller = latest_python;
-    const uint32_t place = caller && awaited ? place_of_python_thread(caller->python) : 0;
+    const uint32_t place = caller && awaited ? stack_of_thread(caller->python).frame : 0;
     return place || !caller ? place : caller->place;
 }
 
@@ -164,7 +185,7 @@ static void answer(UNUSED int number, siginfo_t *info, void *context) {
     const volatile uint64_t *stack = (const uint64_t *)snapshot->stack_pointer;
     for (size_t i = 0; i < caller->stack_bytes / sizeof *stack; i++)
         memcpy(snapshot->stack + i * sizeof *stack, &(uint64_t){stack[i]}, sizeof *stack);
-    caller->signal = caller->left_ns == INSIDE ? IDLE : ANSWERED;
+    caller->signal = is_inside(caller) ? IDLE : ANSWERED;
 }
 
 /* The program may have the signal from the start, or take it at any time. */
@@ -255,8 +276,11 @@ static uint32_t sample_native(struct caller *caller, bool asleep, bool moved, in
 }
 
 static uint32_t sample_python(struct caller *caller, bool asleep, bool moved, uint64_t *counter) {
-    if (moved || !caller->awake_place)
-        caller->awake_place = place_of_python_thread(caller->python);
+    if (moved || !caller->awake_place) {
+        const struct stack stack = stack_of_thread(caller->python);
+        caller->awake_place = stack.frame;
+        caller->awaits_loader = stack.activities >> ACTIVITY_AWAITING_LOADER & 1;
+    }
     if (!caller->awake_place)
         return 0;
     caller->place = caller->awake_place;
@@ -266,19 +290,22 @@ static uint32_t sample_python(struct caller *caller, bool asleep, bool moved, ui
     }
     if (!asleep)
         ask(caller);
-    return caller->awake_place;
+    const uint32_t worker = caller->awaits_loader && asleep ? workers_sample() : 0;
+    return worker ? worker : caller->awake_place;
 }
 
 /* A thread that has used no CPU time since the last sample is where it was. Some sandboxes count
  * that time only in whole ticks, which says nothing of the last millisecond. */
 static void sample(struct caller *caller, int64_t before_ns, int64_t now_ns) {
     struct timespec cpu;
-    if (!caller->thread_id || !caller->drives_gpu || caller->left_ns > now_ns - AWAY_NS ||
+    const int64_t left_ns = caller->left_ns;
+    if (!caller->thread_id || !caller->drives_gpu ||
+        (left_ns == INSIDE ? is_inside(caller) : left_ns > now_ns - AWAY_NS) ||
         clock_gettime(caller->clock, &cpu) != 0)
         return;
     const int64_t cpu_ns = cpu.tv_sec * 1000000000 + cpu.tv_nsec;
     const bool coarse = cpu_ns % TICK_NS == 0;
-    const bool moved = coarse || cpu_ns != caller->cpu_ns || caller->left_ns > before_ns;
+    const bool moved = coarse || cpu_ns != caller->cpu_ns || left_ns > before_ns;
     const bool asleep = coarse ? !is_running(caller->thread_id)
                                : 4 * (cpu_ns - caller->cpu_ns) < now_ns - before_ns;
     struct record record = {0, before_ns, now_ns, 0, caller->lane, RECORD_SAMPLE, asleep};
@@ -289,16 +316,18 @@ static void sample(struct caller *caller, int64_t before_ns, int64_t now_ns) {
     caller->was_asleep = asleep;
     if (record.correlation)
         sink_put(record);
+    samples += record.correlation && !tracer_window->records_all;
 }
 
 /* Ticks vary, so that they cannot keep step with a loop. */
 static void *keep_sampling(UNUSED void *unused) {
     for (int64_t before_ns = clock_now_ns(); tracer_phase == TRACER_ON;) {
         const double share = 0.5 + random_unit((uint64_t)before_ns);
-        nanosleep(&(struct timespec){.tv_nsec = (long)(share * TICK_NS)}, NULL);
+        const int64_t tick_ns = (int64_t)(share * TICK_NS) << samples / SAMPLES_AT_TICK;
+        nanosleep(&(struct timespec){tick_ns / 1000000000, tick_ns % 1000000000}, NULL);
         const int64_t now_ns = clock_now_ns();
         pthread_mutex_lock(&lock);
-        for (int i = 0; i < MOST_CALLERS; i++)
+        for (int i = 0; i < MOST_CALLERS && bursts_want_samples(); i++)
             sample(&callers[i], before_ns, now_ns);
         pthread_mutex_unlock(&lock);
         before_ns = now_ns;

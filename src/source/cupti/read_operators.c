@@ -110,7 +110,7 @@ uint32_t reading_add_operation(struct reading *reading, struct place place,
 /* Its operation is worked out again when its outputs come. */
 void places_add_operator(struct part_places *places, const struct record *record, char *text,
                          struct reading *reading) {
-    const uint32_t known = *map_at(&places->numbers, (uint64_t)record->start_ns, 0);
+    const uint32_t known = places_entry(places, (uint64_t)record->start_ns);
     struct place place = *events_place(reading->events, known / ACTIVITIES);
     char *name = strsep(&text, "\n");
     uint32_t number = 0;

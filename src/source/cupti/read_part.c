@@ -7,6 +7,7 @@
 #include "source/cupti/failures.h"
 #include "source/cupti/hooks.h"
 #include "source/cupti/lost.h"
+#include "source/cupti/lulls.h"
 #include "source/cupti/orderings.h"
 
 #include <math.h>
@@ -57,22 +58,39 @@ static void take_gpu(struct part *part, const struct record *record, const char 
         part->run->gpu_name = name;
 }
 
+/* False for a record of another kind. These have several lines. */
+static bool take_place(struct part *part, const struct record *record, char *text) {
+    if (record->kind == RECORD_PLACE)
+        places_add(&part->places, record, text, part->reading);
+    else if (record->kind == RECORD_FRAME)
+        places_add_frame(&part->places, record, text, part->reading);
+    else if (record->kind == RECORD_CONTEXT)
+        places_add_context(&part->places, record, text);
+    else if (record->kind == RECORD_MODULE)
+        places_add_module(&part->places, record, text);
+    else if (record->kind == RECORD_OPERATOR)
+        places_add_operator(&part->places, record, text, part->reading);
+    else if (record->kind == RECORD_OUTPUTS)
+        places_add_outputs(&part->places, record, text, part->reading);
+    else
+        return false;
+    return true;
+}
+
+static void take_setting(struct run *run, char *text) {
+    enum { MOST_SETTINGS = 10000 };
+    const char *name = strsep(&text, "=");
+    if (text && run->setting_count < MOST_SETTINGS)
+        *APPEND(run->settings, run->setting_count) =
+            (struct setting){.name = string_of("%s", name), .value = string_of("%.100s", text)};
+}
+
 static void take_text(struct part *part, const struct record *record, char *text) {
     struct run *run = part->run;
     struct events *events = part->events;
     struct gemm gemm = {record->correlation};
-    if (record->kind == RECORD_PLACE) {
-        places_add(&part->places, record, text, part->reading);
+    if (take_place(part, record, text))
         return;
-    }
-    if (record->kind == RECORD_OPERATOR) {
-        places_add_operator(&part->places, record, text, part->reading);
-        return;
-    }
-    if (record->kind == RECORD_OUTPUTS) {
-        places_add_outputs(&part->places, record, text, part->reading);
-        return;
-    }
     text_make_plain(text);
     if (record->kind == RECORD_SITE) {
         *APPEND(events->sites, events->site_count) =
@@ -89,6 +107,8 @@ static void take_text(struct part *part, const struct record *record, char *text
         TEXT_SET(run->framework, "%s", text);
         run->hides_waits = text_is(text, "jax");
         run->interpreted = true;
+    } else if (record->kind == RECORD_SETTING) {
+        take_setting(run, text);
     } else if (record->kind == RECORD_HOOK) {
         hooks_add(run, record, text);
         run->interpreted |= record->lane == HOOK_PYTHON;
@@ -173,6 +193,12 @@ static void take_mark(struct part *part, const struct record *record, struct eve
         *APPEND(marks->at, marks->count) = event;
 }
 
+static void take_lull(struct part *part, const struct record *record, struct event event) {
+    event.place = record->kind == RECORD_BEAT ? places_find(&part->places, record->correlation) : 0;
+    part->reading->times_kernels_in_lulls |= record->kind == RECORD_LULL && record->detail;
+    lulls_add(part->events, record, event);
+}
+
 static void take_timed(struct part *part, const struct record *record) {
     const struct recording *recording = part->recording;
     if ((record->kind == RECORD_KERNEL || record->kind == RECORD_COPY) &&
@@ -184,7 +210,7 @@ static void take_timed(struct part *part, const struct record *record) {
     const struct event event = {record->start_ns - recording->start_ns + recording->offset_ns,
                                 (float)(record->end_ns - record->start_ns),
                                 .correlation = record->correlation};
-    part->seen_starting |= record->kind == RECORD_ATTACH;
+    part->seen_starting |= record->kind == RECORD_ATTACH && !record->detail;
     if (record->kind == RECORD_CALL || record->kind == RECORD_ATTACH) {
         take_call(part, *record, event);
     } else if (record->kind == RECORD_SAMPLE) {
@@ -193,6 +219,14 @@ static void take_timed(struct part *part, const struct record *record) {
         orderings_add(&part->orderings, record, event.start_ns);
     } else if (record->kind == RECORD_MARK) {
         take_mark(part, record, event);
+    } else if (record->kind == RECORD_LULL || record->kind == RECORD_BEAT) {
+        take_lull(part, record, event);
+    } else if (record->kind == RECORD_ALLOCATED) {
+        *APPEND(part->events->allocations, part->events->allocation_count) =
+            (struct allocated){.at_ns = event.start_ns,
+                               .bytes = (double)record->value,
+                               .place = places_find(&part->places, record->correlation),
+                               .process = process_index(part)};
     } else if (record->kind == RECORD_JIT) {
         part->run->driver_jit.count++;
         part->run->driver_jit.time_s += 1e-9 * (double)event.duration_ns;
@@ -311,6 +345,7 @@ static void finish(struct part *part) {
     if (reading->gemm_count > part->first_gemm)
         gemms_time(reading->gemms + part->first_gemm, reading->gemm_count - part->first_gemm,
                    &events->work, part->process->first_work);
+    lulls_bound(events);
     events_join(events);
     orderings_finish(&part->orderings, part->lanes[0], events);
     place_gemms(part);
@@ -337,7 +372,8 @@ static bool read_records(struct part *part, uint64_t bytes, struct error *error)
             bytes = 0;
         }
         if (events->calls.count + events->work.count + events->samples.count + events->marks.count +
-                    part->orderings.count >
+                    part->orderings.count + events->beat_count + events->lulls.count +
+                    events->allocation_count >
                 MOST_EVENTS ||
             events->site_count > MOST_SITES)
             return refuse(error,
@@ -353,7 +389,7 @@ bool part_read(struct reading *reading, const struct recording *recording, uint6
     struct part *part = memory_new(sizeof *part);
     part->reading = reading;
     part->recording = recording;
-    part->events = reading->events;
+    part->events = part->places.events = reading->events;
     part->run = reading->run;
     part->process = events_add_process(reading->events);
     part->first_site = reading->events->site_count;

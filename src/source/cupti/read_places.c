@@ -27,37 +27,104 @@ static const char *innermost(const char *ranges) {
     return string_of("%.*s", (int)(ranges + length - start), start);
 }
 
-uint32_t places_find(struct part_places *places, uint64_t number) {
-    return number ? *map_at(&places->numbers, number, 0) / ACTIVITIES : 0;
+static void split(char *text, char **fields, int count) {
+    static char none[] = "";
+    for (int i = 0; i < count; i++)
+        fields[i] = text ? strsep(&text, "\n") : none;
 }
 
-/* A node of a backward pass has no line, unless the user wrote it, and no ranges. */
+static int line_of(int64_t line) {
+    return line > 0 && line < INT_MAX ? (int)line : 0;
+}
+
+/* A node of a backward pass has the ranges of its forward operator. */
+static void define(struct part_places *places, uint64_t number, struct place place,
+                   const struct place *forward, enum activity activity) {
+    place.ranges = forward && forward->ranges[0] ? forward->ranges : place.ranges;
+    place.where.range = innermost(place.ranges);
+    place.is_backward = forward != NULL;
+    place.compiles = activity == ACTIVITY_COMPILING;
+    if (places->events->place_count < MOST_PLACES)
+        *map_at(&places->numbers, number, 0) =
+            events_add_place(places->events, place) * ACTIVITIES + activity;
+}
+
+static struct call_site site_of(struct part_places *places, uint64_t frame) {
+    return stacks_call_site(&places->stacks, *map_at(&places->frames, frame, 0));
+}
+
+uint32_t places_entry(struct part_places *places, uint64_t number) {
+    if (number && !*map_at(&places->numbers, number, 0) && *map_at(&places->frames, number, 0)) {
+        const struct call_site site = site_of(places, number);
+        struct place place = {.where = site.where, .ranges = string_of("%s", "")};
+        place.where.operator_name = place.ranges;
+        define(places, number, place, NULL, site.activity);
+    }
+    return number ? *map_at(&places->numbers, number, 0) : 0;
+}
+
+uint32_t places_find(struct part_places *places, uint64_t number) {
+    return places_entry(places, number) / ACTIVITIES;
+}
+
+/* A node of a backward pass has no line, unless the user wrote it. */
 void places_add(struct part_places *places, const struct record *record, char *text,
                 struct reading *reading) {
     char *fields[PLACE_FIELDS];
-    char none[] = "";
-    for (int i = 0; i < PLACE_FIELDS; i++)
-        fields[i] = text ? strsep(&text, "\n") : none;
+    split(text, fields, PLACE_FIELDS);
     const struct place forward =
         *events_place(reading->events, places_find(places, (uint64_t)record->end_ns));
-    struct place place = {
-        {plain(fields[PLACE_FILE]), plain(fields[PLACE_FUNCTION]),
-         .source = plain(fields[PLACE_SOURCE]),
-         .line = record->start_ns > 0 && record->start_ns < INT_MAX ? (int)record->start_ns : 0},
-        plain_ranges(fields[PLACE_RANGES]),
-        record->end_ns != 0,
-        record->detail == ACTIVITY_COMPILING};
+    struct place place = {.where = {.file = plain(fields[PLACE_FILE]),
+                                    .function = plain(fields[PLACE_FUNCTION]),
+                                    .source = plain(fields[PLACE_SOURCE]),
+                                    .line = line_of(record->start_ns)},
+                          .ranges = plain_ranges(fields[PLACE_RANGES])};
     if (!where_is_known(&place.where) && where_is_known(&forward.where))
         place.where = forward.where;
-    if (forward.ranges[0])
-        place.ranges = forward.ranges;
     place.where.operator_name = plain(fields[PLACE_OPERATOR]);
-    place.where.range = innermost(place.ranges);
+    place.where.signs |= record->end_ns ? SIGN_BACKWARD : 0;
     reading->run->interpreted |= text_ends(place.where.file, ".py");
-    if (reading->events->place_count < MOST_PLACES)
-        *map_at(&places->numbers, record->correlation, 0) =
-            events_add_place(reading->events, place) * ACTIVITIES +
-            (record->detail < ACTIVITIES ? record->detail : ACTIVITY_OWN);
+    define(places, record->correlation, place, record->end_ns ? &forward : NULL,
+           record->detail < ACTIVITIES ? record->detail : ACTIVITY_OWN);
+}
+
+void places_add_module(struct part_places *places, const struct record *record, char *text) {
+    char *class_name = strsep(&text, "\n");
+    *APPEND(places->modules, places->module_count) =
+        (struct module_name){.class_name = plain(class_name), .path = text ? plain(text) : NULL};
+    *map_at(&places->module_numbers, record->correlation, 0) = (uint32_t)places->module_count;
+}
+
+void places_add_frame(struct part_places *places, const struct record *record, char *text,
+                      struct reading *reading) {
+    char *fields[FRAME_FIELDS];
+    split(text, fields, FRAME_FIELDS);
+    const uint32_t module = *map_at(&places->module_numbers, (uint64_t)record->start_ns >> 32, 0);
+    const struct code_frame frame = {.file = plain(fields[FRAME_FILE]),
+                                     .function = plain(fields[FRAME_FUNCTION]),
+                                     .source = plain(fields[FRAME_SOURCE]),
+                                     .line = line_of((uint32_t)record->start_ns)};
+    if (places->stacks.count >= MOST_RECORDED_PLACES)
+        return;
+    const uint32_t number =
+        stacks_add(&places->stacks, *map_at(&places->frames, (uint64_t)record->end_ns, 0), frame,
+                   module ? places->modules[module - 1] : (struct module_name){0});
+    *map_at(&places->frames, record->correlation, 0) = number;
+    reading->run->interpreted = true;
+}
+
+void places_add_context(struct part_places *places, const struct record *record, char *text) {
+    enum { NODE, RANGES, FIELDS };
+    char *fields[FIELDS];
+    split(text, fields, FIELDS);
+    const struct call_site site = site_of(places, (uint64_t)record->start_ns);
+    const struct place forward =
+        *events_place(places->events, places_find(places, (uint64_t)record->end_ns));
+    struct place place = {.where = record->end_ns ? where_in_backward(&site, &forward.where)
+                                                  : site.where,
+                          .ranges = plain_ranges(fields[RANGES])};
+    place.where.operator_name = plain(fields[NODE]);
+    define(places, record->correlation, place, record->end_ns ? &forward : NULL, site.activity);
 }
 
 /* Python's threads are only ever in OpenMP's library for an operator. */
@@ -76,7 +143,7 @@ void places_add_library(struct part_places *places, const struct record *record,
 /* Only some samples have a program counter. The rest are taken to be like the last at their place.
  */
 enum activity places_activity(struct part_places *places, const struct record *sample) {
-    const enum activity known = *map_at(&places->numbers, sample->correlation, 0) % ACTIVITIES;
+    const enum activity known = places_entry(places, sample->correlation) % ACTIVITIES;
     uint32_t *native = map_at(&places->natives, sample->correlation, 0);
     if (sample->value)
         *native = ACTIVITY_OWN;
@@ -89,6 +156,10 @@ enum activity places_activity(struct part_places *places, const struct record *s
 }
 
 void places_free(struct part_places *places) {
+    stacks_free(&places->stacks);
+    map_free(&places->frames);
+    map_free(&places->module_numbers);
+    free(places->modules);
     map_free(&places->numbers);
     map_free(&places->natives);
     map_free(&places->calls);

@@ -92,6 +92,9 @@ static void note_gaps(const struct reading *reading, bool interrupted) {
     if (run->window)
         run_note(run, "This report is of a window of %s, and not of the whole run.",
                  show_time(run->wall_s).text);
+    if (reading->times_kernels_in_lulls)
+        run_note(run, "A CUPTI before 13.0 Update 1 cannot safely stop timing kernels, so steps "
+                      "that were only timed still paid about a microsecond for each launch.");
     if (reading->several_gpus)
         run_note(run, SEVERAL_GPUS_NOTE);
     if (reading->shared_gpu && run->rank_count > 0)
@@ -128,7 +131,8 @@ static void note_hooks(struct run *run) {
     if (off[0])
         run_note(run,
                  "Hooks that stayed off: %s. The hook python gives lines, autograd gives "
-                 "those of backward kernels, and operators gives FLOPs and bytes.",
+                 "those of backward kernels, operators gives FLOPs and bytes, and modules gives "
+                 "the model's parts and its memory.",
                  off);
 }
 
@@ -158,6 +162,8 @@ static void crop_to_work(const struct reading *reading) {
         first_ns = work->start_ns < first_ns ? work->start_ns : first_ns;
         last_ns = event_end_ns(work) > last_ns ? event_end_ns(work) : last_ns;
     }
+    EACH(lull, events->lulls.at, events->lulls.count)
+        last_ns = lull->end_ns > last_ns ? lull->end_ns : last_ns;
     if (first_ns < last_ns)
         events_crop(events, reading->starts_midway ? first_ns : 0,
                     reading->ends_midway ? last_ns : events->wall_ns);

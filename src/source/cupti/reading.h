@@ -3,6 +3,7 @@
 
 #include "record/record.h"
 #include "source/cupti/gemms.h"
+#include "timeline/stacks.h"
 
 #include <stdio.h>
 
@@ -44,6 +45,7 @@ struct reading {
     int64_t latest_ns;
     double lost; /* Records of work on the GPU. */
     bool is_blind[BLIND_SPOTS];
+    bool times_kernels_in_lulls;
     bool several_gpus, shared_gpu;
     bool starts_midway, ends_midway; /* Work was under way that is not in the recording. */
 };
@@ -58,8 +60,14 @@ uint32_t reading_add_operation(struct reading *reading, struct place place,
 bool part_read(struct reading *reading, const struct recording *recording, uint64_t bytes,
                struct error *error);
 
-/* A part's own places and libraries. All zero is none. */
+/* A part's own places and libraries. Start it as all zero but for `events`. */
 struct part_places {
+    struct events *events;
+    struct stacks stacks;
+    struct map frames; /* To the frame's number in those. */
+    struct module_name *modules;
+    size_t module_count;
+    struct map module_numbers;
     struct map numbers; /* To the events' place, times ACTIVITIES, plus its activity. */
     struct map natives; /* To the activity of the machine code that was last seen there. */
     struct library_range {
@@ -76,11 +84,18 @@ struct part_places {
 };
 void places_add(struct part_places *places, const struct record *record, char *text,
                 struct reading *reading);
+void places_add_frame(struct part_places *places, const struct record *record, char *text,
+                      struct reading *reading);
+void places_add_context(struct part_places *places, const struct record *record, char *text);
+void places_add_module(struct part_places *places, const struct record *record, char *text);
 void places_add_library(struct part_places *places, const struct record *record, const char *path);
 void places_add_operator(struct part_places *places, const struct record *record, char *text,
                          struct reading *reading);
 void places_add_outputs(struct part_places *places, const struct record *record, const char *text,
                         struct reading *reading);
+
+/* What `numbers` has for a place. A frame is made a place when it is first asked for. */
+uint32_t places_entry(struct part_places *places, uint64_t number);
 uint32_t places_find(struct part_places *places, uint64_t number);
 enum activity places_activity(struct part_places *places, const struct record *sample);
 void places_free(struct part_places *places);

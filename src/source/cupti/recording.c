@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "base/text.h"
 #include "core/command.h"
+#include "knowledge/frames.h"
 #include "source/cupti/kernel_metrics.h"
 #include "source/native/symbols.h"
 
@@ -72,20 +73,32 @@ static void put_native_place(struct joiner *joiner) {
                                  sources_line(&joiner->sources, where->file, where->line)));
 }
 
+/* A reader looks for a part's rank at its start. A module may be named long after its frames. */
+static bool comes_first(const struct record *record) {
+    return record->kind == RECORD_RANK || record->kind == RECORD_MODULE;
+}
+
+static bool is_quoted(const char *frame) {
+    const char *file = string_of("%.*s", (int)strcspn(frame, "\n"), frame);
+    return python_frame_owner(file) != OWNER_FRAMEWORK || python_frame_is_library(file);
+}
+
 static void put_record(struct joiner *joiner) {
     const struct record *record = &joiner->record;
     const char *text = joiner->text;
+    if (comes_first(record))
+        return;
     if (record->kind < RECORD_COMMAND)
         (fwrite_unlocked)(record, sizeof *record, 1, joiner->out);
     else if (record->kind == RECORD_STACK || record->kind == RECORD_SNAPSHOT)
         put_native_place(joiner);
-    else if (record->kind == RECORD_PLACE)
+    else if (record->kind == RECORD_FRAME && is_quoted(text))
         recording_put_text(
             joiner->out, *record,
             string_extend(text, "%s",
                           sources_line(&joiner->sources,
                                        string_of("%.*s", (int)strcspn(text, "\n"), text),
-                                       (int)record->start_ns)));
+                                       (int)(uint32_t)record->start_ns)));
     else
         recording_put_text(joiner->out, *record,
                            record->kind == RECORD_LIBRARY ? path_name(text) : text);
@@ -112,6 +125,10 @@ static size_t survey(struct joiner *joiner, FILE *part) {
     for (; read_next(joiner, part); count++)
         if (joiner->record.kind == RECORD_LIBRARY)
             symbols_add_library(joiner->symbols, joiner->text, (uint64_t)joiner->record.start_ns);
+        else if (joiner->record.kind == RECORD_RANK)
+            fwrite(&joiner->record, sizeof joiner->record, 1, joiner->out);
+        else if (comes_first(&joiner->record))
+            recording_put_text(joiner->out, joiner->record, joiner->text);
         else if (joiner->record.kind == RECORD_SITE)
             add_kernel(joiner);
     rewind(part);

@@ -45,10 +45,13 @@ static bool loads_code(const struct steps *steps, size_t step) {
     return false;
 }
 
-/* With whatever lies between it and the next. */
+/* With whatever lies between it and the next, unless that is a lull. */
 static double spacing_ns(const struct steps *steps, size_t step) {
-    return step + 1 < steps->count ? (double)(start_ns(steps, step + 1) - start_ns(steps, step))
-                                   : 0;
+    if (step + 1 == steps->count ||
+        events_lull_between(steps->sequence->events, start_ns(steps, step),
+                            start_ns(steps, step + 1)))
+        return 0;
+    return (double)(start_ns(steps, step + 1) - start_ns(steps, step));
 }
 
 /* Leaves out the slow steps at the start, and any that lie far from the rest. Returns how many of
@@ -175,7 +178,21 @@ static size_t drop_compiling_steps(const struct search *search, const struct ste
     return kept;
 }
 
+/* A step that touches a lull may lack its start or its end. Gives those that are left. */
+static size_t drop_cut_steps(const struct steps *steps) {
+    const struct sequence *sequence = steps->sequence;
+    size_t kept = 0;
+    EACH(cut, steps->at, steps->count) {
+        const bool is_cut =
+            sequence_meets_lull(sequence, cut->first) || sequence_meets_lull(sequence, cut->end);
+        steps->at[kept] = *cut;
+        kept += !is_cut;
+    }
+    return kept;
+}
+
 bool add_candidate(struct search *search, struct steps steps) {
+    steps.count = drop_cut_steps(&steps);
     if (!is_region(search, &steps))
         return false;
     steps.count = drop_compiling_steps(search, &steps);

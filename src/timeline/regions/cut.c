@@ -111,7 +111,8 @@ static void move_to_starts(const struct pattern *pattern, struct marks *marks) {
     for (size_t i = 0; i < marks->count; i++) {
         const struct cut before = i > 0 ? cut_at(sequence, marks, i - 1) : (struct cut){0};
         const bool starts_run = before.end != marks->at[i] || compare(pattern, before) != ALIKE;
-        const uint32_t own = starts_run ? lead_in(pattern, marks->at[i]) : 0;
+        uint32_t own = starts_run ? lead_in(pattern, marks->at[i]) : 0;
+        own = sequence_meets_lull(sequence, marks->at[i] - own) ? 0 : own;
         lead = own > lead && (own + 1 < length || i == 0) ? own : lead;
     }
     for (size_t i = 0; i < marks->count; i++)

@@ -57,6 +57,8 @@ struct sequence open_work(const struct search *search) {
         const int64_t last_ns =
             sequence.count > 0 ? event_end_ns(sequence_event(&sequence, sequence.count - 1)) : 0;
         broken = broken || search->taken[i] ||
+                 (i > 0 && events_lull_between(events, events->work.at[i - 1].start_ns,
+                                               events->work.at[i].start_ns)) ||
                  (is_trial(search, i) && events->work.at[i].start_ns - last_ns > COMPILING_NS);
         if (!is_open(search, i) || lane->process != lead->process ||
             (lane->device != lead->device && lane->device >= 0))
@@ -65,6 +67,21 @@ struct sequence open_work(const struct search *search) {
         broken = false;
     }
     return sequence;
+}
+
+bool sequence_meets_lull(const struct sequence *sequence, size_t place) {
+    const struct event_list *work = &sequence->events->work;
+    const bool is_end = place == sequence->count;
+    if (sequence->events->lulls.count == 0 || (!is_end && !(sequence->at[place] & AFTER_BREAK)))
+        return false;
+    const size_t before = place > 0 ? sequence->at[place - 1] & ~AFTER_BREAK : 0;
+    const size_t after = is_end ? work->count : sequence->at[place] & ~AFTER_BREAK;
+    const bool ends_burst =
+        events_lull_between(sequence->events, work->at[before].start_ns,
+                            before + 1 < work->count ? work->at[before + 1].start_ns : INT64_MAX);
+    return ends_burst || (!is_end && after > 0 &&
+                          events_lull_between(sequence->events, work->at[after - 1].start_ns,
+                                              work->at[after].start_ns));
 }
 
 /* The kernel that takes the most time or, if no loop has been found by one, a kind of copy. */

@@ -31,7 +31,7 @@ static struct survey survey_of(const struct events *events, const struct stretch
         while (next < stretches->count && stretches->at[next].end_ns <= work->start_ns)
             next++;
         if (next == stretches->count || stretches->at[next].start_ns > work->start_ns ||
-            work->stage != STAGE_KERNEL || place->is_backward)
+            stretches->at[next].region < 0 || work->stage != STAGE_KERNEL || place->is_backward)
             continue;
         const int region = stretches->at[next].region;
         uint32_t *index = map_at(&indices, (uintptr_t)place->ranges, (uint64_t)region);

@@ -17,7 +17,7 @@ static int by_start(const void *a, const void *b) {
 
 static bool matters(const struct search *search, const struct region *region) {
     const struct events *events = search->events;
-    const int64_t first_ns = events->calls.count ? events->calls.at[0].start_ns : 0;
+    int64_t first_ns = events->calls.count ? events->calls.at[0].start_ns : 0;
     double looped_s = 0;
     double longest_s = 0;
     EACH(candidate, search->candidates, search->candidate_count) {
@@ -26,6 +26,8 @@ static bool matters(const struct search *search, const struct region *region) {
     }
     if (region->step_source == STEP_FLAG)
         return true;
+    EACH(lull, events->lulls.at, events->lulls.count)
+        first_ns += lull->end_ns - lull->start_ns;
     return region->time_s >
                LEAST_SHARE * 1e-9 *
                    (double)(events->work.at[events->work.count - 1].start_ns - first_ns) &&
@@ -47,9 +49,11 @@ static void keep_regions(struct search *search, struct run *run, struct candidat
         struct stretch stretch = stretches->at[i];
         struct stretch *before = count > 0 ? &stretches->at[count - 1] : NULL;
         int *place = &places[stretch.region];
-        const bool recurs = before && *place > 0 &&
-                            !(has_first_calls(search, before->end_ns, stretch.start_ns) &&
-                              first_calls[stretch.region]++ < MOST_FIRST_CALLS);
+        const bool recurs =
+            before && *place > 0 &&
+            !events_lull_between(search->events, before->end_ns - 1, stretch.start_ns) &&
+            !(has_first_calls(search, before->end_ns, stretch.start_ns) &&
+              first_calls[stretch.region]++ < MOST_FIRST_CALLS);
         if (recurs || (before && stretch.start_ns < before->end_ns))
             stretch.start_ns = before->end_ns;
         if (*place < 0 || stretch.end_ns <= stretch.start_ns)

@@ -46,6 +46,9 @@ static inline uint32_t sequence_kind(const struct sequence *sequence, size_t pla
                         sequence->at[place] & ~AFTER_BREAK);
 }
 
+/* Whether a lull comes just before the event at `place`, which may be one past the last. */
+bool sequence_meets_lull(const struct sequence *sequence, size_t place);
+
 /* Places in a sequence at which something recurs. Release `at` with free(). */
 struct marks {
     uint32_t *at;

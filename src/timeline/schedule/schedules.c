@@ -11,6 +11,7 @@ enum { MOST_SCHEDULED = 150000, LEAST_FOR_REGION = 5000, LEAST_FOR_INTERVAL = 25
 
 struct span_ns {
     int64_t start, end;
+    double weight;
 };
 
 /* A long interval of a loop is sampled by whole steps from its middle. Outside a loop nothing
@@ -61,11 +62,14 @@ static void add_region(struct builder shared, struct region *region, const struc
     const size_t stride = 1 + (size_t)((double)count * LEAST_FOR_INTERVAL / MOST_SCHEDULED);
     shared.schedule = &region->schedule;
     shared.groups = &groups;
-    const double work_in_step = region->steps > 0 ? fmax(1, held / region->steps) : 0;
-    for (size_t first = 0; first < count; first += stride) {
+    const double steps =
+        region->bursts.recorded_steps > 0 ? region->bursts.recorded_steps : region->steps;
+    const double work_in_step = steps > 0 ? fmax(1, held / steps) : 0;
+    for (size_t first = 0, end = 0; first < count; first = end) {
         double stands_for_ns = 0;
-        for (size_t i = first; i < first + stride && i < count; i++)
-            stands_for_ns += (double)(spans[i].end - spans[i].start);
+        for (; end < first + stride && end < count && spans[end].weight == spans[first].weight;
+             end++)
+            stands_for_ns += spans[end].weight * (double)(spans[end].end - spans[end].start);
         const double own =
             (double)(events_from(work, spans[first].end) - events_from(work, spans[first].start));
         add_interval(
@@ -76,20 +80,31 @@ static void add_region(struct builder shared, struct region *region, const struc
     map_free(&groups);
 }
 
+/* An interval stands only for others of its own kind: steps, or pauses. */
+static int by_weight_then_time(const void *a, const void *b) {
+    const struct span_ns *left = a;
+    const struct span_ns *right = b;
+    if (left->weight != right->weight)
+        return left->weight > right->weight ? 1 : -1;
+    return (left->start > right->start) - (left->start < right->start);
+}
+
 /* What is in no region runs from the first call. */
 static struct span_ns *spans_of(const struct events *events, const struct stretches *stretches,
                                 int region, size_t *count) {
     struct span_ns *spans = NULL;
     int64_t from_ns = events->calls.count > 0 ? events->calls.at->start_ns : 0;
     EACH(stretch, stretches->at, stretches->count) {
-        if (stretch->region == region && stretch->end_ns > stretch->start_ns)
-            *APPEND(spans, *count) = (struct span_ns){stretch->start_ns, stretch->end_ns};
+        if (stretch->region == region && stretch->end_ns > stretch->start_ns &&
+            stretch->weights.count > 0)
+            *APPEND(spans, *count) =
+                (struct span_ns){stretch->start_ns, stretch->end_ns, stretch->weights.count};
         if (region < 0 && stretch->start_ns > from_ns)
-            *APPEND(spans, *count) = (struct span_ns){from_ns, stretch->start_ns};
+            *APPEND(spans, *count) = (struct span_ns){from_ns, stretch->start_ns, 1};
         from_ns = stretch->end_ns;
     }
     if (region < 0 && events->wall_ns > from_ns)
-        *APPEND(spans, *count) = (struct span_ns){from_ns, events->wall_ns};
+        *APPEND(spans, *count) = (struct span_ns){from_ns, events->wall_ns, 1};
     return spans;
 }
 
@@ -103,6 +118,8 @@ void schedules_build(struct events *events, const struct stretches *stretches, s
     EACH_REGION(region, run) {
         size_t count = 0;
         struct span_ns *spans = spans_of(events, stretches, region->index, &count);
+        if (count > 0)
+            qsort(spans, count, sizeof *spans, by_weight_then_time);
         add_region(shared, region, spans, count);
         free(spans);
     }

@@ -1,0 +1,143 @@
+/* Runs inspection.py in the program's interpreter. That holds the GIL for tens of milliseconds, so
+ * it is done only when there is something new to learn, and ever more rarely. */
+#include "agent/python/interpreter.h"
+
+#include "agent/runtime/hooks.h"
+#include "agent/runtime/places.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+__asm__(".section .rodata\n"
+        "inspection_source: .incbin \"src/agent/python/inspection.py\"\n"
+        ".byte 0\n"
+        ".previous");
+extern const char inspection_source[] __attribute__((visibility("hidden")));
+
+enum { AS_FILE = 257, AS_EXPRESSION = 258 };
+
+/* The wait after the first inspection, which doubles each time. */
+static const int64_t FIRST_WAIT_NS = 200000000;
+
+/* The allocator's counts can only be found while they stand still. */
+enum { ALLOCATOR_TRIES = 40, ALLOCATOR_WAIT_NS = 3000000 };
+
+static struct api {
+    int (*take_gil)(void);
+    void (*give_gil)(int before);
+    void *(*new_dictionary)(void);
+    void *(*run)(const char *source, int start, void *globals, void *locals, void *flags);
+    const char *(*text_of)(void *bytes);
+    void (*release)(void *object);
+    void (*clear_error)(void);
+} api;
+
+static void *globals;
+static atomic_bool is_wanted, is_running, was_requested;
+static enum { UNTRIED, ALLOWED, BARRED } _Atomic standing;
+
+#define SYMBOL(member, name)                                                                       \
+    { name, offsetof(struct api, member) }
+
+bool inspection_is_allowed(void) {
+    static const struct symbol symbols[] = {
+        SYMBOL(take_gil, "PyGILState_Ensure"), SYMBOL(give_gil, "PyGILState_Release"),
+        SYMBOL(new_dictionary, "PyDict_New"),  SYMBOL(run, "PyRun_StringFlags"),
+        SYMBOL(text_of, "PyBytes_AsString"),   SYMBOL(release, "Py_DecRef"),
+        SYMBOL(clear_error, "PyErr_Clear"),    {NULL, 0}};
+    struct error error;
+    if (standing == UNTRIED)
+        standing = hook_is_allowed(HOOK_MODULES) &&
+                           library_bind(dlopen(NULL, RTLD_LAZY), symbols, &api, &error)
+                       ? ALLOWED
+                       : BARRED;
+    return standing == ALLOWED;
+}
+
+/* What one of the script's functions gives, or NULL. Release it with free(). */
+static char *answer_of(const char *function) {
+    char expression[64];
+    TEXT_SET(expression, "%s().encode(errors='replace')", function);
+    if (python.is_finalizing())
+        return NULL;
+    const int before = api.take_gil();
+    if (!globals && (globals = api.new_dictionary()))
+        api.release(api.run(inspection_source, AS_FILE, globals, globals, NULL));
+    api.clear_error();
+    void *bytes = globals ? api.run(expression, AS_EXPRESSION, globals, globals, NULL) : NULL;
+    char *text = bytes ? strdup(api.text_of(bytes)) : NULL;
+    api.release(bytes);
+    api.clear_error();
+    api.give_gil(before);
+    return text;
+}
+
+static void take_line(char *line) {
+    if (line[0] == '=') {
+        sink_put_text((struct record){.kind = RECORD_SETTING}, line + 1);
+        return;
+    }
+    const uintptr_t object = strtoull(line, &line, 16);
+    const uintptr_t type = strtoull(line, &line, 16);
+    char *tab = strchr(line, '\t');
+    if (tab) {
+        *tab = '\n';
+        modules_name(object, type, line + 1);
+    }
+}
+
+static void describe(void) {
+    static bool has_reported;
+    const int64_t start_ns = clock_now_ns();
+    char *text = answer_of(hook_is_sabotaged(HOOK_MODULES) ? "absent" : "describe");
+    sink_put((struct record){
+        .start_ns = start_ns, .end_ns = clock_now_ns(), .kind = RECORD_ATTACH, .detail = 1});
+    if (!has_reported && !python.is_finalizing())
+        hook_report(HOOK_MODULES, text ? HOOK_ATTACHED : HOOK_FAILED, "");
+    has_reported = true;
+    for (char *rest = text, *line = NULL; (line = strsep(&rest, "\n"));)
+        take_line(line);
+    free(text);
+}
+
+static void find_allocator(void) {
+    for (int tried = 0; tried < ALLOCATOR_TRIES && allocator_is_sought(); tried++) {
+        char *counts = answer_of("allocated");
+        if (counts)
+            allocator_find(counts);
+        free(counts);
+        nanosleep(&(struct timespec){.tv_nsec = ALLOCATOR_WAIT_NS}, NULL);
+    }
+}
+
+static void *keep_inspecting(UNUSED void *unused) {
+    static int64_t wait_ns = FIRST_WAIT_NS;
+    do {
+        while (atomic_exchange(&is_wanted, false) && tracer_phase != TRACER_OVER) {
+            describe();
+            find_allocator();
+            nanosleep(&(struct timespec){wait_ns / 1000000000, wait_ns % 1000000000}, NULL);
+            wait_ns *= 2;
+        }
+        is_running = false;
+    } while (is_wanted && tracer_phase != TRACER_OVER && !atomic_exchange(&is_running, true));
+    return NULL;
+}
+
+void inspection_request(void) {
+    if (!python_is_trusted() || !inspection_is_allowed())
+        return;
+    is_wanted = was_requested = true;
+    if (!atomic_exchange(&is_running, true))
+        tracer_start_thread(keep_inspecting);
+}
+
+void inspection_ensure(void) {
+    if (!was_requested)
+        inspection_request();
+}
+
+void inspection_check(void) {
+    if (libraries_find("/libtorch_cpu.so") && python_is_trusted() && inspection_is_allowed())
+        describe();
+}

@@ -1,0 +1,24 @@
+/* Tells when a burst holds enough steps, from how the program's calls recur. */
+#pragma once
+
+#include "agent/runtime/bursts.h"
+
+/* A burst starts with this call. `is_new` says that the program is doing something new. */
+void steady_start(struct heard_call call, bool is_new);
+
+/* Takes a call of the burst. True once there have been enough. */
+bool steady_take(struct heard_call call);
+
+/* Whether a burst has had a call like this one. */
+bool steady_knows(struct heard_call call);
+
+/* An optimizer takes a step, just after the call that has this correlation. False the first time.
+ */
+bool steady_take_update(uint32_t correlation);
+
+/* The time of a step, and the calls that the next burst is likely to record. */
+struct pace {
+    int64_t step_ns;
+    double burst_calls;
+};
+struct pace steady_pace(struct heard_call last);

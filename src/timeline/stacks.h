@@ -1,0 +1,36 @@
+/* Python's stacks as a tree of frames, and the call site that each one stands for. */
+#pragma once
+
+#include "timeline/events.h"
+
+/* All zero is an empty tree. */
+struct stacks {
+    struct stack_frame *frames;
+    size_t count;
+};
+
+/* An nn.Module. Each text is from string_of(), or NULL. */
+struct module_name {
+    const char *class_name, *path;
+};
+
+/* Adds a frame below `caller`, which is 0 for the outermost, and gives its number. The frame's
+ * texts must be from string_of(). `module` is the one that it calls, if any. */
+uint32_t stacks_add(struct stacks *stacks, uint32_t caller, struct code_frame frame,
+                    struct module_name module);
+
+/* What a stack says, by its innermost frame's number. */
+struct call_site {
+    struct where where; /* The innermost of the frames that are most the user's. */
+    enum ownership owner;
+    enum activity activity;
+};
+struct call_site stacks_call_site(const struct stacks *stacks, uint32_t innermost);
+
+/* The site of a launch in a backward pass, from its own stack and from its forward operator's. */
+struct where where_in_backward(const struct call_site *own, const struct where *forward);
+
+/* "layers.*.mlp" for "layers.7.mlp". */
+const char *module_path_folded(const char *path);
+
+void stacks_free(struct stacks *stacks);
