@@ -31,7 +31,7 @@ hook() {
     result '[.profile.hooks[] | [.id, .attached]] | sort == [["autograd", false], ["operators", false], ["python", true]]'
     traces --no-hooks all python3 "$TRACED/program.py" asleep
     hook python '.detail == "switched off"'
-    refuses 'python, autograd or operators' trace --no-hooks pytorch true
+    refuses 'python, autograd, operators or modules' trace --no-hooks pytorch true
     PATH=${PYTHON%/*}:$PATH answers doctor
     holds '.capabilities[] | select(.id == "hooks") | .works and (.detail | test("python .*, autograd, operators"))'
 }

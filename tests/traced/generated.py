@@ -96,8 +96,9 @@ def read_samples(path):
         value, start, end, correlation, lane, kind, _ = struct.unpack_from("=QqqIHBB", data, at)
         text = data[at + 32:at + 32 + value] if kind >= 32 else b""
         at += 32 + (len(text) + 31) // 32 * 32
-        if kind == 38:
-            places[correlation] = f"{text.decode().splitlines()[0]}@{start}"
+        if kind == 44:
+            file = text.decode().splitlines()[0]
+            places[correlation] = places[end] if "/lib/python3" in file else f"{file}@{start & 0xFFFFFFFF}"
         elif kind == 10 and lane == 1:
             samples.append((end, correlation))
     return [(when, places[place]) for when, place in samples]
