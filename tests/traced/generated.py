@@ -98,7 +98,7 @@ def read_samples(path):
         at += 32 + (len(text) + 31) // 32 * 32
         if kind == 44:
             file = text.decode().splitlines()[0]
-            places[correlation] = places[end] if "/lib/python3" in file else f"{file}@{start & 0xFFFFFFFF}"
+            places[correlation] = places.get(end) if "/lib/python3" in file else f"{file}@{start & 0xFFFFFFFF}"
         elif kind == 10 and lane == 1:
             samples.append((end, correlation))
     return [(when, places[place]) for when, place in samples]
