@@ -16,6 +16,9 @@ static const double UNFUSED_SHARE = 0.5;
 /* Atomics that all meet in a few lines take about this long each. */
 static const double CROWDED_ATOMIC_S = 0.25e-9;
 
+/* A footprint of this many times the simulated cache is clearly not held by it. */
+static const double OVERFLOWS = 1.25;
+
 static double footprint_of(const struct kernel *function, const struct cpu_program *program) {
     const double cached = fmin(function->cpu->l1_bytes / function->launches, program->cache_bytes);
     return fmax(LINE_BYTES,
@@ -51,8 +54,8 @@ static struct prediction roof_on(const struct device *cpu, struct work work, int
     return predict_cpu(cpu, &job);
 }
 
-/* Between its calls, the program's other data passes through the caches too. If it is faster than
- * that allows, its own data must have stayed there. */
+/* A function whose data overflows the simulated cache is held to the level that holds all of the
+ * program's, which passes through the caches between its calls. */
 static void find_roofs(struct appraisal *appraisal, const struct cpu_program *program,
                        const struct device *cpu) {
     const struct work *work = &appraisal->work;
@@ -62,11 +65,10 @@ static void find_roofs(struct appraisal *appraisal, const struct cpu_program *pr
                                .written_bytes = work->written_bytes,
                                .updated_bytes = work->updated_bytes};
     const double time_s = appraisal->function->time_s;
-    double set_bytes = appraisal->footprint_bytes >= program->cache_bytes * 1.25
-                           ? program->peak_bytes
-                           : appraisal->footprint_bytes;
-    if (roof_on(cpu, *work, appraisal->threads, set_bytes).roof_s > time_s)
-        set_bytes = appraisal->footprint_bytes;
+    const double set_bytes = appraisal->footprint_bytes >= OVERFLOWS * program->cache_bytes
+                                 ? program->peak_bytes
+                                 : appraisal->footprint_bytes;
+
     const struct prediction own = roof_on(cpu, *work, appraisal->threads, set_bytes);
     appraisal->roof = own.roof;
     appraisal->streams = own.bound == BOUND_MEMORY;

@@ -175,7 +175,7 @@ const struct finding_row finding_rows[] = {
     {.id = "at-roof",
      .is_all_clear = true,
      .detections = {{detect_at_roof, FACT_KERNEL, .lacks = FACT_GROUPS,
-                     .yields_to = IDS(COUNTED_CAUSES, "timing-too-fast")},
+                     .yields_to = IDS(COUNTED_CAUSES)},
                     {detect_at_roof, FACT_KERNEL | FACT_GROUPS, .yields_to = IDS(ANY_FINDING)},
                     {detect_near_dram_peak, FACT_PEAKS, .yields_to = IDS(INSIDE_CAUSES)},
                     {detect_kernels_at_roof, FACT_GROUPS | FACT_PLAN,

@@ -21,12 +21,9 @@ static const char *say_narrowing(const struct breakdown *breakdown, double rate)
 
 /* A share of a cache's rate that is only typical would be no true share, so DRAM's stands in. */
 static struct roof known_roof(const struct breakdown *breakdown) {
-    const struct ceiling *ceiling = breakdown->roof.ceiling;
-    const struct ceiling *mix = roof_dram(breakdown->gpu, &breakdown->job.work);
-    if (ceiling->source != SOURCE_TYPICAL || !text_is(ceiling->unit, "B/s"))
-        return breakdown->roof;
-    return (struct roof){device_ceiling(breakdown->gpu, "dram"),
-                         breakdown->roof.time_s * ceiling->value / mix->value, .mix = mix};
+    struct job job = breakdown->job;
+    job.work.from_dram |= breakdown->roof.mix && breakdown->roof.mix->source == SOURCE_TYPICAL;
+    return roof_of(breakdown->gpu, &job);
 }
 
 static const char *show_share(double share) {

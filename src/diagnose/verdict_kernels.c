@@ -165,19 +165,25 @@ void verdict_on_list(const struct run *run, const struct hardware *hardware,
     }
 }
 
-/* Above a slope, the data came from a cache. Above a flat roof, a figure is wrong. */
+/* A row gives a type, such as FP16, and not its units. A rate past the CUDA cores' peak for that
+ * type can only be the tensor cores'. */
+static const struct ceiling *units_of_row(const struct device *device, const char *type,
+                                          double rate) {
+    const struct ceiling *plain = device_ceiling(device, "%s", type[0] ? type : "fp32");
+    const struct ceiling *tensor = device_ceiling(device, "tensor-%s", type);
+    return tensor && (!plain || rate > plain->value) ? tensor : plain;
+}
+
 void diagnose_point_on(const struct device *device, struct result *result) {
+    /* A table's figures are rounded. */
+    static const double PAST_ROUNDING = 1.05;
     struct point *point = &result->point;
     struct side *side = device_is_gpu(device) ? &result->gpu : &result->cpu;
-    const struct ceiling *dram = roof_dram(device, &result->work);
-    const struct ceiling *tensor = device_ceiling(device, "tensor-%s", point->roof);
-    const struct ceiling *compute =
-        device_ceiling(device, "%s", point->roof[0] ? point->roof : "fp32");
+    const struct ceiling *dram = device_ceiling(device, "dram");
+    const struct ceiling *compute = units_of_row(device, point->roof, point->rate);
     TEXT_SET(point->device, "%s", device->id);
     side->name = string_of("%s", device->name);
     side->hardware = device->source;
-    if (tensor && (!compute || point->rate > compute->value))
-        compute = tensor;
     if (!dram || !compute || compute->source == SOURCE_TYPICAL) {
         result_note(result, "%s has no %s roof.", device->name,
                     roof_label(dram ? point->roof[0] ? point->roof : "fp32" : "dram").text);
@@ -185,18 +191,22 @@ void diagnose_point_on(const struct device *device, struct result *result) {
     }
     if (!point->roof[0] && point->rate > 0)
         result_note(result, "A point that names no precision is taken to be in FP32.");
-    const struct ceiling *roof =
-        point->rate / compute->value > point->bandwidth / dram->value ? compute : dram;
+    const struct job one_second = job_of(&(struct work){.read_bytes = point->bandwidth,
+                                                        .from_dram = true,
+                                                        .unit = compute->id,
+                                                        .unit_flops = point->rate,
+                                                        .narrowed = true});
+    const struct roof roof = roof_of(device, &one_second);
     TEXT_SET(point->roof, "%s", point->rate > 0 ? compute->id : "");
-    point->share = (roof == compute ? point->rate : point->bandwidth) / roof->value;
-    side->limit = string_of("%s", roof_label(roof == dram ? "dram" : roof->id).text);
-    STRING_ADD(result->verdict, " That is %s of the %s roof of %s%s (%s).",
-               show_percent(point->share).text, side->limit, device->name, roof_mix_words(roof),
-               source_label(roof->source));
-    if (point->share > 1.05)
+    point->share = roof.time_s;
+    side->limit = string_of("%s", roof_label(roof.ceiling->id).text);
+    STRING_ADD(result->verdict, " That is %s of the %s roof of %s (%s).",
+               show_percent(point->share).text, side->limit, device->name,
+               source_label(roof.ceiling->source));
+    if (point->share > PAST_ROUNDING)
         result_note(
             result,
-            roof == dram
+            roof.ceiling == dram
                 ? "A point above the DRAM roof has its data in a cache, or moves fewer bytes than "
                   "it says."
                 : "A point above a roof of arithmetic has a wrong figure, or another precision.");

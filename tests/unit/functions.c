@@ -132,7 +132,7 @@ TEST(an_update_in_place_has_a_higher_roof_than_a_copy) {
     assert_near(judge(function, 1e9)[1].point.share, read_share / gain, 0.01);
 }
 
-TEST(a_function_that_passes_its_roof_or_is_roughly_counted_is_only_possibly_at_it) {
+TEST(a_function_is_not_at_a_roof_that_it_passes_and_only_possibly_if_roughly_counted) {
     struct kernel function = plain_function(4e9, &(struct cpu_metrics){0});
     const double roof_s = judge(function, 1e9)[1].point.share;
     function.time_s = roof_s / 0.8;
@@ -141,9 +141,8 @@ TEST(a_function_that_passes_its_roof_or_is_roughly_counted_is_only_possibly_at_i
     assert_int_equal(result_finding(judge(function, 1e9), "at-roof")->confidence, POSSIBLE);
     function.cpu->work.error = 0;
     function.time_s = roof_s / 2;
-    const struct finding *finding = result_finding(judge(function, 1e9), "at-roof");
-    assert_int_equal(finding->confidence, POSSIBLE);
-    assert_contains(finding->evidence, "passes that roof");
+    assert_null(result_finding(judge(function, 1e9), "at-roof"));
+    assert_contains(judge(function, 1e9)[1].verdict, "passes that roof");
 }
 
 TEST(page_faults_save_time_only_if_they_recur_and_are_not_blamed_on_scalars) {
@@ -215,7 +214,7 @@ int test_functions(void) {
         CASE(threads_that_wait_for_pages_or_at_many_barriers_have_no_unequal_work),
         CASE(vectors_are_only_a_possible_gain_near_the_memory_roof),
         CASE(an_update_in_place_has_a_higher_roof_than_a_copy),
-        CASE(a_function_that_passes_its_roof_or_is_roughly_counted_is_only_possibly_at_it),
+        CASE(a_function_is_not_at_a_roof_that_it_passes_and_only_possibly_if_roughly_counted),
         CASE(page_faults_save_time_only_if_they_recur_and_are_not_blamed_on_scalars),
         CASE(misses_that_wait_for_each_other_are_told_from_those_that_overlap),
         CASE(threads_that_take_turns_in_a_lock_are_told_from_a_sum_at_the_end),

@@ -9,7 +9,7 @@ static struct {
     struct dice dice;
     double jitter;
     int64_t now_ns, busy_ns; /* The host's time, and when the GPU is done. */
-    uint32_t correlation;
+    uint32_t correlation, place;
     bool in_graph;
     size_t first_site;
 } program;
@@ -31,6 +31,7 @@ static void add_work(struct event work, double us) {
     work.start_ns = program.busy_ns + (program.in_graph ? 0 : CALL_NS);
     work.duration_ns = varied_ns(us);
     work.correlation = program.correlation;
+    work.place = program.place;
     work.lane = (uint16_t)(program.events.lane_count - 1);
     *APPEND(program.events.work.at, program.events.work.count) = work;
     program.busy_ns = event_end_ns(&work);
@@ -109,6 +110,43 @@ void host_waits(void) {
     call->duration_ns = (float)(program.now_ns - call->start_ns);
 }
 
+void host_calls(enum stage stage, double us) {
+    catch_up();
+    add_call(stage);
+    struct event *call = &program.events.calls.at[program.events.calls.count - 1];
+    call->duration_ns = varied_ns(us);
+    program.now_ns = event_end_ns(call);
+}
+
+static uint32_t place_for(uint32_t operation) {
+    struct place place = *events_place(&program.events, 0);
+    place.where.file = string_of("program.py");
+    place.where.line = (int)operation + 1;
+    place.operation = operation;
+    return events_add_place(&program.events, place);
+}
+
+void host_is_seen(enum activity activity, double us) {
+    catch_up();
+    *APPEND(program.events.samples.at, program.events.samples.count) =
+        (struct event){.start_ns = program.now_ns + (int64_t)(1e3 * us / 2),
+                       .duration_ns = (float)(1e3 * us),
+                       .stage = (uint8_t)activity,
+                       .place = place_for(0)};
+    host_runs(us);
+}
+
+void operator_starts(uint32_t operation) {
+    program.place = place_for(operation);
+}
+
+void program_marks_steps(int steps) {
+    struct process *process = &program.events.processes[program.events.process_count - 1];
+    catch_up();
+    process->steps = steps;
+    process->steps_end_ns = program.now_ns;
+}
+
 void graph_starts(void) {
     add_call(STAGE_LAUNCH);
     program.in_graph = true;
@@ -118,10 +156,14 @@ void graph_ends(void) {
     program.in_graph = false;
 }
 
+void program_observe(struct run *run) {
+    process_ends();
+    events_observe(&program.events, run);
+    events_free(&program.events);
+}
+
 const struct result *program_judge(const struct hardware *hardware) {
     struct run run = run_of("program");
-    process_ends();
-    events_observe(&program.events, &run);
-    events_free(&program.events);
+    program_observe(&run);
     return judge_run(hardware, &run);
 }

@@ -13,6 +13,18 @@ void kernel_runs_as(const char *name, double blocks, double us);
 void copy_runs(enum stage stage, double bytes, double us);
 void host_waits(void);
 
+/* A call that takes this long once the GPU is done, such as an allocation. */
+void host_calls(enum stage stage, double us);
+
+/* Host code that the sampler sees. */
+void host_is_seen(enum activity activity, double us);
+
+/* The kernels that follow are for the run's operation with this number, from 1; 0 for none. */
+void operator_starts(uint32_t operation);
+
+/* Says that all that has run is this many steps. */
+void program_marks_steps(int steps);
+
 /* What runs between these two is launched by one call. */
 void graph_starts(void);
 void graph_ends(void);
@@ -20,5 +32,8 @@ void graph_ends(void);
 /* What follows is another process's, from the time zero again. */
 void process_starts(void);
 
-/* It lasts until the next call. */
+/* Puts the program in the run. */
+void program_observe(struct run *run);
+
+/* The answer about it, which lasts until the next call. */
 const struct result *program_judge(const struct hardware *hardware);

@@ -2,6 +2,7 @@
 #include "tests/unit/timeline.h"
 
 #include "base/units.h"
+#include "diagnose/placement.h"
 #include "predict/predict.h"
 #include "predict/roofline.h"
 
@@ -16,11 +17,11 @@ static double lowest_roof_s(const struct device *gpu, const struct job *job) {
                                work_bytes(&job->work) / device_value(gpu, "dram"));
 }
 
-static int rank_of(const struct result *result) {
-    return result_finding(result, "timing-too-fast")  ? 0
-           : result_finding(result, "at-roof")        ? 1
-           : result_finding(result, "far-below-roof") ? 3
-                                                      : 2;
+static int rank_of(const struct result *result, bool beats_roof) {
+    return result_finding(result, "timing-too-fast") || beats_roof ? 0
+           : result_finding(result, "at-roof")                     ? 1
+           : result_finding(result, "far-below-roof")              ? 3
+                                                                   : 2;
 }
 
 /* A product that is too fast for FP32 is held to the roof of TF32, where its standing starts anew.
@@ -33,18 +34,22 @@ static void check_standing(const struct hardware *hardware, const struct job *jo
     double share = INFINITY;
     for (int i = 0; i < 16; i++, time_s *= i < 10 ? SLOWER : SLOWER * SLOWER * SLOWER) {
         const struct result *result = judge_typed(hardware, job, NAN, time_s);
+        struct job judged = *job;
+        judged.work = result->work;
+        const int rank =
+            rank_of(result, roof_of(&hardware->gpu, &judged).time_s > PAST_ROOF * time_s);
         if (narrowed && !result->work.narrowed) {
-            before = before < 3 ? 1 : before;
+            before = before < 3 ? 0 : before;
             share = INFINITY;
         }
-        if (rank_of(result) < before || result->standing.share > share)
+        if (rank < before || result->standing.share > share)
             fail_msg("%s: %g s stands better than a shorter time: %s", hardware->gpu.name, time_s,
                      result->verdict);
         if (result_finding(result, "at-roof")) {
             assert_true(time_s <= 1.5 * lowest_roof_s(&hardware->gpu, job));
             assert_false(result->standing.share < 1 / 1.5);
         }
-        before = rank_of(result);
+        before = rank;
         narrowed = result->work.narrowed;
         share = known_or(result->standing.share, share);
     }

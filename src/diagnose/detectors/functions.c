@@ -72,12 +72,11 @@ bool detect_scalar_function(const struct breakdown *breakdown, struct finding *f
 
 bool detect_function_at_roof(const struct breakdown *breakdown, struct finding *finding) {
     const struct appraisal *appraisal = breakdown->appraisal;
-    if (!is_near_roof(appraisal) || waste_of(appraisal->function) > 1 ||
-        appraisal->roof->source == SOURCE_TYPICAL)
+    if (!is_near_roof(appraisal) || appraisal_passes_roof(appraisal) ||
+        waste_of(appraisal->function) > 1 || appraisal->roof->source == SOURCE_TYPICAL)
         return false;
     finding_in_function(breakdown, NAN, finding);
-    if (appraisal_passes_roof(appraisal) ||
-        appraisal->roof_s * (1 - appraisal->work.error) < NEAR_ROOF * appraisal->function->time_s)
+    if (appraisal->roof_s * (1 - appraisal->work.error) < NEAR_ROOF * appraisal->function->time_s)
         finding->confidence = POSSIBLE;
     fact(finding, "roof_share", appraisal->roof_s / appraisal->function->time_s);
     fact_text(finding, "position",

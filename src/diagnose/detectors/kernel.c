@@ -116,11 +116,12 @@ bool detect_past_roof(const struct breakdown *breakdown, struct finding *finding
     return true;
 }
 
-/* A roof that is only a typical value cannot show that there is nothing to gain. */
+/* A roof that is only a typical value, or that the kernel beats, cannot show that there is nothing
+ * to gain. */
 bool detect_at_roof(const struct breakdown *breakdown, struct finding *finding) {
     const struct roof *roof = &breakdown->roof;
     if (!breakdown->on_gpu.is_taken || breakdown->kernel_s > NEAR_ROOF * roof->time_s ||
-        roof->ceiling->source == SOURCE_TYPICAL)
+        roof->time_s > PAST_ROOF * breakdown->kernel_s || roof->ceiling->source == SOURCE_TYPICAL)
         return false;
     weigh_standing(breakdown, finding);
     fact_flag(finding, "is_timed_alone", breakdown->kernel_alone);
