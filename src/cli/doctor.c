@@ -42,7 +42,7 @@ static bool run(const struct options *options, struct error *error) {
 const struct command command_doctor = {
     "doctor",
     "doctor [--gpu N]",
-    "say what works on this machine, and how to mend the rest",
+    "say what works on this machine, and how to fix the rest",
     "Tries the driver, the kernels for this GPU, NVIDIA's libraries, hardware counters, OpenCL, "
     "the C compiler and gnuplot. For each that is missing, it prints the command for this machine. "
     "It changes nothing, and its exit status is 0 whatever it finds.",

@@ -116,7 +116,7 @@ static double second_run_limit_s(const struct tracing *tracing) {
     return tracing->limit_s > 0 ? tracing->limit_s : LEAST_S + FACTOR * first_s;
 }
 
-/* The counters' points replace those of the matrix products, which are among them. */
+/* The counters' points replace those of the matmuls, which are among them. */
 static void add_counters(struct tracing *tracing) {
     struct results *results = &tracing->inputs.setup->results;
     const int before = results->count;
@@ -129,9 +129,9 @@ static void add_counters(struct tracing *tracing) {
     tracing->ending.status = ending.interrupted ? SIGINT : 0;
     if (text && profiles_add_counters(&tracing->inputs, text, &error)) {
         for (int i = before; i < results->count; i++) {
-            const struct result product = results->results[1 + i - before];
+            const struct result matmul = results->results[1 + i - before];
             results->results[1 + i - before] = results->results[i];
-            results->results[i] = product;
+            results->results[i] = matmul;
         }
         results_keep(results, 1 + results->count - before);
         result_note(&results->results[0],

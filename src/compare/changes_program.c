@@ -200,8 +200,8 @@ static void add_whole_run(const struct result *before, const struct result *afte
     struct change *whole = add_scopes(changes, "the whole run", (struct scope){before, -1, 1},
                                       (struct scope){after, -1, 1});
     const bool windows = before->profile.window || after->profile.window;
-    const bool voided =
-        after->profile.kernel_count == 0 || (after->finding_count > 0 && after->findings[0].voids);
+    const bool voided = after->profile.kernel_count == 0 ||
+                        (after->finding_count > 0 && after->findings[0].invalidates);
     whole->gated = pairs == 0 && !windows;
     whole->regressed = voided || (pairs == 0 && windows);
     if (voided)

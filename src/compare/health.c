@@ -23,7 +23,7 @@ static const double MOST_OF_SHEET = 1.35;
 /* The share of its limit under which a ceiling needs a reason. */
 static double expected_share(const struct ceiling *ceiling) {
     /* The host's memcpy sets the pace of pageable copies, and older tensor instructions are slower
-     * by design. A library's product is not meant to be at the limit either. */
+     * by design. A library's matmul is not meant to be at the limit either. */
     if (strstr(ceiling->id, "pageable") || strstr(ceiling->id, "mapped") ||
         text_ends(ceiling->id, "-mma") || text_starts(ceiling->id, "gemm-"))
         return 0;

@@ -92,7 +92,7 @@ struct work {
                                          that caches can follow. */
     double surprises;                 /* Branches that go another way than in the item before. */
     double chains;       /* Independent chains of arithmetic in an item; 0 if there are plenty. */
-    double chain_cycles; /* That the turns of the items' loops wait for each other, in all. */
+    double chain_cycles; /* That the iterations of the items' loops wait for each other, in all. */
     struct warps warps;
     double sampled_share, error; /* Of the items, and of the counts, where they are sampled. */
     bool reduces;
@@ -172,7 +172,7 @@ enum { OVERLAP_PIECES = 8 };
 enum { THREAD_BATCH = 4 };
 
 /* Each CPU thread's part of a step is cut into pieces that others may take, so that a slow core or
- * a heavy stretch of items holds nobody up for long. A piece must be long against the cost of
+ * a run of heavy items holds nobody up for long. A piece must be long against the cost of
  * taking one. */
 #define SHORTEST_PIECE_S 15e-6
 enum { MOST_PIECES = 64 };

@@ -31,7 +31,7 @@ struct dtype_facts {
     const char *label; /* float */
     int bytes;
     enum precision precision; /* The ceiling that its arithmetic is costed at. */
-    const char *tensor;       /* The ceiling that its matrix products can use, or NULL. */
+    const char *tensor;       /* The ceiling that its matmuls can use, or NULL. */
 };
 extern const struct dtype_facts dtypes[DTYPE_COUNT];
 

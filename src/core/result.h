@@ -40,10 +40,10 @@ enum finding_scope { SCOPE_OWN, SCOPE_GPU_CODE, SCOPE_CPU_CODE };
 struct finding {
     const char *id;
     enum confidence confidence;
-    bool voids; /* It sets a figure aside. */
-    bool leads; /* It comes before those that are ranked by their saving. */
-    bool once;  /* Of a traced program: it is paid once, however long the run. */
-    int region; /* In the run's loops; -1 for none. */
+    bool invalidates; /* It sets a figure aside. */
+    bool leads;       /* It comes before those that are ranked by their saving. */
+    bool once;        /* Of a traced program: it is paid once, however long the run. */
+    int region;       /* In the run's loops; -1 for none. */
     double saves_s;
     double least_saved_s, most_saved_s; /* Both 0 unless the saving is only known to be between. */
     struct facts facts;
@@ -210,7 +210,7 @@ static inline bool point_has_figures(const struct point *point) {
 
 /* The advice of any other only says what to expect, or where to look next. */
 static inline bool finding_has_fix(const struct finding *finding) {
-    return finding->saves_s > 0 || finding->step_after_s > 0 || finding->voids;
+    return finding->saves_s > 0 || finding->step_after_s > 0 || finding->invalidates;
 }
 
 /* A result with every figure unknown. Release it with result_free(). */

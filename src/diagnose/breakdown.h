@@ -10,7 +10,7 @@
 #include "predict/predict.h"
 #include "predict/roofline.h"
 
-/* Good code is often a factor of two from its roof, so it takes this one to raise an alarm. */
+/* Good code is often a factor of two from its roof, so an alarm needs this larger factor. */
 #define FAR_FROM_ROOF 3.0
 
 /* Shares of a region's time. */
@@ -22,22 +22,22 @@ enum { MANY = 10 };
 
 /* What a breakdown holds. A detector names those that it needs. */
 enum known_part {
-    FACT_COSTS = 1,      /* The time of copies, launches, waits and the rest. */
-    FACT_KERNEL = 2,     /* A kernel's work, its time and its roof. */
-    FACT_JOB = 4,        /* All of the work, and so predictions for both devices. */
-    FACT_BASELINE = 8,   /* The CPU's time, taken or predicted. */
-    FACT_FAULTS = 16,    /* How a program's launches ended. */
-    FACT_GROUPS = 32,    /* Kernels with their roofs, and what is known of their operators. */
-    FACT_PEAKS = 64,     /* In place of a kernel's roof, a profiler's shares of the peaks. */
-    FACT_INSIDES = 128,  /* The same kernels or a job's own, with what is known of their insides. */
-    FACT_PROGRAM = 256,  /* How a CPU program ended. */
-    FACT_FUNCTION = 512, /* One of its functions' time and threads. */
-    FACT_COUNTS = 1024,  /* That function's work. */
-    FACT_PLAN = 2048,    /* A region's other findings, once replay has weighed them. */
-    FACT_SCHEDULE = 4096, /* A timeline that can be replayed. */
+    KNOWS_COSTS = 1,       /* The time of copies, launches, waits and the rest. */
+    KNOWS_KERNEL = 2,      /* A kernel's work, its time and its roof. */
+    KNOWS_JOB = 4,         /* All of the work, and so predictions for both devices. */
+    KNOWS_BASELINE = 8,    /* The CPU's time, taken or predicted. */
+    KNOWS_FAULTS = 16,     /* How a program's launches ended. */
+    KNOWS_GROUPS = 32,     /* Kernels with their roofs, and what is known of their operators. */
+    KNOWS_PEAKS = 64,      /* In place of a kernel's roof, a profiler's shares of the peaks. */
+    KNOWS_METRICS = 128,   /* The same kernels or a job's own, with their kernel metrics. */
+    KNOWS_PROGRAM = 256,   /* How a CPU program ended. */
+    KNOWS_FUNCTION = 512,  /* One of its functions' time and threads. */
+    KNOWS_COUNTS = 1024,   /* That function's work. */
+    KNOWS_PLAN = 2048,     /* A region's other findings, once replay has weighed them. */
+    KNOWS_SCHEDULE = 4096, /* A timeline that can be replayed. */
 };
 
-/* What time that the model cannot account for may be. */
+/* Possible causes of the time that the model cannot account for. */
 enum suspect {
     SUSPECT_COPIES,
     SUSPECT_LAUNCHES,
@@ -77,8 +77,8 @@ struct costs {
 struct timing {
     double given_s; /* NAN if none was taken. */
     struct floor floor;
-    bool is_void;  /* It is impossible, and is set aside. */
-    bool is_taken; /* The time below is that one, and not predicted. */
+    bool is_impossible; /* So it is set aside. */
+    bool is_taken;      /* The time below is that one, and not predicted. */
     double time_s;
     struct prediction prediction;
 };
@@ -88,12 +88,13 @@ struct breakdown {
     const struct region *region;
     const struct hardware *hardware;
     const struct device *cpu, *gpu;
-    unsigned facts;
-    const struct result *result; /* For detectors: its winner, its standing and its fixes. */
+    unsigned knows; /* Its known parts. */
+    const struct result
+        *result; /* For detectors: its winner, its share of the roof and its fixes. */
     struct costs costs;
     struct timing on_cpu, on_gpu;
 
-    /* With FACT_KERNEL: */
+    /* With KNOWS_KERNEL: */
     const struct kernel *kernel;
     struct job job; /* Its factor is for predicting fixes, and never moves a roof. */
     struct roof roof;
@@ -101,32 +102,32 @@ struct breakdown {
     bool kernel_alone; /* That time was taken, and has no copies in it. */
     double overhead_s; /* What a healthy run would spend in that time beside the roof's. */
 
-    /* With FACT_GROUPS or FACT_INSIDES: */
+    /* With KNOWS_GROUPS or KNOWS_METRICS: */
     const struct kernel *groups;
     int group_count;
     double overlap; /* Their time over that in which any of them ran, if it is more than 1. */
 
-    /* With FACT_SCHEDULE: */
+    /* With KNOWS_SCHEDULE: */
     struct kernel *placed;    /* A copy of all of the region's kernels, with their roofs. */
     double step_bytes;        /* That those move before they come back to the same data. */
     double replay_error;      /* Of an unchanged replay, as a share of the recorded time. */
     double tracing_s;         /* What recording a launch cost. */
     double replay_correction; /* A factor that takes what replay gives to what was measured. */
 
-    /* With FACT_FUNCTION: */
+    /* With KNOWS_FUNCTION: */
     const struct appraisal *appraisal;
 
-    /* With FACT_JOB: */
+    /* With KNOWS_JOB: */
     struct kernel own_group;
     struct kernel_metrics own_metrics;
-    struct phases phases;     /* Of the GPU; they add up to its time. */
-    bool void_without_copies; /* That time would be possible for the kernels alone. */
+    struct phases phases;    /* Of the GPU; they add up to its time. */
+    bool fits_kernels_alone; /* That time would be possible for the kernels alone. */
     struct facts
         suspicions[SUSPECTS]; /* Why each fits the unexplained time; none if it does not. */
     int prime_suspect;        /* One that leaves no room for the others, or -1. */
 };
 
-/* One that holds no facts yet. The four functions after it each fill it for one kind of source. */
+/* One that knows nothing yet. The four functions after it each fill it for one kind of source. */
 static inline struct breakdown breakdown_start(const struct run *run, const struct region *region,
                                                const struct hardware *hardware) {
     return (struct breakdown){.run = run,
@@ -153,8 +154,8 @@ void suspects_match(struct breakdown *breakdown, const struct phases *predicted)
 double slow_link_limit_s(const struct phases *predicted);
 
 /* The factor within which the time is known: 1 if it was taken, or has no range. */
-static inline double timing_doubt(const struct timing *timing) {
-    return timing->is_taken ? 1 : fmax(1, timing->prediction.doubt);
+static inline double timing_error_factor(const struct timing *timing) {
+    return timing->is_taken ? 1 : fmax(1, timing->prediction.error_factor);
 }
 
 static inline double share_of(const struct breakdown *breakdown, double seconds) {

@@ -6,7 +6,7 @@
 /* A time within this factor of its prediction needs no other explanation. */
 static const double EXPLAINED_FACTOR = 2;
 
-/* Frameworks and old drivers make a launch or a copy up to this many times dearer. */
+/* Frameworks and old drivers make a launch or a copy up to this many times slower. */
 static const double DEAREST_CALL = 50;
 
 /* A prediction within this factor of the roof differs from it only as all real code does. */
@@ -20,8 +20,8 @@ static double looped_copies_s(const struct job *job, const struct phases *phases
     return job->copies_in + job->copies_out >= MANY ? phases_copies_s(phases) : 0;
 }
 
-/* The longest that the job could take for its own loop of launches or copies being dear. It is 0
- * where that loop is not the larger part. */
+/* The longest time that slow launches or copies in the job's own loop could explain. It is 0 where
+ * that loop is not the larger part. */
 static double loop_limit_s(const struct breakdown *breakdown, const struct phases *predicted) {
     const double loops_s =
         looped_launches_s(&breakdown->job, predicted) + looped_copies_s(&breakdown->job, predicted);
@@ -71,7 +71,7 @@ static struct phases divide(struct breakdown *breakdown, double time_s,
     return phases;
 }
 
-/* `predicted` is for the same stretch as `time_s`. */
+/* `predicted` is for the same interval as `time_s`. */
 static void time_kernel(struct breakdown *breakdown, double time_s,
                         const struct phases *predicted) {
     const double kernel_s = predicted->s[PHASE_KERNEL];
@@ -205,15 +205,15 @@ static void look_inside(struct breakdown *breakdown) {
     kernel_place(group, breakdown->gpu, 0);
     breakdown->groups = group;
     breakdown->group_count = 1;
-    breakdown->facts |= FACT_INSIDES;
+    breakdown->knows |= KNOWS_METRICS;
 }
 
-/* Our own runs wait for the work and check its results, so their times cannot be void. */
+/* Our own runs wait for the work and check its results, so their times are never set aside. */
 static struct timing check(const struct device *device, const struct job *job, double time_s,
                            bool trusted) {
     struct timing timing = {time_s, floor_of_kernels(device, job), .time_s = time_s};
-    timing.is_void = !trusted && time_s < timing.floor.impossible_s;
-    timing.is_taken = known(time_s) && !timing.is_void;
+    timing.is_impossible = !trusted && time_s < timing.floor.impossible_s;
+    timing.is_taken = known(time_s) && !timing.is_impossible;
     return timing;
 }
 
@@ -224,9 +224,9 @@ static void open_kernel(struct breakdown *breakdown, const struct kernel *kernel
     *job = kernel_job(kernel);
     breakdown->on_gpu = check(breakdown->gpu, job, time_s, trusted);
     job->work.narrowed =
-        !breakdown->on_gpu.is_void && roof_needs_narrowing(breakdown->gpu, job, time_s);
+        !breakdown->on_gpu.is_impossible && roof_needs_narrowing(breakdown->gpu, job, time_s);
     breakdown->roof = roof_of(breakdown->gpu, job);
-    breakdown->facts = job->work.routine.copies_only ? 0 : FACT_KERNEL;
+    breakdown->knows = job->work.routine.copies_only ? 0 : KNOWS_KERNEL;
 }
 
 void breakdown_of_kernel(struct breakdown *breakdown, const struct kernel *kernel) {
@@ -242,11 +242,11 @@ void breakdown_of_job(struct breakdown *breakdown) {
     struct timing *cpu = &breakdown->on_cpu;
     struct timing *gpu = &breakdown->on_gpu;
     open_kernel(breakdown, &region->kernels[0], region->time_s, trusted);
-    breakdown->facts |= FACT_COSTS | FACT_JOB | FACT_BASELINE;
+    breakdown->knows |= KNOWS_COSTS | KNOWS_JOB | KNOWS_BASELINE;
     const struct floor copies = floor_of_copies(breakdown->gpu, job);
     if (!trusted && gpu->is_taken && !region->kernel_only && region->time_s < copies.impossible_s) {
-        *gpu = (struct timing){region->time_s, copies, .is_void = true};
-        breakdown->void_without_copies = !job->work.routine.copies_only;
+        *gpu = (struct timing){region->time_s, copies, .is_impossible = true};
+        breakdown->fits_kernels_alone = !job->work.routine.copies_only;
         breakdown->job.work.narrowed = false;
         breakdown->roof = roof_of(breakdown->gpu, job);
     }

@@ -119,7 +119,7 @@ static void take_groups(struct breakdown *breakdown) {
     const double busy_s = region->stages.s[STAGE_KERNEL];
     if (!(busy_s > 0) || !run_is_judged_by(breakdown->run, region))
         return;
-    breakdown->facts |= FACT_GROUPS | FACT_INSIDES;
+    breakdown->knows |= KNOWS_GROUPS | KNOWS_METRICS;
     breakdown->groups = breakdown->placed;
     breakdown->group_count = region->kernel_count;
     EACH(group, region->kernels, region->kernel_count)
@@ -196,8 +196,8 @@ static void correct_replay(struct breakdown *breakdown) {
 void breakdown_of_timeline(struct breakdown *breakdown) {
     const struct region *region = breakdown->region;
     breakdown->costs = (struct costs){.source = breakdown->run->source};
-    breakdown->facts = FACT_SCHEDULE | (breakdown->run->kernel_count > 0 ? FACT_COSTS : 0) |
-                       (!region_is_loop(region) ? FACT_FAULTS : 0);
+    breakdown->knows = KNOWS_SCHEDULE | (breakdown->run->kernel_count > 0 ? KNOWS_COSTS : 0) |
+                       (!region_is_loop(region) ? KNOWS_FAULTS : 0);
     cost_gaps(breakdown);
     divide_host_time(breakdown);
     cost_copies(breakdown);

@@ -1,5 +1,5 @@
-/* A detector looks for one cause, and gives its call site and its facts. The table in findings.c
- * says which finding each one is for. docs/findings.md says when each is raised. */
+/* A detector looks for one cause, and gives its call site and its facts. The table in
+ * finding_rows.c says which finding each one is for. docs/findings.md says when each is raised. */
 #pragma once
 
 #include "diagnose/breakdown.h"
@@ -51,7 +51,7 @@ struct top_lines;
 void fact_lines(struct finding *finding, const struct top_lines *top);
 
 /* Lowers the finding's confidence, if it is higher. */
-void finding_doubt(struct finding *finding, enum confidence most);
+void finding_cap_confidence(struct finding *finding, enum confidence most);
 
 /* Lowers it to what a figure from `source` can bear. */
 void finding_rests_on(struct finding *finding, enum source source);

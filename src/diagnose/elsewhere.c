@@ -50,9 +50,9 @@ static double moved_s(const struct move *move, const struct kernel *group, enum 
     const double roof_ratio = moved.roof.time_s / group->roof.time_s;
     if (explained_s > DOMINANT * group->time_s)
         *limit = moved.roof.ceiling == moved.roof.compute ? LIMIT_COMPUTE : LIMIT_MEMORY;
-    const double doubt = 1 + (SHARE_VARIES - 1) * fmin(1, fabs(log(roof_ratio)));
+    const double error_factor = 1 + (SHARE_VARIES - 1) * fmin(1, fabs(log(roof_ratio)));
     return ramp_s + (body_s - explained_s) * rest_ratio +
-           explained_s * roof_ratio * pow(doubt, (int)outlook - (int)AS_EXPECTED);
+           explained_s * roof_ratio * pow(error_factor, (int)outlook - (int)AS_EXPECTED);
 }
 
 /* With the time that goes to `halved` cut in half, unless that is LIMITS. */

@@ -17,16 +17,16 @@ struct pass {
     int count;
 };
 
-static void weigh_facts(const struct breakdown *breakdown, unsigned needs,
-                        struct finding *finding) {
-    if (needs & FACT_COSTS)
+static void weigh_sources(const struct breakdown *breakdown, unsigned needs,
+                          struct finding *finding) {
+    if (needs & KNOWS_COSTS)
         finding_rests_on(finding, breakdown->costs.source);
     /* Another profiler slows the host by an amount that is not known. */
-    if (needs & (FACT_COSTS | FACT_PLAN) && breakdown->run->profiler)
-        finding_doubt(finding, LIKELY);
+    if (needs & (KNOWS_COSTS | KNOWS_PLAN) && breakdown->run->profiler)
+        finding_cap_confidence(finding, LIKELY);
     if ((breakdown->hardware->gpu_is_guess || breakdown->run->has_doubtful_times) &&
-        !(needs & (FACT_FAULTS | FACT_BASELINE | FACT_PEAKS)))
-        finding_doubt(finding, POSSIBLE);
+        !(needs & (KNOWS_FAULTS | KNOWS_BASELINE | KNOWS_PEAKS)))
+        finding_cap_confidence(finding, POSSIBLE);
 }
 
 static void locate(const struct breakdown *breakdown, struct selection lines,
@@ -43,15 +43,15 @@ static void locate(const struct breakdown *breakdown, struct selection lines,
 /* Those that need the plan have a pass of their own. */
 static bool may_detect(const struct breakdown *breakdown, const struct finding_row *row,
                        const struct detection *detection) {
-    return detection->detect && (breakdown->facts & detection->needs) == detection->needs &&
-           !(breakdown->facts & (detection->lacks | (FACT_PLAN & ~detection->needs))) &&
+    return detection->detect && (breakdown->knows & detection->needs) == detection->needs &&
+           !(breakdown->knows & (detection->lacks | (KNOWS_PLAN & ~detection->needs))) &&
            (!breakdown->job.work.dependence || row->holds_for_serial_work);
 }
 
 static enum finding_scope scope_of(const struct detection *detection) {
-    return detection->needs & FACT_FUNCTION  ? SCOPE_CPU_CODE
-           : detection->needs & FACT_INSIDES ? SCOPE_GPU_CODE
-                                             : detection->scope;
+    return detection->needs & KNOWS_FUNCTION  ? SCOPE_CPU_CODE
+           : detection->needs & KNOWS_METRICS ? SCOPE_GPU_CODE
+                                              : detection->scope;
 }
 
 static void detect(const struct breakdown *breakdown, const struct finding_row *row,
@@ -66,9 +66,9 @@ static void detect(const struct breakdown *breakdown, const struct finding_row *
                               .rank_s = NAN};
     if (!detection->detect(breakdown, &finding))
         return;
-    weigh_facts(breakdown, detection->needs, &finding);
+    weigh_sources(breakdown, detection->needs, &finding);
     locate(breakdown, row->lines, &finding);
-    finding.leads = finding.voids || detection->leads;
+    finding.leads = finding.invalidates || detection->leads;
     *APPEND(pass->all, pass->count) = (struct detected){.detection = detection, .finding = finding};
 }
 
@@ -86,7 +86,7 @@ static bool is_replaced(const struct pass *pass, const struct detected *own) {
             !is_replaced(pass, other))
             return true;
     EACH(earlier, pass->result->findings,
-         own->detection->needs & FACT_PLAN ? pass->result->finding_count : 0)
+         own->detection->needs & KNOWS_PLAN ? pass->result->finding_count : 0)
         if (earlier->region == own->finding.region && yields_to(own->detection, earlier->id))
             return true;
     return false;
@@ -109,10 +109,10 @@ void findings_find(const struct breakdown *breakdowns, int count, struct result 
     EACH(breakdown, breakdowns, count) {
         const int first = result->finding_count;
         detect_all(*breakdown, result);
-        if (breakdown->facts & FACT_SCHEDULE) {
+        if (breakdown->knows & KNOWS_SCHEDULE) {
             struct breakdown planned = *breakdown;
             plan_region(breakdown, result, first);
-            planned.facts |= FACT_PLAN;
+            planned.knows |= KNOWS_PLAN;
             detect_all(planned, result);
         }
         findings_drop_small(breakdown, result, first);

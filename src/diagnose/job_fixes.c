@@ -40,12 +40,13 @@ static void try_change(const struct breakdown *breakdown, const struct fix_row *
     lighter.work = changed.work;
     const double cpu_s = breakdown->on_cpu.time_s * predict_cpu(breakdown->cpu, &lighter).time_s /
                          breakdown->on_cpu.prediction.time_s;
-    const double gpu_doubt =
-        breakdown->on_gpu.is_taken ? 1 : fmax(1, predict_gpu(breakdown->gpu, &changed).doubt);
+    const double gpu_error_factor =
+        breakdown->on_gpu.is_taken ? 1
+                                   : fmax(1, predict_gpu(breakdown->gpu, &changed).error_factor);
     fix.speedup = cpu_s / fix.time_s;
     fix.winner = winner_past(cpu_s, fix.time_s,
                              fix.source == SOURCE_PREDICTED || !breakdown->on_cpu.is_taken,
-                             timing_doubt(&breakdown->on_cpu) * gpu_doubt);
+                             timing_error_factor(&breakdown->on_cpu) * gpu_error_factor);
     TEXT_SET(fix.id, "%s", change->id);
     TEXT_SET(fix.title, "%s", change->title);
     *APPEND(result->fixes, result->fix_count) = fix;

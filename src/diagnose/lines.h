@@ -5,7 +5,8 @@
 
 #define BIT(number) (1U << (number))
 
-/* Some of a region's charges: a bit for each cause, and for each activity that samples may have. */
+/* Some of a region's attributions: a bit for each cause, and for each activity that samples may
+ * have. */
 struct selection {
     unsigned causes, activities;
 };

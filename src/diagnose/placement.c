@@ -48,7 +48,7 @@ void kernel_place(struct kernel *kernel, const struct device *gpu, double step_b
     kernel->least_s = kernel->time_s < floor.impossible_s ? floor.time_s : 0;
     job.work.working_set_bytes =
         fmax(reads_recent_data(kernel) ? 0 : step_bytes, work_bytes(&job.work));
-    /* A share of a cache's rate that is only typical would be no true share. */
+    /* Where a cache's rate is only a typical value, DRAM's known rate is the roof. */
     job.work.from_dram |= roof_memory(gpu, job.work.working_set_bytes)->source == SOURCE_TYPICAL;
     kernel->roof = roof_of(gpu, &job);
     kernel->roof.compute = compute;
@@ -111,7 +111,7 @@ static struct kernel placed_part(const struct kernel *total, const struct kernel
     part.unit = compute ? string_of("%s", compute->id) : NULL;
     part.metrics = group->metrics;
     if (group->operation && !operation_multiplies(group->operation) && !group->unit_is_seen)
-        part.listed.note = "An operator that is not a product is given one FLOP for each element, "
+        part.listed.note = "An operator that is not a matmul is given one FLOP for each element, "
                            "and the bytes of its inputs and outputs.";
     return part;
 }

@@ -110,7 +110,8 @@ static double merit_s(const struct candidate *candidate, double gain_s) {
     return gain_s * (1 - candidate->fix->discount) * (candidate->is_advised ? TIE * TIE : 1);
 }
 
-/* It goes on past fixes that gain nothing, since two may gain together. */
+/* Adds the fix that gains the most, again and again. It goes on past fixes that gain nothing,
+ * since two may gain together. */
 static void order_by_gain(struct planner *planner) {
     for (double now_s = planner->untraced_s;;) {
         struct candidate *best = NULL;
@@ -139,7 +140,7 @@ static bool is_small_win(const struct planner *planner, double before_s, double 
 }
 
 /* A fix stays if the plan is slower without it, or if it is a win where it stands. */
-static void drop_idle_fixes(struct planner *planner) {
+static void drop_useless_fixes(struct planner *planner) {
     double with_s = planner->planned > 0 ? planner->plan[planner->planned - 1]->after_s : 0;
     for (int i = planner->planned - 1; i >= 0; i--) {
         struct candidate *candidate = planner->plan[i];
@@ -202,7 +203,7 @@ static void give_saving(const struct planner *planner, const struct candidate *c
     finding->most_saved_s = planner->untraced_s - least_s;
 }
 
-static bool is_borne_out(const struct planner *planner, const struct finding *finding) {
+static bool is_confirmed(const struct planner *planner, const struct finding *finding) {
     const struct candidate *candidate = candidate_for(planner, finding->fix_id);
     if (!candidate || !region_is_loop(planner->breakdown->region))
         return !finding->is_minor;
@@ -214,7 +215,7 @@ static bool is_borne_out(const struct planner *planner, const struct finding *fi
 static const struct finding *best_small_win(const struct planner *planner,
                                             const struct finding *findings, int count) {
     EACH(finding, findings, count)
-        if (is_borne_out(planner, finding))
+        if (is_confirmed(planner, finding))
             return NULL;
     double gain_s = 0;
     for (int i = 0; i < planner->planned; i++)
@@ -237,7 +238,7 @@ static void weigh_findings(const struct planner *planner, struct result *result,
     for (int i = first; i < found; i++) {
         struct finding finding = result->findings[i];
         const struct candidate *candidate = candidate_for(planner, finding.fix_id);
-        if (!is_borne_out(planner, &finding) && &result->findings[i] != small_win)
+        if (!is_confirmed(planner, &finding) && &result->findings[i] != small_win)
             continue;
         if (candidate)
             give_saving(planner, candidate, loop, &finding);
@@ -271,7 +272,7 @@ void plan_region(const struct breakdown *breakdown, struct result *result, int f
         candidate->rank_s = plans && !candidate->fix->stands_alone ? 0 : candidate->worth_s;
     if (plans) {
         order_by_gain(&planner);
-        drop_idle_fixes(&planner);
+        drop_useless_fixes(&planner);
         write_plan(&planner, loop);
     }
     weigh_findings(&planner, result, first, loop);

@@ -13,7 +13,7 @@ double replayed_s(const struct breakdown *breakdown, const struct transform *tra
 void transform_widen(struct transform *transform, const struct breakdown *breakdown,
                      enum outlook outlook);
 
-/* Gives the findings from `first` on their savings, and drops those that replay does not bear out.
+/* Gives the findings from `first` on their savings, and drops those that replay does not confirm.
  * A loop gets its plan, in the outline that the result has. */
 void plan_region(const struct breakdown *breakdown, struct result *result, int first);
 

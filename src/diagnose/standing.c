@@ -19,7 +19,7 @@ static const char *say_narrowing(const struct breakdown *breakdown, double rate)
     return "";
 }
 
-/* A share of a cache's rate that is only typical would be no true share, so DRAM's stands in. */
+/* Where a cache's rate is only a typical value, the share is of DRAM's known rate. */
 static struct roof known_roof(const struct breakdown *breakdown) {
     struct job job = breakdown->job;
     job.work.from_dram |= breakdown->roof.mix && breakdown->roof.mix->source == SOURCE_TYPICAL;
@@ -31,7 +31,7 @@ static const char *show_share(double share) {
 }
 
 struct standing standing_of(const struct breakdown *breakdown) {
-    if (!(breakdown->facts & FACT_KERNEL) || !breakdown->kernel_alone)
+    if (!(breakdown->knows & KNOWS_KERNEL) || !breakdown->kernel_alone)
         return (struct standing){"", NAN, NAN, ""};
     const struct work *work = &breakdown->job.work;
     const struct roof own = known_roof(breakdown);
@@ -59,7 +59,7 @@ struct standing standing_of(const struct breakdown *breakdown) {
         roof_mix_words(rate), source_label(roof->ceiling->source), show_time(roof->time_s).text,
         work->arithmetic_unknown ? " if the arithmetic is light"
         : work->may_be_product && !work->narrowed && text_starts(roof->ceiling->id, "tensor-")
-            ? " if the work is matrix products"
+            ? " if the work is matmuls"
             : "");
     STRING_ADD(standing.text, "%s", say_narrowing(breakdown, flops / time_s));
     const double tokens = breakdown->job.repeats * work->routine.tokens;

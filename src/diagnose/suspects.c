@@ -143,7 +143,7 @@ void suspects_match(struct breakdown *breakdown, const struct phases *predicted)
 void breakdown_of_times(struct breakdown *breakdown) {
     const double cpu_s = breakdown->run->cpu.time_s;
     const double gpu_s = breakdown->region->time_s;
-    breakdown->facts = FACT_BASELINE | FACT_COSTS;
+    breakdown->knows = KNOWS_BASELINE | KNOWS_COSTS;
     breakdown->on_cpu = (struct timing){cpu_s, .is_taken = true, .time_s = cpu_s};
     breakdown->on_gpu = (struct timing){gpu_s, .is_taken = true, .time_s = gpu_s};
     breakdown->costs = (struct costs){SOURCE_PREDICTED, gpu_s, gpu_s, "the GPU's time",

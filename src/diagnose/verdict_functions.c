@@ -18,8 +18,8 @@ static const char *show_range(struct estimate range) {
                      show_time(range.most_s).text);
 }
 
-/* The winner is called only if the whole of a range says so. `once_s` moves the data there and
- * back.
+/* A device wins only if it does over the whole of the predicted range. `once_s` is the time to
+ * copy the data to the GPU and back.
  */
 static const char *decide(struct result *result, double once_s) {
     const struct porting *porting = &result->porting;
@@ -180,10 +180,10 @@ static void judge_function(struct breakdown breakdown, const struct appraisal *a
     if (appraisal->resident.time_s > 0)
         judge_port(appraisal, breakdown.gpu, result);
     breakdown.appraisal = appraisal;
-    breakdown.facts =
+    breakdown.knows =
         function->cpu->is_runtime || function->cpu->samples < FEW_SAMPLES
             ? 0
-            : FACT_FUNCTION | (function->cpu->coverage != COUNTED_NONE ? FACT_COUNTS : 0);
+            : KNOWS_FUNCTION | (function->cpu->coverage != COUNTED_NONE ? KNOWS_COUNTS : 0);
     findings_find(&breakdown, 1, result);
 }
 
@@ -365,7 +365,7 @@ void verdict_on_functions(const struct run *run, const struct hardware *hardware
                                     .resident = whole,
                                     .with_copies = whole,
                                     .serial_s = program->wall_s};
-    breakdown.facts = FACT_PROGRAM;
+    breakdown.knows = KNOWS_PROGRAM;
     findings_find(&breakdown, 1, all);
     result_take_notes(all, run);
     EACH(function, run->rest.kernels, run->rest.kernel_count)

@@ -16,7 +16,7 @@ static void say_kernel_limit(const struct prediction *prediction, struct side *s
     else if (prediction->bound == BOUND_ATOMICS)
         side->limit = string_of("atomic updates");
     else if (prediction->bound == BOUND_ORDER)
-        side->limit = string_of("turns that wait for each other");
+        side->limit = string_of("iterations that wait for each other");
     else if (prediction->bound == BOUND_INTEGERS)
         side->limit = string_of("integer arithmetic");
     else if (prediction->bound == BOUND_ACCESSES)
@@ -51,9 +51,9 @@ static void fill_side(struct side *side, const struct device *device, enum sourc
 }
 
 static void give_range(const struct timing *timing, struct side *side) {
-    const double doubt = timing_doubt(timing);
-    side->least_s = doubt > 1 ? side->time_s / doubt : 0;
-    side->most_s = doubt > 1 ? side->time_s * doubt : 0;
+    const double error_factor = timing_error_factor(timing);
+    side->least_s = error_factor > 1 ? side->time_s / error_factor : 0;
+    side->most_s = error_factor > 1 ? side->time_s * error_factor : 0;
 }
 
 static void fill_sides(const struct breakdown *breakdown, struct result *result) {
@@ -93,7 +93,8 @@ static enum confidence confidence_of(const struct breakdown *breakdown,
                   breakdown->on_gpu.time_s - breakdown->costs.unexplained_s -
                       breakdown->costs.startup_s,
                   true) != result->winner;
-    if (guessed || maybe_first_call || breakdown->on_cpu.is_void || breakdown->on_gpu.is_void ||
+    if (guessed || maybe_first_call || breakdown->on_cpu.is_impossible ||
+        breakdown->on_gpu.is_impossible ||
         (weak && known(weak->saves_s) &&
          winner_of(breakdown->on_cpu.time_s - weak->saves_s, breakdown->on_gpu.time_s, true) !=
              result->winner))
@@ -115,7 +116,7 @@ static void say_verdict(const struct breakdown *breakdown, struct result *result
     const struct finding *weak = result_finding(result, "weak-baseline");
     result->verdict = string_of(
         "%s%s (CPU %s %s, %s %s %s)%s.",
-        breakdown->on_cpu.is_void || breakdown->on_gpu.is_void
+        breakdown->on_cpu.is_impossible || breakdown->on_gpu.is_impossible
             ? "with an impossible time set aside, "
             : "",
         result->winner == WINNER_GPU ? string_of("the %s wins by %sx", device_kind(breakdown->gpu),
@@ -125,9 +126,9 @@ static void say_verdict(const struct breakdown *breakdown, struct result *result
         show_time(gpu->time_s).text,
         breakdown->on_gpu.is_taken && gpu->source == SOURCE_PREDICTED ? "with predicted copies"
                                                                       : source_label(gpu->source),
-        weak && weak->voids && result->winner == WINNER_GPU ? ", but against slow CPU code"
-        : breakdown->job.cold                               ? ", on a first call"
-                                                            : "");
+        weak && weak->invalidates && result->winner == WINNER_GPU ? ", but against slow CPU code"
+        : breakdown->job.cold                                     ? ", on a first call"
+                                                                  : "");
 }
 
 static void note_assumptions(const struct breakdown *breakdown, struct result *result) {
@@ -155,7 +156,7 @@ static void note_assumptions(const struct breakdown *breakdown, struct result *r
 /* Detectors read the winner, the share of the roof and the fixes. */
 static void compare_devices(const struct breakdown *breakdown, struct result *result) {
     const struct job *job = &breakdown->job;
-    if (breakdown->facts & FACT_JOB) {
+    if (breakdown->knows & KNOWS_JOB) {
         result->work = job->work;
         result->flops =
             job->work.arithmetic_unknown ? (double)NAN : job->repeats * work_flops(&job->work);
@@ -171,16 +172,16 @@ static void compare_devices(const struct breakdown *breakdown, struct result *re
     if (breakdown->run->faults.mismatch)
         return;
     result->speedup = breakdown->on_cpu.time_s / breakdown->on_gpu.time_s;
-    result->winner =
-        winner_past(breakdown->on_cpu.time_s, breakdown->on_gpu.time_s, is_predicted(result),
-                    timing_doubt(&breakdown->on_cpu) * timing_doubt(&breakdown->on_gpu));
+    result->winner = winner_past(
+        breakdown->on_cpu.time_s, breakdown->on_gpu.time_s, is_predicted(result),
+        timing_error_factor(&breakdown->on_cpu) * timing_error_factor(&breakdown->on_gpu));
     result->standing = standing_of(breakdown);
-    if (breakdown->facts & FACT_JOB)
+    if (breakdown->knows & KNOWS_JOB)
         fixes_rank(breakdown, result);
 }
 
 static void conclude(const struct breakdown *breakdown, struct result *result) {
-    const bool has_job = breakdown->facts & FACT_JOB;
+    const bool has_job = breakdown->knows & KNOWS_JOB;
     result->confidence = has_job ? confidence_of(breakdown, result) : POSSIBLE;
     say_verdict(breakdown, result);
     if (!has_job)

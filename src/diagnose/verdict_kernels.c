@@ -116,7 +116,7 @@ static void place(struct breakdown breakdown, const struct kernel *kernel, struc
                   possible ? result->standing.share : breakdown.roof.time_s / kernel->time_s,
                   possible ? result->standing.roof : breakdown.roof.ceiling->id);
     } else if (kernel->listed.peaks.dram > 0 || kernel->listed.peaks.compute > 0) {
-        breakdown.facts |= FACT_PEAKS;
+        breakdown.knows |= KNOWS_PEAKS;
     }
     if (has_roofs && !known(result->flops) && result->point.bandwidth > 0 &&
         kernel->listed.peaks.dram == 0)
@@ -125,7 +125,7 @@ static void place(struct breakdown breakdown, const struct kernel *kernel, struc
     kernel_place(&placed, breakdown.gpu, 0);
     breakdown.groups = &placed;
     breakdown.group_count = 1;
-    breakdown.facts |= kernel->metrics && placed.roof.ceiling ? FACT_GROUPS | FACT_INSIDES : 0;
+    breakdown.knows |= kernel->metrics && placed.roof.ceiling ? KNOWS_GROUPS | KNOWS_METRICS : 0;
     findings_find(&breakdown, 1, result);
 }
 

@@ -180,7 +180,7 @@ static void judge_whole(struct breakdown *regions, struct result *result) {
     result->gpu.time_s = run->wall_s - outline->overhead_s;
     if (known(run->cpu.time_s))
         compare(run, result);
-    rest->facts |= result->winner != WINNER_NONE ? FACT_BASELINE : 0;
+    rest->knows |= result->winner != WINNER_NONE ? KNOWS_BASELINE : 0;
     findings_find(rest - judged_loops, judged_loops + 1, result);
     for (int i = 0; other_gpu->name[0] && i < judged_loops; i++)
         if (!run->regions[i].once)

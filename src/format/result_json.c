@@ -84,7 +84,7 @@ static const struct field finding_fields[] = {
     NUMBER(finding, step_after_s, SPARSE),
     NUMBER(finding, least_step_after_s, SPARSE),
     NUMBER(finding, most_step_after_s, SPARSE),
-    FIELD(struct finding, voids, FIELD_FLAG, OPTIONAL),
+    FIELD_AS(struct finding, invalidates, "voids", FIELD_FLAG, OPTIONAL),
     FIELD(struct finding, once, FIELD_FLAG, OPTIONAL),
     FIELD(struct finding, region, FIELD_INT, SIGNED),
     OBJECT(struct finding, where, OPTIONAL, where_fields),

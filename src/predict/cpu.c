@@ -295,7 +295,7 @@ static struct prediction predict_on(const struct device *cpu, const struct job *
         work->warps.instructions > 0 ? together_s(issuing, moving) : fmax(issuing, moving);
     phases[PHASE_KERNEL] =
         prediction.roof_s + job->repeats * (fmax(both, fmax(atomics, in_order)) - roof_s);
-    prediction.doubt = doubt_of(cpu, job, prediction.bound);
+    prediction.error_factor = error_factor_of(cpu, job, prediction.bound);
     if (threads > 1)
         phases[PHASE_THREADS] =
             job_launches(job) * (device_value(cpu, "fork-join") +

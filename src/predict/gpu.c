@@ -121,7 +121,7 @@ static double through_l1_s(const struct device *gpu, const struct work *work) {
 }
 
 /* A thread in a long loop waits for each line that is new to it. The compiler unrolls such a loop
- * four times, so where every turn takes a new line, that many are on their way at once. */
+ * four times, so where every iteration takes a new line, that many are on their way at once. */
 static double longest_item_s(const struct device *gpu, const struct work *work) {
     enum { UNROLLED = 4, FEW_LINES = 16 };
     const double novelty = work->visits / fmax(1, work->warps.accesses);
@@ -243,7 +243,7 @@ static void predict_kernel(const struct device *gpu, const struct job *job, doub
     if (work->dependence)
         prediction->bound = BOUND_ORDER;
     kernel_s = fmax(kernel_s, fmax(atomics_s(gpu, &work->atomics), in_order_s(gpu, work)));
-    prediction->doubt = doubt_of(gpu, job, prediction->bound);
+    prediction->error_factor = error_factor_of(gpu, job, prediction->bound);
     prediction->roof_s = job->repeats * roof_s;
     const double ending_s =
         work->reduces ? launches * REDUCTION_TRIPS * device_value(gpu, "l2-latency") : 0;
@@ -338,8 +338,8 @@ struct prediction predict_gpu(const struct device *gpu, const struct job *job) {
      * depends on which of the host's caches its data is in. */
     static const double FOR_PAGEABLE = 1.15;
     const double kernel_share = phases[PHASE_KERNEL] / prediction.time_s;
-    prediction.doubt = kernel_share * prediction.doubt +
-                       (1 - kernel_share) * doubt_of(gpu, job, BOUND_MEMORY) *
-                           (job->pinned || job_copied_bytes(job) == 0 ? 1 : FOR_PAGEABLE);
+    prediction.error_factor = kernel_share * prediction.error_factor +
+                              (1 - kernel_share) * error_factor_of(gpu, job, BOUND_MEMORY) *
+                                  (job->pinned || job_copied_bytes(job) == 0 ? 1 : FOR_PAGEABLE);
     return prediction;
 }

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-double doubt_of(const struct device *device, const struct job *job, enum bound bound) {
+double error_factor_of(const struct device *device, const struct job *job, enum bound bound) {
     static const double factors[][2] = {
         [BOUND_MEMORY] = {2, 1.25}, [BOUND_ARITHMETIC] = {1.5, 1.4}, [BOUND_MATHS] = {1.7, 1.5},
         [BOUND_INTEGERS] = {2, 2},  [BOUND_CHAIN] = {1.7, 2},        [BOUND_ACCESSES] = {2.5, 3},
@@ -27,7 +27,7 @@ struct prediction predict_parts(const struct device *device, const struct job *j
         for (int phase = 0; phase < PHASE_COUNT; phase++)
             sum.phases.s[phase] += each.phases.s[phase];
         sum.roof_s += each.roof_s;
-        sum.doubt += each.doubt * each.phases.s[PHASE_KERNEL];
+        sum.error_factor += each.error_factor * each.phases.s[PHASE_KERNEL];
         if (each.phases.s[PHASE_KERNEL] > longest_s) {
             longest_s = each.phases.s[PHASE_KERNEL];
             sum.bound = each.bound;
@@ -35,6 +35,6 @@ struct prediction predict_parts(const struct device *device, const struct job *j
         }
     }
     sum.time_s = phases_total_s(&sum.phases);
-    sum.doubt /= fmax(1e-12, sum.phases.s[PHASE_KERNEL]);
+    sum.error_factor /= fmax(1e-12, sum.phases.s[PHASE_KERNEL]);
     return sum;
 }

@@ -30,8 +30,8 @@ struct prediction {
     const struct ceiling *roof; /* The one behind that bound. */
     double roof_s;              /* The kernels' time on a device that they fill. */
     int cpu_threads;
-    double
-        doubt; /* The true time should be within this factor, either way. 0 if that is not known. */
+    /* The true time should be within this factor, either way. 0 if that is not known. */
+    double error_factor;
 };
 
 struct prediction predict_cpu(const struct device *cpu, const struct job *job);

@@ -91,7 +91,7 @@ const struct ceiling *roof_compute(const struct device *device, const struct wor
         return roof_compute_highest(device, work);
     if (work->unit)
         return with_wide_sums(device, device_ceiling(device, "%s", work->unit));
-    /* On a GPU, nearly all heavy arithmetic in a narrow type is in products. */
+    /* On a GPU, nearly all heavy arithmetic in a narrow type is in matmuls. */
     const bool on_tensor_cores = work->matrix_product
                                      ? work->dtype != DTYPE_F32
                                      : device_is_gpu(device) && dtypes[work->dtype].bytes < 4;

@@ -13,7 +13,7 @@ const struct ceiling *roof_dram(const struct device *device, const struct work *
 /* " for two reads to a write", or "" for a ceiling that is not of a mix. */
 const char *roof_mix_words(const struct ceiling *rate);
 
-/* The peak that work of this kind runs at in `precision`. A matrix product has the tensor cores' if
+/* The peak that work of this kind runs at in `precision`. A matmul has the tensor cores' if
  * they keep its precision, and FP16 falls back on FP32 where that is faster. */
 const struct ceiling *roof_compute(const struct device *device, const struct work *work,
                                    enum precision precision);

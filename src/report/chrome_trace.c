@@ -144,12 +144,12 @@ static void put_tracks(struct writer *writer, const struct run *profile) {
                  : lane->device < 0 ? string_of("GPU stream %d", lane->stream)
                                     : string_of("GPU %d stream %d", lane->device, lane->stream));
     put_name(writer, "thread", subject, REGION_TRACK, "regions");
-    EACH(stretch, events->stretches.at, events->stretches.count)
+    EACH(interval, events->intervals.at, events->intervals.count)
         put_slice(writer,
-                  (struct slice){subject, REGION_TRACK, stretch->start_ns, stretch->end_ns,
+                  (struct slice){subject, REGION_TRACK, interval->start_ns, interval->end_ns,
                                  "region",
-                                 quoted(stretch->weights.count > 0 && stretch->region >= 0
-                                            ? profile->regions[stretch->region].name
+                                 quoted(interval->weights.count > 0 && interval->region >= 0
+                                            ? profile->regions[interval->region].name
                                             : "not recorded")},
                   "");
 }

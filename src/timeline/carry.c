@@ -21,7 +21,7 @@ struct example {
 };
 
 struct memory {
-    struct map latest, known; /* To a sighting, from 1: by its key, and by that and its place. */
+    struct map latest, known; /* To an example, from 1: by its key, and by that and its place. */
     struct example *at;
     size_t count;
 };

@@ -121,17 +121,17 @@ static void set_apart_longest(struct run *run) {
 }
 
 /* Steps that the program has marked are its one region. */
-static struct stretches take_regions(const struct events *events, struct run *run) {
+static struct intervals take_regions(const struct events *events, struct run *run) {
     const struct process *process =
         events->work.count > 0 ? &events->processes[events->lanes[events->work.at->lane].process]
                                : NULL;
     if (!process || process->steps == 0 || process->has_odd_step || events->step)
         return regions_find(events, run);
-    struct stretches stretches = {0};
+    struct intervals intervals = {0};
     const double start_s = 1e-9 * (double)process->steps_start_ns;
     const double time_s = 1e-9 * (double)(process->steps_end_ns - process->steps_start_ns);
-    *APPEND(stretches.at, stretches.count) =
-        (struct stretch){process->steps_start_ns, process->steps_end_ns};
+    *APPEND(intervals.at, intervals.count) =
+        (struct interval){process->steps_start_ns, process->steps_end_ns};
     *APPEND(run->regions, run->region_count) = (struct region){.name = "the loop",
                                                                .steps = process->steps,
                                                                .step_s = time_s / process->steps,
@@ -140,21 +140,21 @@ static struct stretches take_regions(const struct events *events, struct run *ru
                                                                .end_s = start_s + time_s,
                                                                .occurrences = 1,
                                                                .step_source = STEP_MARKED};
-    return stretches;
+    return intervals;
 }
 
-struct stretches events_analyse(struct events *events, struct run *run) {
+struct intervals events_analyse(struct events *events, struct run *run) {
     run->wall_s = 1e-9 * (double)events->wall_ns;
     events_sort_by_time(events);
-    struct stretches stretches = take_regions(events, run);
-    stretches_extrapolate(events, &stretches, run);
+    struct intervals intervals = take_regions(events, run);
+    stretches_extrapolate(events, &intervals, run);
     run->kind = RUN_OF_TIMELINE;
     run->rest.once = true;
     for (int i = 0; i < run->region_count; i++)
         run->regions[i].index = i;
-    stages_sweep(events, &stretches, run);
+    stages_sweep(events, &intervals, run);
     set_apart_longest(run);
-    return stretches;
+    return intervals;
 }
 
 void events_observe(struct events *events, struct run *run) {
@@ -162,19 +162,19 @@ void events_observe(struct events *events, struct run *run) {
     EACH(lane, events->lanes, events->lane_count)
         run->streams += lane->stream >= 0;
     struct events subject = ranks_find(events, run);
-    const struct stretches stretches = events_analyse(&subject, run);
-    regions_name_by_ranges(&subject, &stretches, run);
+    const struct intervals intervals = events_analyse(&subject, run);
+    regions_name_by_ranges(&subject, &intervals, run);
     attributions_total_host_lines(run);
-    kernels_total(events, &subject, &stretches, run);
-    schedules_build(&subject, &stretches, run);
-    spans_pick(&subject, &stretches, run);
-    events->stretches = stretches;
+    kernels_total(events, &subject, &intervals, run);
+    schedules_build(&subject, &intervals, run);
+    spans_pick(&subject, &intervals, run);
+    events->intervals = intervals;
 }
 
 void events_free(struct events *events) {
     void *const lists[] = {events->calls.at,   events->work.at,      events->samples.at,
                            events->processes,  events->lanes,        events->sites,
-                           events->places,     events->stretches.at, events->marks.at,
+                           events->places,     events->intervals.at, events->marks.at,
                            events->orderings,  events->lulls.at,     events->beats,
                            events->allocations};
     for (int i = 0; i < COUNT_OF(lists); i++)

@@ -128,14 +128,14 @@ struct weights {
 };
 
 /* One occurrence of a region, or a part of one. One that was only timed has no weight. */
-struct stretch {
+struct interval {
     int64_t start_ns, end_ns;
     int region; /* In the run's. */
     struct weights weights;
 };
 
-struct stretches {
-    struct stretch *at; /* In order of time, and apart. */
+struct intervals {
+    struct interval *at; /* In order of time, and apart. */
     size_t count;
 };
 
@@ -167,7 +167,7 @@ struct events {
     struct place *places;
     size_t process_count, lane_count, site_count, place_count;
     struct map known_places, known_lines, known_origins;
-    struct stretches stretches; /* Once they have been observed. */
+    struct intervals intervals; /* Once they have been observed. */
 };
 
 /* As its launcher numbered it, or else its index. */
@@ -192,7 +192,7 @@ void events_carry_operations(struct events *events);
 /* Keeps what happened between these times, the first of which becomes the start. */
 void events_crop(struct events *events, int64_t from_ns, int64_t until_ns);
 
-/* Once it has added them all, it has their regions, stages and kernels put in its run. The
- * run has any devices that the source knows more of, with a process's index as their rank. */
+/* Fills the run with the regions, stages and kernels of all the events. The run may already have
+ * devices that the source knows more of, with a process's index as their rank. */
 void events_observe(struct events *events, struct run *run);
 void events_free(struct events *events);

@@ -43,7 +43,7 @@ struct extrapolation {
     int64_t *update_times_ns;
     size_t update_count;
     struct piece {
-        struct stretch stretch;
+        struct interval interval;
         enum { RECORDED, TIMED, PAUSED } kind;
     } * pieces;
     size_t piece_count;
@@ -60,15 +60,15 @@ static uint32_t *loop_at(struct extrapolation *all, uint32_t place) {
     return map_at(&all->loops, events_place(all->events, place)->origin, 0);
 }
 
-static void survey(struct extrapolation *all, const struct stretches *stretches) {
+static void survey(struct extrapolation *all, const struct intervals *intervals) {
     const struct events *events = all->events;
-    EACH(stretch, stretches->at, stretches->count)
-        for (size_t i = events_from(&events->work, stretch->start_ns);
-             i < events->work.count && events->work.at[i].start_ns < stretch->end_ns; i++) {
+    EACH(interval, intervals->at, intervals->count)
+        for (size_t i = events_from(&events->work, interval->start_ns);
+             i < events->work.count && events->work.at[i].start_ns < interval->end_ns; i++) {
             uint32_t *loop = loop_at(all, events->work.at[i].place);
             if (*loop == 0 ||
-                all->run->regions[stretch->region].time_s > all->run->regions[*loop - 1].time_s)
-                *loop = (uint32_t)stretch->region + 1;
+                all->run->regions[interval->region].time_s > all->run->regions[*loop - 1].time_s)
+                *loop = (uint32_t)interval->region + 1;
         }
     EACH(mark, events->marks.at, events->marks.count)
         if (mark->stage == MARK_OPTIMIZER && (int)mark->site == events->lulls.at->process)
@@ -90,27 +90,27 @@ static struct amount progress_at(const struct extrapolation *all, int64_t ns) {
                            .updates = (double)count_before(updates, issued_ns)};
 }
 
-static struct amount progress_in(const struct extrapolation *all, struct stretch stretch) {
-    const struct amount from = progress_at(all, stretch.start_ns);
-    const struct amount until = progress_at(all, stretch.end_ns);
+static struct amount progress_in(const struct extrapolation *all, struct interval interval) {
+    const struct amount from = progress_at(all, interval.start_ns);
+    const struct amount until = progress_at(all, interval.end_ns);
     return (struct amount){.correlations = fmax(0, until.correlations - from.correlations),
                            .updates = fmax(0, until.updates - from.updates)};
 }
 
 /* Gives its seconds. */
-static double add_piece(struct extrapolation *all, struct stretch stretch, int kind) {
+static double add_piece(struct extrapolation *all, struct interval interval, int kind) {
     struct piece *last = all->piece_count > 0 ? &all->pieces[all->piece_count - 1] : NULL;
-    const double time_s = 1e-9 * (double)(stretch.end_ns - stretch.start_ns);
+    const double time_s = 1e-9 * (double)(interval.end_ns - interval.start_ns);
     if (time_s <= 0)
         return 0;
-    if (kind == TIMED && last && last->kind == TIMED && last->stretch.region == stretch.region &&
-        last->stretch.end_ns == stretch.start_ns)
-        last->stretch.end_ns = stretch.end_ns;
+    if (kind == TIMED && last && last->kind == TIMED && last->interval.region == interval.region &&
+        last->interval.end_ns == interval.start_ns)
+        last->interval.end_ns = interval.end_ns;
     else
-        *APPEND(all->pieces, all->piece_count) = (struct piece){.stretch = stretch, .kind = kind};
-    if (kind == PAUSED && stretch.region >= 0) {
-        all->sums[stretch.region].paused_s += time_s;
-        all->sums[stretch.region].pauses++;
+        *APPEND(all->pieces, all->piece_count) = (struct piece){.interval = interval, .kind = kind};
+    if (kind == PAUSED && interval.region >= 0) {
+        all->sums[interval.region].paused_s += time_s;
+        all->sums[interval.region].pauses++;
     }
     return time_s;
 }
@@ -121,36 +121,36 @@ static int64_t pause_ns_at(const struct lulls *lulls, int64_t ns) {
 }
 
 /* Adds recorded time, with its pauses apart, and gives the rest of it. */
-static struct amount add_recorded(struct extrapolation *all, struct stretch stretch, int kind) {
+static struct amount add_recorded(struct extrapolation *all, struct interval interval, int kind) {
     const struct event_list *work = &all->events->work;
-    const int64_t pause_ns = pause_ns_at(&all->events->lulls, stretch.start_ns);
-    struct amount amount = progress_in(all, stretch);
-    struct stretch part = stretch;
-    int64_t busy_until_ns = stretch.start_ns;
-    for (size_t i = events_from(work, stretch.start_ns); busy_until_ns < stretch.end_ns; i++) {
-        const bool is_inside = i < work->count && work->at[i].start_ns < stretch.end_ns;
-        const int64_t start_ns = is_inside ? work->at[i].start_ns : stretch.end_ns;
-        const int64_t end_ns = is_inside ? event_end_ns(&work->at[i]) : stretch.end_ns;
+    const int64_t pause_ns = pause_ns_at(&all->events->lulls, interval.start_ns);
+    struct amount amount = progress_in(all, interval);
+    struct interval part = interval;
+    int64_t busy_until_ns = interval.start_ns;
+    for (size_t i = events_from(work, interval.start_ns); busy_until_ns < interval.end_ns; i++) {
+        const bool is_inside = i < work->count && work->at[i].start_ns < interval.end_ns;
+        const int64_t start_ns = is_inside ? work->at[i].start_ns : interval.end_ns;
+        const int64_t end_ns = is_inside ? event_end_ns(&work->at[i]) : interval.end_ns;
         if (start_ns - busy_until_ns >= pause_ns) {
             part.end_ns = busy_until_ns;
             amount.time_s += add_piece(all, part, kind);
-            add_piece(all, (struct stretch){busy_until_ns, start_ns, stretch.region}, PAUSED);
+            add_piece(all, (struct interval){busy_until_ns, start_ns, interval.region}, PAUSED);
             part.start_ns = start_ns;
         }
         if (kind == RECORDED && end_ns > busy_until_ns)
-            all->sums[stretch.region].busy_s +=
+            all->sums[interval.region].busy_s +=
                 1e-9 * (double)(end_ns - (start_ns > busy_until_ns ? start_ns : busy_until_ns));
         busy_until_ns = end_ns > busy_until_ns ? end_ns : busy_until_ns;
     }
-    part.end_ns = stretch.end_ns;
+    part.end_ns = interval.end_ns;
     amount.time_s += add_piece(all, part, kind);
-    all->loop = stretch.region;
+    all->loop = interval.region;
     return amount;
 }
 
 /* The loop whose work this is, or -1 if there is much other work, or any that runs for the first
  * time. */
-static int loop_of_edge(struct extrapolation *all, struct stretch edge) {
+static int loop_of_edge(struct extrapolation *all, struct interval edge) {
     const struct event_list *work = &all->events->work;
     const size_t first = events_from(work, edge.start_ns);
     const size_t end = events_from(work, edge.end_ns);
@@ -167,7 +167,7 @@ static int loop_of_edge(struct extrapolation *all, struct stretch edge) {
 }
 
 static void add_edge(struct extrapolation *all, int64_t start_ns, int64_t end_ns) {
-    struct stretch edge = {.start_ns = start_ns, .end_ns = end_ns};
+    struct interval edge = {.start_ns = start_ns, .end_ns = end_ns};
     if (end_ns <= start_ns || (all->loop = edge.region = loop_of_edge(all, edge)) < 0)
         return;
     const struct amount amount = add_recorded(all, edge, TIMED);
@@ -175,23 +175,23 @@ static void add_edge(struct extrapolation *all, int64_t start_ns, int64_t end_ns
     add(&all->sums[edge.region].edges, amount);
 }
 
-static int64_t clamped_ns(int64_t ns, struct stretch within) {
+static int64_t clamped_ns(int64_t ns, struct interval within) {
     return ns < within.start_ns ? within.start_ns : ns > within.end_ns ? within.end_ns : ns;
 }
 
 /* Beats have the host's times, which may be ahead of the GPU's. One at a place that no loop has is
  * taken to be where the last was. */
-static void add_lull(struct extrapolation *all, const struct lull *lull, struct stretch whole) {
+static void add_lull(struct extrapolation *all, const struct lull *lull, struct interval whole) {
     const struct beat *beats = all->events->beats + lull->first_beat;
     int64_t now_ns = whole.start_ns;
     EACH(beat, beats, lull->beat_count) {
         const uint32_t loop = beat->place ? *loop_at(all, beat->place) : 0;
         const bool is_last = beat + 1 == beats + lull->beat_count;
-        const struct stretch part = {
+        const struct interval part = {
             .start_ns = beat == beats ? now_ns : clamped_ns(beat->start_ns, whole),
             .end_ns = is_last ? whole.end_ns : clamped_ns(beat->end_ns, whole),
             .region = all->loop = loop ? (int)loop - 1 : all->loop};
-        add_piece(all, (struct stretch){now_ns, part.start_ns, part.region}, PAUSED);
+        add_piece(all, (struct interval){now_ns, part.start_ns, part.region}, PAUSED);
         const struct amount amount = {.time_s = add_piece(all, part, TIMED),
                                       .correlations = beat->correlations,
                                       .updates = beat->updates};
@@ -201,17 +201,17 @@ static void add_lull(struct extrapolation *all, const struct lull *lull, struct 
     }
 }
 
-static void cut_into_pieces(struct extrapolation *all, const struct stretches *stretches) {
+static void cut_into_pieces(struct extrapolation *all, const struct intervals *intervals) {
     const struct lulls *lulls = &all->events->lulls;
     int64_t now_ns = 0;
     bool follows_lull = false;
-    for (size_t stretch = 0, lull = 0; stretch < stretches->count || lull < lulls->count;) {
+    for (size_t interval = 0, lull = 0; interval < intervals->count || lull < lulls->count;) {
         const bool is_lull =
-            stretch == stretches->count ||
-            (lull < lulls->count && lulls->at[lull].start_ns < stretches->at[stretch].start_ns);
-        struct stretch next =
-            is_lull ? (struct stretch){lulls->at[lull].start_ns, lulls->at[lull].end_ns}
-                    : stretches->at[stretch++];
+            interval == intervals->count ||
+            (lull < lulls->count && lulls->at[lull].start_ns < intervals->at[interval].start_ns);
+        struct interval next =
+            is_lull ? (struct interval){lulls->at[lull].start_ns, lulls->at[lull].end_ns}
+                    : intervals->at[interval++];
         next.start_ns = next.start_ns > now_ns ? next.start_ns : now_ns;
         next.end_ns = next.end_ns > now_ns ? next.end_ns : now_ns;
         if (now_ns > 0 && (is_lull || follows_lull))
@@ -265,46 +265,46 @@ static struct weights weigh(struct region *loop, const struct loop_sums *sums) {
     return (struct weights){.count = count, .busy = count * fit, .idle = idle * fit};
 }
 
-static void make_stretches(struct extrapolation *all, struct stretches *stretches) {
+static void make_intervals(struct extrapolation *all, struct intervals *intervals) {
     struct run *run = all->run;
     struct weights *weights = memory_new((size_t)run->region_count * sizeof *weights);
     for (int i = 0; i < run->region_count; i++) {
         weights[i] = weigh(&run->regions[i], &all->sums[i]);
         run->regions[i].occurrences = 0;
     }
-    free(stretches->at);
-    *stretches = (struct stretches){0};
+    free(intervals->at);
+    *intervals = (struct intervals){0};
     EACH(piece, all->pieces, all->piece_count) {
-        struct stretch stretch = piece->stretch;
-        const struct stretch *last = piece > all->pieces ? &piece[-1].stretch : NULL;
-        stretch.weights = piece->kind == RECORDED ? weights[stretch.region]
-                          : piece->kind == PAUSED ? ITSELF
-                                                  : (struct weights){0};
-        *APPEND(stretches->at, stretches->count) = stretch;
-        if (stretch.region < 0)
+        struct interval interval = piece->interval;
+        const struct interval *last = piece > all->pieces ? &piece[-1].interval : NULL;
+        interval.weights = piece->kind == RECORDED ? weights[interval.region]
+                           : piece->kind == PAUSED ? ITSELF
+                                                   : (struct weights){0};
+        *APPEND(intervals->at, intervals->count) = interval;
+        if (interval.region < 0)
             continue;
-        struct region *loop = &run->regions[stretch.region];
+        struct region *loop = &run->regions[interval.region];
         loop->occurrences +=
-            !last || last->region != stretch.region || last->end_ns != stretch.start_ns;
-        loop->start_s = fmin(loop->start_s, 1e-9 * (double)stretch.start_ns);
-        loop->end_s = 1e-9 * (double)stretch.end_ns;
+            !last || last->region != interval.region || last->end_ns != interval.start_ns;
+        loop->start_s = fmin(loop->start_s, 1e-9 * (double)interval.start_ns);
+        loop->end_s = 1e-9 * (double)interval.end_ns;
     }
     free(weights);
 }
 
-void stretches_extrapolate(const struct events *events, struct stretches *stretches,
+void stretches_extrapolate(const struct events *events, struct intervals *intervals,
                            struct run *run) {
-    EACH(stretch, stretches->at, stretches->count)
-        stretch->weights = ITSELF;
+    EACH(interval, intervals->at, intervals->count)
+        interval->weights = ITSELF;
     if (events->lulls.count == 0)
         return;
     struct extrapolation all = {.events = events,
                                 .run = run,
                                 .sums = memory_new((size_t)run->region_count * sizeof *all.sums),
                                 .loop = -1};
-    survey(&all, stretches);
-    cut_into_pieces(&all, stretches);
-    make_stretches(&all, stretches);
+    survey(&all, intervals);
+    cut_into_pieces(&all, intervals);
+    make_intervals(&all, intervals);
     map_free(&all.loops);
     free(all.update_times_ns);
     free(all.pieces);

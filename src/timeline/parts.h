@@ -11,19 +11,19 @@ void events_sort_by_time(struct events *events);
 /* The index of the first event that starts at `ns` or later. */
 size_t events_from(const struct event_list *list, int64_t ns);
 
-/* Adds the regions to the run, with all but their stages. Release the stretches with free(). */
-struct stretches regions_find(const struct events *events, struct run *run);
+/* Adds the regions to the run, with all but their stages. Release the intervals with free(). */
+struct intervals regions_find(const struct events *events, struct run *run);
 
 /* Whether a lull starts between these times. */
 bool events_lull_between(const struct events *events, int64_t from_ns, int64_t until_ns);
 
-/* Gives the stretches their weights. Those of a run with lulls are cut anew, so that they cover
+/* Gives the intervals their weights. Those of a run with lulls are cut anew, so that they cover
  * those too, and each loop gets its steps and its time in all. */
-void stretches_extrapolate(const struct events *events, struct stretches *stretches,
+void stretches_extrapolate(const struct events *events, struct intervals *intervals,
                            struct run *run);
 
 /* Gives every instant its stage, every idle gap its cause and every launch its region. */
-void stages_sweep(const struct events *events, const struct stretches *stretches, struct run *run);
+void stages_sweep(const struct events *events, const struct intervals *intervals, struct run *run);
 
 /* Adds up the costs that are attributed to each line. Start it as all zero but for `events`. */
 struct attributor {
@@ -53,24 +53,24 @@ void attributions_total_host_lines(struct run *run);
 /* Adds each kernel and each device to the run, and each region's launch groups to it. The
  * regions are those of `subject`. */
 void kernels_total(const struct events *events, const struct events *subject,
-                   const struct stretches *stretches, struct run *run);
+                   const struct intervals *intervals, struct run *run);
 
 /* Gives each launch group its work, and adds that up in the run. */
 void groups_weigh(struct run *run);
 
 /* Gives a region the name of a range that the program has put around it. */
-void regions_name_by_ranges(const struct events *events, const struct stretches *stretches,
+void regions_name_by_ranges(const struct events *events, const struct intervals *intervals,
                             struct run *run);
 
-/* Regions and stages, without the kernels' totals. Release the stretches with free(). */
-struct stretches events_analyse(struct events *events, struct run *run);
+/* Regions and stages, without the kernels' totals. Release the intervals with free(). */
+struct intervals events_analyse(struct events *events, struct run *run);
 
 /* If processes work side by side, adds them to the run as ranks, and gives a view of the
  * slowest one's events. Otherwise it gives all of them. */
 struct events ranks_find(const struct events *events, struct run *run);
 
 /* Gives each region its schedule, once it has its launch groups. */
-void schedules_build(struct events *events, const struct stretches *stretches, struct run *run);
+void schedules_build(struct events *events, const struct intervals *intervals, struct run *run);
 
 /* Adds a few steps to the run, event by event. */
-void spans_pick(const struct events *events, const struct stretches *stretches, struct run *run);
+void spans_pick(const struct events *events, const struct intervals *intervals, struct run *run);

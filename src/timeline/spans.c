@@ -7,15 +7,15 @@
 enum { SHOWN_STEPS = 3, RESOLUTION = 1000 };
 
 /* By the time that it stands for. */
-static const struct stretch *longest_of(const struct stretches *stretches, const struct run *run) {
-    const struct stretch *longest = NULL;
+static const struct interval *longest_of(const struct intervals *intervals, const struct run *run) {
+    const struct interval *longest = NULL;
     double longest_ns = 0;
-    EACH(stretch, stretches->at, stretches->count) {
+    EACH(interval, intervals->at, intervals->count) {
         const double time_ns =
-            stretch->weights.count * (double)(stretch->end_ns - stretch->start_ns);
-        if (time_ns > longest_ns && stretch->region >= 0 &&
-            run->regions[stretch->region].start_s == run->loop_start_s) {
-            longest = stretch;
+            interval->weights.count * (double)(interval->end_ns - interval->start_ns);
+        if (time_ns > longest_ns && interval->region >= 0 &&
+            run->regions[interval->region].start_s == run->loop_start_s) {
+            longest = interval;
             longest_ns = time_ns;
         }
     }
@@ -23,23 +23,24 @@ static const struct stretch *longest_of(const struct stretches *stretches, const
 }
 
 /* From the middle of the longest region or, if there is none, all of the GPU's work. */
-void spans_pick(const struct events *events, const struct stretches *stretches, struct run *run) {
+void spans_pick(const struct events *events, const struct intervals *intervals, struct run *run) {
     const struct event_list *calls = &events->calls;
     const struct event_list *work = &events->work;
-    const struct stretch *stretch = longest_of(stretches, run);
-    const double shown_ns = stretch ? 1e9 * SHOWN_STEPS * run->regions[stretch->region].step_s : 0;
+    const struct interval *interval = longest_of(intervals, run);
+    const double shown_ns =
+        interval ? 1e9 * SHOWN_STEPS * run->regions[interval->region].step_s : 0;
     size_t done =
-        stretch
-            ? events_from(
-                  work, stretch->start_ns +
-                            (int64_t)fmax(
-                                0, ((double)(stretch->end_ns - stretch->start_ns) - shown_ns) / 2))
-            : 0;
+        interval ? events_from(
+                       work,
+                       interval->start_ns +
+                           (int64_t)fmax(
+                               0, ((double)(interval->end_ns - interval->start_ns) - shown_ns) / 2))
+                 : 0;
     if (done == work->count)
         return;
     const int64_t from_ns = work->at[done].start_ns;
     const double until_ns =
-        stretch ? (double)from_ns + shown_ns : (double)event_end_ns(&work->at[work->count - 1]);
+        interval ? (double)from_ns + shown_ns : (double)event_end_ns(&work->at[work->count - 1]);
     const double grain_s = 1e-9 * (until_ns - (double)from_ns) / RESOLUTION;
     int latest[2][STAGES] = {{0}}; /* From 1. */
     size_t call = events_from(calls, from_ns);

@@ -22,7 +22,8 @@ enum {
 };
 enum { SLICES = 100 };
 
-static const struct stretch OUTSIDE = {.region = -1, .weights = {.count = 1, .busy = 1, .idle = 1}};
+static const struct interval OUTSIDE = {.region = -1,
+                                        .weights = {.count = 1, .busy = 1, .idle = 1}};
 
 /* The event of a stage that lasts the longest of those under way. */
 struct holder {
@@ -39,7 +40,7 @@ struct idle {
 
 struct sweeper {
     const struct events *events;
-    const struct stretches *stretches;
+    const struct intervals *intervals;
     struct run *run;
     int64_t now_ns, first_ns, busy_until_ns, fault_until_ns;
     int64_t wait_until_ns;   /* The end of the latest wait, which may not have come yet. */
@@ -48,8 +49,8 @@ struct sweeper {
     const struct event *next_work;
     struct idle gap;
     bool after_kernel;
-    const struct stretch *stretch; /* That the sweep was last in. */
-    size_t next_stretch;
+    const struct interval *interval; /* That the sweep was last in. */
+    size_t next_interval;
     struct attributor attributor;
     uint32_t wait_place, waited_place; /* Of those two waits. */
     uint32_t kernel_place;             /* Of the latest kernel. */
@@ -63,30 +64,30 @@ static int64_t later(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
-/* The stretch that holds `ns`, which is never much before the last time that was asked about.
- * `until_ns`, if it is not NULL, is cut to where that stretch ends. */
-static const struct stretch *stretch_at(struct sweeper *sweeper, int64_t ns, int64_t *until_ns) {
-    const struct stretches *stretches = sweeper->stretches;
-    size_t *next = &sweeper->next_stretch;
-    while (*next > 0 && stretches->at[*next - 1].end_ns > ns)
+/* The interval that holds `ns`, which is never much before the last time that was asked about.
+ * `until_ns`, if it is not NULL, is cut to where that interval ends. */
+static const struct interval *interval_at(struct sweeper *sweeper, int64_t ns, int64_t *until_ns) {
+    const struct intervals *intervals = sweeper->intervals;
+    size_t *next = &sweeper->next_interval;
+    while (*next > 0 && intervals->at[*next - 1].end_ns > ns)
         --*next;
-    while (*next < stretches->count && stretches->at[*next].end_ns <= ns)
+    while (*next < intervals->count && intervals->at[*next].end_ns <= ns)
         ++*next;
-    const struct stretch *stretch = *next < stretches->count ? &stretches->at[*next] : NULL;
-    const bool inside = stretch && stretch->start_ns <= ns;
-    if (until_ns && stretch)
-        *until_ns = earlier(*until_ns, inside ? stretch->end_ns : stretch->start_ns);
-    return inside ? stretch : &OUTSIDE;
+    const struct interval *interval = *next < intervals->count ? &intervals->at[*next] : NULL;
+    const bool inside = interval && interval->start_ns <= ns;
+    if (until_ns && interval)
+        *until_ns = earlier(*until_ns, inside ? interval->end_ns : interval->start_ns);
+    return inside ? interval : &OUTSIDE;
 }
 
-/* Takes the weights of the stretch, and gives its region. */
-static struct region *enter(struct sweeper *sweeper, const struct stretch *stretch) {
-    sweeper->attributor.weights = stretch->weights;
-    return RUN_REGION(sweeper->run, stretch->region);
+/* Takes the weights of the interval, and gives its region. */
+static struct region *enter(struct sweeper *sweeper, const struct interval *interval) {
+    sweeper->attributor.weights = interval->weights;
+    return RUN_REGION(sweeper->run, interval->region);
 }
 
 static struct region *region_at(struct sweeper *sweeper, int64_t ns) {
-    return enter(sweeper, stretch_at(sweeper, ns, NULL));
+    return enter(sweeper, interval_at(sweeper, ns, NULL));
 }
 
 /* The stage of this instant. `holder` says how long that holds. */
@@ -140,30 +141,31 @@ static double weight_now(const struct sweeper *sweeper) {
     return sweeper->now_ns <= sweeper->busy_until_ns ? weights->busy : weights->idle;
 }
 
-/* Gives `stage` the time up to `until_ns`, or up to the edge of a stretch or of a slice. Returns
+/* Gives `stage` the time up to `until_ns`, or up to the edge of an interval or of a slice. Returns
  * the seconds. */
 static double add_to_stage(struct sweeper *sweeper, int stage, int64_t until_ns) {
     const int64_t now_ns = sweeper->now_ns;
     struct stages *slice = slice_at(sweeper, now_ns, &until_ns);
-    const struct stretch *stretch = stretch_at(sweeper, now_ns, &until_ns);
+    const struct interval *interval = interval_at(sweeper, now_ns, &until_ns);
     const double seconds = 1e-9 * (double)(until_ns - now_ns);
-    struct region *region = enter(sweeper, stretch);
+    struct region *region = enter(sweeper, interval);
     sweeper->now_ns = until_ns;
     region->stages.s[stage] += seconds * weight_now(sweeper);
-    slice->s[stage] += stretch->weights.count > 0 ? seconds : 0;
+    slice->s[stage] += interval->weights.count > 0 ? seconds : 0;
     return seconds;
 }
 
 /* What was only timed is taken to be like the rest of its loop. */
-static void add_timed(struct sweeper *sweeper, const struct stretch *stretch) {
-    struct region *region = RUN_REGION(sweeper->run, stretch->region);
+static void add_timed(struct sweeper *sweeper, const struct interval *interval) {
+    struct region *region = RUN_REGION(sweeper->run, interval->region);
     const struct stages mix =
         region_is_loop(region) ? region->stages : (struct stages){.s[STAGE_UNRECORDED] = 1};
     const double mix_s = stages_total_s(&mix);
     if (!region_is_loop(region))
-        region->stages.s[STAGE_UNRECORDED] += 1e-9 * (double)(stretch->end_ns - stretch->start_ns);
-    for (int64_t ns = stretch->start_ns; ns < stretch->end_ns && mix_s > 0;) {
-        int64_t until_ns = stretch->end_ns;
+        region->stages.s[STAGE_UNRECORDED] +=
+            1e-9 * (double)(interval->end_ns - interval->start_ns);
+    for (int64_t ns = interval->start_ns; ns < interval->end_ns && mix_s > 0;) {
+        int64_t until_ns = interval->end_ns;
         struct stages *slice = slice_at(sweeper, ns, &until_ns);
         for (int stage = 0; stage < STAGES; stage++)
             slice->s[stage] += 1e-9 * (double)(until_ns - ns) * mix.s[stage] / mix_s;
@@ -220,9 +222,9 @@ static void close_gap(struct sweeper *sweeper, const struct event *work) {
 }
 
 /* A region does not answer for the idle time before its start. */
-static void leave_stretch(struct sweeper *sweeper) {
-    struct region *region = enter(sweeper, sweeper->stretch);
-    const struct weights weights = sweeper->stretch->weights;
+static void leave_interval(struct sweeper *sweeper) {
+    struct region *region = enter(sweeper, sweeper->interval);
+    const struct weights weights = sweeper->interval->weights;
     const struct idle *idle = &sweeper->gap;
     const bool on_host = idle->host_s >= 1e-9 * LONG_GAP_NS;
     region->gaps[GAP_ALLOCATION].time_s += weights.idle * idle->allocation_s;
@@ -265,11 +267,11 @@ static void advance(struct sweeper *sweeper, int64_t to_ns) {
     while (sweeper->now_ns < to_ns) {
         const int64_t from_ns = sweeper->now_ns;
         struct holder holder;
-        const struct stretch *stretch = stretch_at(sweeper, from_ns, NULL);
-        if (stretch->region != sweeper->stretch->region ||
-            stretch->weights.count != sweeper->stretch->weights.count)
-            leave_stretch(sweeper);
-        struct region *region = enter(sweeper, sweeper->stretch = stretch);
+        const struct interval *interval = interval_at(sweeper, from_ns, NULL);
+        if (interval->region != sweeper->interval->region ||
+            interval->weights.count != sweeper->interval->weights.count)
+            leave_interval(sweeper);
+        struct region *region = enter(sweeper, sweeper->interval = interval);
         const int stage = stage_now(sweeper, &holder);
         const int64_t collective_ns = later(sweeper->gpu[STAGE_COLLECTIVE].until_ns,
                                             sweeper->host[STAGE_COLLECTIVE].until_ns);
@@ -357,18 +359,18 @@ static void take_work(struct sweeper *sweeper, const struct event *work) {
         sweeper->fault_until_ns = later(sweeper->fault_until_ns, event_end_ns(work));
 }
 
-void stages_sweep(const struct events *events, const struct stretches *stretches, struct run *run) {
+void stages_sweep(const struct events *events, const struct intervals *intervals, struct run *run) {
     const struct event_list *calls = &events->calls;
     const struct event_list *work = &events->work;
     const int64_t first_ns = earlier(calls->count ? calls->at[0].start_ns : events->wall_ns,
                                      work->count ? work->at[0].start_ns : events->wall_ns);
     struct sweeper sweeper = {events,
-                              stretches,
+                              intervals,
                               run,
                               first_ns,
                               first_ns,
                               .next_work = work->at,
-                              .stretch = &OUTSIDE,
+                              .interval = &OUTSIDE,
                               .attributor = {events}};
     run->rest.stages.s[STAGE_BEFORE] = 1e-9 * (double)first_ns;
     run->slices = memory_new(SLICES * sizeof *run->slices);
@@ -390,8 +392,8 @@ void stages_sweep(const struct events *events, const struct stretches *stretches
     while (sweeper.now_ns < events->wall_ns)
         add_to_stage(&sweeper, events->ends_unrecorded ? STAGE_UNRECORDED : STAGE_AFTER,
                      events->wall_ns);
-    EACH(stretch, stretches->at, stretches->count)
-        if (stretch->weights.count == 0)
-            add_timed(&sweeper, stretch);
+    EACH(interval, intervals->at, intervals->count)
+        if (interval->weights.count == 0)
+            add_timed(&sweeper, interval);
     attributor_free(&sweeper.attributor);
 }

@@ -245,7 +245,7 @@ static void keep_used_devices(const struct events *events, struct run *run) {
 }
 
 void kernels_total(const struct events *events, const struct events *subject,
-                   const struct stretches *stretches, struct run *run) {
+                   const struct intervals *intervals, struct run *run) {
     struct totals totals = {events, run};
     size_t next = 0;
     int64_t busy_until_ns = 0;
@@ -255,18 +255,18 @@ void kernels_total(const struct events *events, const struct events *subject,
     EACH(work, events->work.at, events->work.count) {
         const bool is_subjects =
             work >= subject->work.at && work < subject->work.at + subject->work.count;
-        while (is_subjects && next < stretches->count &&
-               stretches->at[next].end_ns <= work->start_ns)
+        while (is_subjects && next < intervals->count &&
+               intervals->at[next].end_ns <= work->start_ns)
             next++;
-        const bool inside = is_subjects && next < stretches->count &&
-                            stretches->at[next].start_ns <= work->start_ns;
+        const bool inside = is_subjects && next < intervals->count &&
+                            intervals->at[next].start_ns <= work->start_ns;
         const double weight =
-            inside        ? stretches->at[next].weights.count
+            inside        ? intervals->at[next].weights.count
             : is_subjects ? 1
                           : 1 + events->processes[events->lanes[work->lane].process].timed_share;
         if (work->stage == STAGE_KERNEL && weight > 0)
             count_launch(
-                &totals, work, inside ? stretches->at[next].region : -1, weight,
+                &totals, work, inside ? intervals->at[next].region : -1, weight,
                 is_subjects &&
                     is_long_and_alone(
                         work, work + 1 < subject->work.at + subject->work.count ? work + 1 : NULL,

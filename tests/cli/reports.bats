@@ -59,7 +59,7 @@ stands() {
     result '.standing | .roof == "tensor-fp16" and (.share | near(0.76; 0.01))'
     on 'RTX A5000' --flops 6.87e10 --bytes 268MB --dtype f16 --resident --gpu-time 4.73ms
     leads far-below-roof
-    result '.standing | (.share | near(0.13; 0.01)) and (.text | contains("if the work is matrix products"))'
+    result '.standing | (.share | near(0.13; 0.01)) and (.text | contains("if the work is matmuls"))'
 }
 
 @test "attention in separate steps pays for its scores" {

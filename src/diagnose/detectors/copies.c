@@ -61,7 +61,7 @@ bool detect_transfer_bound(const struct breakdown *breakdown, struct finding *fi
         finding->confidence = POSSIBLE;
     if (breakdown->result->flops > 0 && work_calls(&breakdown->result->work) == 0)
         fact(finding, "flop_per_byte", breakdown->result->flops / copies->bytes);
-    const bool loses = breakdown->facts & FACT_KERNEL && copies->time_s > breakdown->on_cpu.time_s;
+    const bool loses = breakdown->knows & KNOWS_KERNEL && copies->time_s > breakdown->on_cpu.time_s;
     fact(finding, "copied_bytes", copies->bytes);
     fact_flag(finding, "loses_anyway", loses);
     return true;

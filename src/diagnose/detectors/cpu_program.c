@@ -3,7 +3,7 @@
 
 bool detect_program_crashed(const struct breakdown *breakdown, struct finding *finding) {
     const char *ending = breakdown->run->faults.ending;
-    finding->voids = true;
+    finding->invalidates = true;
     fact_text(finding, "ending", ending);
     fact_flag(finding, "on_cpu", true);
     return ending;

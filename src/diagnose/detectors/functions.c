@@ -62,8 +62,8 @@ bool detect_scalar_function(const struct breakdown *breakdown, struct finding *f
     const double least_s = fmax(appraisal->roof_s, own_s / gain);
     fact(finding, "speedup", function->time_s / (function->cpu->fault_s + least_s));
     const bool matters = finding_in_function(breakdown, own_s - least_s, finding);
-    /* A function that many threads call may still have a loop whose turns are in order, and one
-     * that is near the memory's roof may be waiting for that. */
+    /* A function that many threads call may still have a loop whose iterations are in order, and
+     * one that is near the memory's roof may be waiting for that. */
     const bool may_wait = appraisal->streams && appraisal->roof_s >= NEAR_ROOF / 2 * own_s;
     finding->confidence =
         appraisal->is_parallel && function->cpu->is_parallel && !may_wait ? LIKELY : POSSIBLE;

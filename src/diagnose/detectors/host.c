@@ -16,7 +16,7 @@ static double fixed_s(const struct breakdown *breakdown) {
 
 bool job_is_too_small(const struct breakdown *breakdown) {
     const struct timing *cpu = &breakdown->on_cpu;
-    return breakdown->facts & FACT_JOB && job_launches(&breakdown->job) < MANY &&
+    return breakdown->knows & KNOWS_JOB && job_launches(&breakdown->job) < MANY &&
            breakdown->on_gpu.time_s > cpu->time_s &&
            fixed_s(breakdown) >= DOMINANT * breakdown->on_gpu.prediction.time_s &&
            fixed_s(breakdown) > fmin(cpu->time_s, cpu->prediction.time_s);
@@ -56,7 +56,7 @@ bool detect_launch_bound(const struct breakdown *breakdown, struct finding *find
         fmax(saving_of(breakdown, "batch", 0), saving_of(breakdown, "graphs", launches->time_s));
     fact(finding, "kernel_count", launches->count);
     fact(finding, "each_s", launches->time_s / launches->count);
-    fact_flag(finding, "by_step", breakdown->facts & FACT_JOB);
+    fact_flag(finding, "by_step", breakdown->knows & KNOWS_JOB);
     fact_flag(finding, "has_graphs", replays_graphs(breakdown->run));
     fact_part(breakdown, finding, launches->time_s);
     return true;

@@ -43,7 +43,7 @@ static const struct kernel *find(const struct breakdown *breakdown, loss_functio
     const struct losses losses = losses_of(breakdown, loss_of);
     /* A job's copies may dwarf its kernel until they are dealt with. */
     const double part =
-        breakdown->facts & FACT_JOB ? share_of(breakdown, breakdown->groups->time_s) : 1;
+        breakdown->knows & KNOWS_JOB ? share_of(breakdown, breakdown->groups->time_s) : 1;
     if (!losses_matter(breakdown, &losses, WORTH_A_FIX * part, finding))
         return NULL;
     const struct kernel *group = losses.worst;
@@ -209,7 +209,8 @@ bool detect_no_reuse(const struct breakdown *breakdown, struct finding *finding)
     return true;
 }
 
-/* Each such access takes at least a load's turn, and far more if it misses the L1 cache. */
+/* Each such access takes at least as long to issue as a load, and far more if it misses the L1
+ * cache. */
 struct loss loss_to_spills(const struct breakdown *breakdown, const struct kernel *group) {
     const double rate = device_value(breakdown->gpu, "fp32") / FLOPS_PER_LOAD;
     const double least_s = busy_s(group, COUNT_SPILLS, rate);

@@ -10,7 +10,7 @@ static const double WEAK_FP64_RATIO = 8;
 
 /* Time that is unexplained may be the kernel's. */
 static bool kernel_matters(const struct breakdown *breakdown) {
-    return !(breakdown->facts & FACT_JOB) ||
+    return !(breakdown->knows & KNOWS_JOB) ||
            share_of(breakdown,
                     breakdown->phases.s[PHASE_KERNEL] + breakdown->costs.unexplained_s) >= NOTABLE;
 }
@@ -20,8 +20,8 @@ static bool assumes_products(const struct breakdown *breakdown) {
            text_starts(breakdown->roof.ceiling->id, "tensor-");
 }
 
-/* A share of a roof is no surer than the roof, the work and the time. */
-static void weigh_standing(const struct breakdown *breakdown, struct finding *finding) {
+/* A finding about a roof is no more confident than the roof, the work and the time allow. */
+static void weigh_roof_share(const struct breakdown *breakdown, struct finding *finding) {
     const struct work *work = &breakdown->job.work;
     finding_rests_on(finding, breakdown->roof.ceiling->source);
     finding_rests_on(finding,
@@ -45,7 +45,7 @@ bool detect_too_few_threads(const struct breakdown *breakdown, struct finding *f
     const struct costs *costs = &breakdown->costs;
     const bool launch_bound = costs->launches.count >= MANY &&
                               costs->launches.time_s > costs->narrow_s &&
-                              breakdown->facts & FACT_JOB;
+                              breakdown->knows & KNOWS_JOB;
     if (share_of(breakdown, costs->narrow_s) < NOTABLE || launch_bound ||
         job_is_too_small(breakdown))
         return finding_suspects(finding, breakdown, SUSPECT_ONE_THREAD);
@@ -70,7 +70,7 @@ bool detect_fp64_limited(const struct breakdown *breakdown, struct finding *find
     if ((bound != BOUND_ARITHMETIC && bound != BOUND_MATHS) || ratio < WEAK_FP64_RATIO ||
         is_far_below(breakdown) || share_of(breakdown, finding->saves_s) < NOTABLE)
         return false;
-    weigh_standing(breakdown, finding);
+    weigh_roof_share(breakdown, finding);
     fact(finding, "fp64_flops_per_s", fp64->value);
     fact(finding, "slowdown", ratio);
     return true;
@@ -123,7 +123,7 @@ bool detect_at_roof(const struct breakdown *breakdown, struct finding *finding) 
     if (!breakdown->on_gpu.is_taken || breakdown->kernel_s > NEAR_ROOF * roof->time_s ||
         roof->time_s > PAST_ROOF * breakdown->kernel_s || roof->ceiling->source == SOURCE_TYPICAL)
         return false;
-    weigh_standing(breakdown, finding);
+    weigh_roof_share(breakdown, finding);
     fact_flag(finding, "is_timed_alone", breakdown->kernel_alone);
     fact_text(finding, "roof", roof_label(roof->ceiling->id).text);
     fact(finding, breakdown->kernel_alone ? "roof_share" : "surrounded_share",
@@ -142,10 +142,10 @@ bool detect_at_roof(const struct breakdown *breakdown, struct finding *finding) 
 
 /* With no CPU to set it against, a kernel that is mostly its own start and end. */
 bool detect_too_short(const struct breakdown *breakdown, struct finding *finding) {
-    if (breakdown->facts & FACT_BASELINE || !breakdown->kernel_alone || is_far_below(breakdown) ||
+    if (breakdown->knows & KNOWS_BASELINE || !breakdown->kernel_alone || is_far_below(breakdown) ||
         breakdown->kernel_s <= FAR_FROM_ROOF * breakdown->roof.modest_s)
         return false;
-    weigh_standing(breakdown, finding);
+    weigh_roof_share(breakdown, finding);
     fact(finding, "roof_share", breakdown->result->standing.share);
     return true;
 }

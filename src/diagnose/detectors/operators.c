@@ -125,7 +125,7 @@ struct loss loss_to_doubles(UNUSED const struct breakdown *breakdown, const stru
     return (struct loss){0.6 * double_s, 0.3 * double_s, 0.9 * double_s};
 }
 
-/* A program that is double throughout means to be. */
+/* A program that uses FP64 throughout is taken to need it. */
 bool detect_double_operators(const struct breakdown *breakdown, struct finding *finding) {
     const struct losses promoting = losses_of(breakdown, loss_to_promoting);
     const struct losses doubles = losses_of(breakdown, loss_to_doubles);

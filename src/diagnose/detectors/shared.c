@@ -2,13 +2,13 @@
 #include "diagnose/detectors.h"
 #include "diagnose/lines.h"
 
-void finding_doubt(struct finding *finding, enum confidence most) {
+void finding_cap_confidence(struct finding *finding, enum confidence most) {
     finding->confidence = finding->confidence > most ? finding->confidence : most;
 }
 
 void finding_rests_on(struct finding *finding, enum source source) {
     if (source == SOURCE_TYPICAL || source == SOURCE_PREDICTED || source == SOURCE_EXTRAPOLATED)
-        finding_doubt(finding, LIKELY);
+        finding_cap_confidence(finding, LIKELY);
 }
 
 bool finding_stands_out(const struct breakdown *breakdown, struct finding *finding, double share,
@@ -29,7 +29,7 @@ bool finding_suspects(struct finding *finding, const struct breakdown *breakdown
                      10 * device_value(breakdown->gpu, "context-start"))
             ? LIKELY
             : POSSIBLE;
-    /* Rivals are named, but the saving is credited once. */
+    /* Every suspect that fits is reported, but only the prime one gets the saving. */
     finding->saves_s = prime ? breakdown->costs.unexplained_s : (double)NAN;
     finding->facts = breakdown->suspicions[suspect];
     return finding->facts.count > 0;

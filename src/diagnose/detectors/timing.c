@@ -6,13 +6,13 @@
 static const double WEAK_FACTOR = 5;
 
 bool detect_wrong_result(const struct breakdown *breakdown, struct finding *finding) {
-    finding->voids = true;
+    finding->invalidates = true;
     fact_text(finding, "mismatch", breakdown->run->faults.mismatch);
     return breakdown->run->faults.mismatch;
 }
 
-static void void_run(struct finding *finding) {
-    finding->voids = true;
+static void invalidate_run(struct finding *finding) {
+    finding->invalidates = true;
     finding->once = false;
 }
 
@@ -22,7 +22,7 @@ bool detect_failed_launch(const struct breakdown *breakdown, struct finding *fin
         fact(finding, "failed_count", faults->failed_launches);
     fact(finding, "launch_count", faults->launches);
     fact_text(finding, "failure", faults->failure);
-    void_run(finding);
+    invalidate_run(finding);
     finding->where = faults->where;
     return faults->failed_launches + faults->failed_kernels > 0;
 }
@@ -35,7 +35,7 @@ bool detect_program_failed(const struct breakdown *breakdown, struct finding *fi
     const struct run *run = breakdown->run;
     if (!never_launched(run) || !run->faults.ending)
         return false;
-    void_run(finding);
+    invalidate_run(finding);
     fact_text(finding, "ending", run->faults.ending);
     return true;
 }
@@ -45,7 +45,7 @@ bool detect_no_gpu_work(const struct breakdown *breakdown, struct finding *findi
     const struct run *run = breakdown->run;
     if (!never_launched(breakdown->run) || faults->unfinished)
         return false;
-    void_run(finding);
+    invalidate_run(finding);
     finding->confidence = run->partial || run->processes == 0 ? LIKELY : CERTAIN;
     fact_flag(finding, "started_cuda", run->processes > 0);
     return true;
@@ -55,7 +55,7 @@ static void note_impossible(struct finding *finding, const char *device, double 
                             const struct floor *floor) {
     static const double ROUNDING = 1.001;
     const struct ceiling *ceiling = floor->ceiling;
-    finding->voids = true;
+    finding->invalidates = true;
     finding_rests_on(finding, ceiling->source);
     const bool streams = text_is(ceiling->unit, "B/s");
     const double peak = floor->amount / floor->time_s;
@@ -70,7 +70,7 @@ static void note_impossible(struct finding *finding, const char *device, double 
 }
 
 bool detect_cpu_too_fast(const struct breakdown *breakdown, struct finding *finding) {
-    if (!breakdown->on_cpu.is_void)
+    if (!breakdown->on_cpu.is_impossible)
         return false;
     note_impossible(finding, "CPU", breakdown->on_cpu.given_s, &breakdown->on_cpu.floor);
     fact_flag(finding, "on_cpu", true);
@@ -78,14 +78,14 @@ bool detect_cpu_too_fast(const struct breakdown *breakdown, struct finding *find
 }
 
 bool detect_gpu_too_fast(const struct breakdown *breakdown, struct finding *finding) {
-    if (!breakdown->on_gpu.is_void)
+    if (!breakdown->on_gpu.is_impossible)
         return false;
     note_impossible(finding, "GPU", breakdown->on_gpu.given_s, &breakdown->on_gpu.floor);
     /* A profiler does not forget to wait. */
     if (breakdown->run->source != SOURCE_TYPED)
         finding->confidence = LIKELY;
     fact_flag(finding, "typed", breakdown->run->source == SOURCE_TYPED);
-    fact_flag(finding, "fits_kernel_alone", breakdown->void_without_copies);
+    fact_flag(finding, "fits_kernel_alone", breakdown->fits_kernels_alone);
     return true;
 }
 
@@ -100,7 +100,7 @@ bool detect_kernels_too_fast(const struct breakdown *breakdown, struct finding *
         }
     if (!longest || share_of(breakdown, time_s) < NOTABLE)
         return false;
-    finding->voids = share_of(breakdown, time_s) >= DOMINANT;
+    finding->invalidates = share_of(breakdown, time_s) >= DOMINANT;
     finding->confidence = LIKELY;
     finding->where = longest->where;
     fact_text(finding, "kernel", group_name(breakdown, longest));
@@ -114,14 +114,14 @@ bool detect_copies_not_counted(const struct breakdown *breakdown, struct finding
 
     const double copies_s = phases_copies_s(&breakdown->phases);
     const bool left_out = breakdown->on_gpu.is_taken && breakdown->region->kernel_only;
-    if (!(left_out || breakdown->void_without_copies) ||
+    if (!(left_out || breakdown->fits_kernels_alone) ||
         (share_of(breakdown, copies_s) < NOTABLE &&
          winner_of(breakdown->on_cpu.time_s, breakdown->on_gpu.given_s, true) ==
              breakdown->result->winner))
         return false;
     const struct floor link = floor_of_copies(breakdown->gpu, &breakdown->job);
     const double bytes = job_copied_bytes(&breakdown->job);
-    finding->voids = true;
+    finding->invalidates = true;
     finding->confidence = left_out ? CERTAIN : LIKELY;
     fact(finding, "given_s", breakdown->on_gpu.given_s);
     fact(finding, "copied_bytes", bytes);
@@ -176,7 +176,7 @@ static bool idle_cores(const struct breakdown *breakdown, struct finding *findin
 }
 
 bool detect_weak_baseline(const struct breakdown *breakdown, struct finding *finding) {
-    if (!(breakdown->facts & FACT_JOB))
+    if (!(breakdown->knows & KNOWS_JOB))
         return idle_cores(breakdown, finding);
     if (breakdown->run->cpu.tuned)
         return weak_loop(breakdown, finding);
@@ -192,13 +192,13 @@ bool detect_weak_baseline(const struct breakdown *breakdown, struct finding *fin
         !(far || far_if_light))
         return false;
     const double tuned_s = far ? fair_s : breakdown->on_cpu.prediction.time_s;
-    finding->voids = far && (!unknown || capped);
+    finding->invalidates = far && (!unknown || capped);
     finding->confidence = breakdown->on_cpu.time_s > 4 * WEAK_FACTOR * fair_s &&
                                   breakdown->job.work.routine.cpu_steps == 0
                               ? CERTAIN
                               : LIKELY;
     if (unknown)
-        finding->confidence = finding->voids ? LIKELY : POSSIBLE;
+        finding->confidence = finding->invalidates ? LIKELY : POSSIBLE;
     finding->saves_s = breakdown->on_cpu.time_s - tuned_s;
     fact(finding, "tuned_s", tuned_s);
     fact(finding, "core_count", breakdown->cpu->threads);

@@ -60,7 +60,7 @@ static void print_fixes(const struct result *result) {
     const struct finding *weak = result_finding(result, "weak-baseline");
     if (result->fix_count > 0)
         printf("\nFixes, by time saved from the GPU's %s%s:\n", show_time(result->gpu.time_s).text,
-               weak && weak->voids ? ", and still against the slow CPU code" : "");
+               weak && weak->invalidates ? ", and still against the slow CPU code" : "");
     for (int i = 0; i < result->fix_count; i++) {
         const struct fix *fix = &result->fixes[i];
         printf("%3d. %-35s%9s %-*s%s\n", i + 1, fix->title, show_time(fix->time_s).text,

@@ -1,4 +1,4 @@
-/* Matrix matmuls, whose work is known from cuBLAS's log. */
+/* Matmuls, whose work is known from cuBLAS's log. */
 #pragma once
 
 #include "timeline/events.h"

@@ -103,7 +103,7 @@ static void take_until(struct search *search, size_t first, int64_t until_ns) {
         search->taken[i] = true;
 }
 
-static void add_stretches(struct search *search, const struct steps *steps,
+static void add_intervals(struct search *search, const struct steps *steps,
                           struct candidate *candidate) {
     const int64_t lead_ns = usual_lead_ns(steps);
     for (size_t first = 0, last = 0; first < steps->count; first = ++last) {
@@ -112,13 +112,13 @@ static void add_stretches(struct search *search, const struct steps *steps,
         const size_t index = steps->sequence->at[steps->at[first].first] & ~AFTER_BREAK;
         const int64_t free_ns = index > 0 ? event_end_ns(&search->events->work.at[index - 1]) : 0;
         const int64_t from_ns = start_ns(steps, first);
-        const struct stretch stretch = {
+        const struct interval interval = {
             from_ns - (int64_t)fmin((double)lead_ns, fmax(0, (double)(from_ns - free_ns))),
             end_ns(steps, last), search->candidate_count};
-        *APPEND(search->stretches.at, search->stretches.count) = stretch;
-        candidate->total.time_s += 1e-9 * (double)(stretch.end_ns - stretch.start_ns);
+        *APPEND(search->intervals.at, search->intervals.count) = interval;
+        candidate->total.time_s += 1e-9 * (double)(interval.end_ns - interval.start_ns);
         candidate->total.occurrences++;
-        take_until(search, index, stretch.end_ns);
+        take_until(search, index, interval.end_ns);
     }
 }
 
@@ -144,7 +144,7 @@ static bool is_region(const struct search *search, const struct steps *steps) {
     const struct cut usual = steps->at[steps->count / 2];
     const size_t events = usual.end - usual.first;
     const bool is_first = search->candidate_count == 0;
-    const bool leads_in = !is_first && start_ns(steps, 0) < search->stretches.at[0].start_ns;
+    const bool leads_in = !is_first && start_ns(steps, 0) < search->intervals.at[0].start_ns;
     const size_t spanned = steps->at[steps->count - 1].end - steps->at[0].first;
     return !divides_replay(steps) &&
            steps->count >= (events >= LONG_STEP && !leads_in ? FEWEST_LONG_STEPS : FEWEST_STEPS) &&
@@ -213,7 +213,7 @@ bool add_candidate(struct search *search, struct steps steps) {
             events_place(search->events, sequence_event(steps.sequence, place)->place)->is_backward;
         candidate.multiplies = candidate.multiplies || role == KERNEL_MATMUL;
     }
-    add_stretches(search, &steps, &candidate);
+    add_intervals(search, &steps, &candidate);
     /* The steps that were left out make no region of their own. */
     for (size_t i = 0; i < all.count; i++)
         if (&all.at[i] < steps.at || &all.at[i] >= steps.at + steps.count)

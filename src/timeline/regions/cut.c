@@ -12,7 +12,7 @@ static const double MOST_EXTRA = 1.5;
 struct pattern {
     const struct sequence *sequence;
     struct cut usual;
-    double kernels, products, kernel_ns;
+    double kernels, matmuls, kernel_ns;
     uint32_t *counts, *used; /* By kind. The second is all zero between uses. */
 };
 
@@ -25,7 +25,7 @@ static enum likeness compare(const struct pattern *pattern, struct cut cut) {
     double common = 0;
     double common_kernels = 0;
     double foreign_ns = 0;
-    double products[2] = {0}; /* Those that the usual step lacks, and those that it has. */
+    double matmuls[2] = {0}; /* Those that the usual step lacks, and those that it has. */
     for (size_t place = cut.first; place < cut.end; place++) {
         const struct event *event = sequence_event(sequence, place);
         const uint32_t kind = sequence_kind(sequence, place);
@@ -33,14 +33,14 @@ static enum likeness compare(const struct pattern *pattern, struct cut cut) {
         const bool is_kernel = event->stage == STAGE_KERNEL;
         kernels += is_kernel;
         common += expected;
-        products[expected] += is_kernel && sequence->kinds->roles[kind] == KERNEL_MATMUL;
+        matmuls[expected] += is_kernel && sequence->kinds->roles[kind] == KERNEL_MATMUL;
         common_kernels += expected && is_kernel;
         foreign_ns += is_kernel && pattern->counts[kind] == 0 ? (double)event->duration_ns : 0;
     }
     for (size_t place = cut.first; place < cut.end; place++)
         pattern->used[sequence_kind(sequence, place)] = 0;
     /* A library has many kernels for a matmul, so one may stand for another. */
-    const double swapped = fmin(products[false], pattern->products - products[true]);
+    const double swapped = fmin(matmuls[false], pattern->matmuls - matmuls[true]);
     if (common_kernels + swapped < LEAST_COMMON * pattern->kernels ||
         2 * (common + swapped) < events || 4 * common < events)
         return UNLIKE;
@@ -84,8 +84,8 @@ static struct pattern pattern_of(const struct sequence *sequence, const struct m
         const struct event *event = sequence_event(sequence, place);
         pattern.counts[sequence_kind(sequence, place)]++;
         pattern.kernels += event->stage == STAGE_KERNEL;
-        pattern.products += event->stage == STAGE_KERNEL &&
-                            sequence->kinds->roles[sequence_kind(sequence, place)] == KERNEL_MATMUL;
+        pattern.matmuls += event->stage == STAGE_KERNEL &&
+                           sequence->kinds->roles[sequence_kind(sequence, place)] == KERNEL_MATMUL;
         pattern.kernel_ns += event->stage == STAGE_KERNEL ? (double)event->duration_ns : 0;
     }
     return pattern;

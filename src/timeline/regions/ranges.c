@@ -22,18 +22,18 @@ struct survey {
 };
 
 /* A backward pass only inherits its ranges, so it is no sign of where they end. */
-static struct survey survey_of(const struct events *events, const struct stretches *stretches) {
+static struct survey survey_of(const struct events *events, const struct intervals *intervals) {
     struct survey survey = {0};
     struct map indices = {0};
     size_t next = 0;
     EACH(work, events->work.at, events->work.count) {
         const struct place *place = events_place(events, work->place);
-        while (next < stretches->count && stretches->at[next].end_ns <= work->start_ns)
+        while (next < intervals->count && intervals->at[next].end_ns <= work->start_ns)
             next++;
-        if (next == stretches->count || stretches->at[next].start_ns > work->start_ns ||
-            stretches->at[next].region < 0 || work->stage != STAGE_KERNEL || place->is_backward)
+        if (next == intervals->count || intervals->at[next].start_ns > work->start_ns ||
+            intervals->at[next].region < 0 || work->stage != STAGE_KERNEL || place->is_backward)
             continue;
-        const int region = stretches->at[next].region;
+        const int region = intervals->at[next].region;
         uint32_t *index = map_at(&indices, (uintptr_t)place->ranges, (uint64_t)region);
         if (*index == 0 || !survey.at) {
             *APPEND(survey.at, survey.count) = (struct launches){region, place->ranges};
@@ -97,10 +97,10 @@ static void name_region(const struct survey *survey, int region, struct run *run
     }
 }
 
-void regions_name_by_ranges(const struct events *events, const struct stretches *stretches,
+void regions_name_by_ranges(const struct events *events, const struct intervals *intervals,
                             struct run *run) {
     const struct survey survey =
-        events->place_count > 0 ? survey_of(events, stretches) : (struct survey){0};
+        events->place_count > 0 ? survey_of(events, intervals) : (struct survey){0};
     for (int region = 0; region < run->region_count; region++)
         name_region(&survey, region, run);
     free(survey.at);

@@ -10,8 +10,8 @@ static const double LEAST_SHARE = 0.002;
 static const double LEAST_LOOPED_SHARE = 0.05;
 
 static int by_start(const void *a, const void *b) {
-    const struct stretch *left = a;
-    const struct stretch *right = b;
+    const struct interval *left = a;
+    const struct interval *right = b;
     return (left->start_ns > right->start_ns) - (left->start_ns < right->start_ns);
 }
 
@@ -35,54 +35,54 @@ static bool matters(const struct search *search, const struct region *region) {
                                                       : LEAST_LOOPED_SHARE * longest_s);
 }
 
-/* Once a region has come round again, what lies between two stretches is paid again and again, so
+/* Once a region has come round again, what lies between two intervals is paid again and again, so
  * it goes to the later one. A few gaps in which new code is compiled or first run are set apart. */
 static void keep_regions(struct search *search, struct run *run, struct candidate **kept) {
-    struct stretches *stretches = &search->stretches;
+    struct intervals *intervals = &search->intervals;
     int *places = memory_new((size_t)search->candidate_count * sizeof *places); /* From 1. */
     int *first_calls = memory_new((size_t)search->candidate_count * sizeof *first_calls);
     size_t count = 0;
     for (int i = 0; i < search->candidate_count; i++)
         places[i] = matters(search, &search->candidates[i].total) ? 0 : -1;
-    qsort(stretches->at, stretches->count, sizeof *stretches->at, by_start);
-    for (size_t i = 0; i < stretches->count; i++) {
-        struct stretch stretch = stretches->at[i];
-        struct stretch *before = count > 0 ? &stretches->at[count - 1] : NULL;
-        int *place = &places[stretch.region];
+    qsort(intervals->at, intervals->count, sizeof *intervals->at, by_start);
+    for (size_t i = 0; i < intervals->count; i++) {
+        struct interval interval = intervals->at[i];
+        struct interval *before = count > 0 ? &intervals->at[count - 1] : NULL;
+        int *place = &places[interval.region];
         const bool recurs =
             before && *place > 0 &&
-            !events_lull_between(search->events, before->end_ns - 1, stretch.start_ns) &&
-            !(has_first_calls(search, before->end_ns, stretch.start_ns) &&
-              first_calls[stretch.region]++ < MOST_FIRST_CALLS);
-        if (recurs || (before && stretch.start_ns < before->end_ns))
-            stretch.start_ns = before->end_ns;
-        if (*place < 0 || stretch.end_ns <= stretch.start_ns)
+            !events_lull_between(search->events, before->end_ns - 1, interval.start_ns) &&
+            !(has_first_calls(search, before->end_ns, interval.start_ns) &&
+              first_calls[interval.region]++ < MOST_FIRST_CALLS);
+        if (recurs || (before && interval.start_ns < before->end_ns))
+            interval.start_ns = before->end_ns;
+        if (*place < 0 || interval.end_ns <= interval.start_ns)
             continue;
         if (*place == 0) {
-            kept[run->region_count] = &search->candidates[stretch.region];
-            const struct region *found = &search->candidates[stretch.region].total;
+            kept[run->region_count] = &search->candidates[interval.region];
+            const struct region *found = &search->candidates[interval.region].total;
             *APPEND(run->regions, run->region_count) =
                 (struct region){.name = "the loop",
                                 .steps = found->steps,
                                 .warm_up_steps = found->warm_up_steps,
                                 .step_source = found->step_source,
                                 .trains = found->trains,
-                                .start_s = 1e-9 * (double)stretch.start_ns};
+                                .start_s = 1e-9 * (double)interval.start_ns};
             *place = run->region_count;
         }
-        stretch.region = *place - 1;
-        struct region *region = &run->regions[stretch.region];
-        region->time_s += 1e-9 * (double)(stretch.end_ns - stretch.start_ns);
+        interval.region = *place - 1;
+        struct region *region = &run->regions[interval.region];
+        region->time_s += 1e-9 * (double)(interval.end_ns - interval.start_ns);
         region->step_s = region->time_s / region->steps;
-        region->end_s = 1e-9 * (double)stretch.end_ns;
-        if (before && before->region == stretch.region && before->end_ns == stretch.start_ns) {
-            before->end_ns = stretch.end_ns;
+        region->end_s = 1e-9 * (double)interval.end_ns;
+        if (before && before->region == interval.region && before->end_ns == interval.start_ns) {
+            before->end_ns = interval.end_ns;
         } else {
             region->occurrences++;
-            stretches->at[count++] = stretch;
+            intervals->at[count++] = interval;
         }
     }
-    stretches->count = count;
+    intervals->count = count;
     free(places);
     free(first_calls);
 }
@@ -107,9 +107,9 @@ static void name_regions(struct run *run, struct candidate *const *kept) {
     }
 }
 
-struct stretches regions_find(const struct events *events, struct run *run) {
+struct intervals regions_find(const struct events *events, struct run *run) {
     if (events->work.count == 0)
-        return (struct stretches){0};
+        return (struct intervals){0};
     struct search search = {.events = events,
                             .kinds = kinds_of(events),
                             .evidence = evidence_of(events),
@@ -130,5 +130,5 @@ struct stretches regions_find(const struct events *events, struct run *run) {
     evidence_free(&search.evidence);
     free(search.tried);
     free(search.candidates);
-    return search.stretches;
+    return search.intervals;
 }

@@ -28,7 +28,7 @@ struct search {
     bool *tried; /* By kind. */
     struct candidate *candidates;
     int candidate_count;
-    struct stretches stretches;
+    struct intervals intervals;
 };
 
 struct steps {

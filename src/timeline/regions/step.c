@@ -13,7 +13,7 @@ enum {
     TINY_NS = 10000,
 };
 
-/* What the stretches between marks hold. */
+/* What the intervals between marks hold. */
 struct level {
     double events;     /* In each. */
     bool replayed;     /* Most start inside a graph. */

@@ -90,25 +90,25 @@ static int by_weight_then_time(const void *a, const void *b) {
 }
 
 /* What is in no region runs from the first call. */
-static struct span_ns *spans_of(const struct events *events, const struct stretches *stretches,
+static struct span_ns *spans_of(const struct events *events, const struct intervals *intervals,
                                 int region, size_t *count) {
     struct span_ns *spans = NULL;
     int64_t from_ns = events->calls.count > 0 ? events->calls.at->start_ns : 0;
-    EACH(stretch, stretches->at, stretches->count) {
-        if (stretch->region == region && stretch->end_ns > stretch->start_ns &&
-            stretch->weights.count > 0)
+    EACH(interval, intervals->at, intervals->count) {
+        if (interval->region == region && interval->end_ns > interval->start_ns &&
+            interval->weights.count > 0)
             *APPEND(spans, *count) =
-                (struct span_ns){stretch->start_ns, stretch->end_ns, stretch->weights.count};
-        if (region < 0 && stretch->start_ns > from_ns)
-            *APPEND(spans, *count) = (struct span_ns){from_ns, stretch->start_ns, 1};
-        from_ns = stretch->end_ns;
+                (struct span_ns){interval->start_ns, interval->end_ns, interval->weights.count};
+        if (region < 0 && interval->start_ns > from_ns)
+            *APPEND(spans, *count) = (struct span_ns){from_ns, interval->start_ns, 1};
+        from_ns = interval->end_ns;
     }
     if (region < 0 && events->wall_ns > from_ns)
         *APPEND(spans, *count) = (struct span_ns){from_ns, events->wall_ns, 1};
     return spans;
 }
 
-void schedules_build(struct events *events, const struct stretches *stretches, struct run *run) {
+void schedules_build(struct events *events, const struct intervals *intervals, struct run *run) {
     struct builder shared = {.events = events,
                              .hides_waits = run->hides_waits,
                              .streams = memory_new(events->lane_count * sizeof *shared.streams),
@@ -117,7 +117,7 @@ void schedules_build(struct events *events, const struct stretches *stretches, s
         events->lanes[call->lane].launches |= call->stage == STAGE_LAUNCH;
     EACH_REGION(region, run) {
         size_t count = 0;
-        struct span_ns *spans = spans_of(events, stretches, region->index, &count);
+        struct span_ns *spans = spans_of(events, intervals, region->index, &count);
         if (count > 0)
             qsort(spans, count, sizeof *spans, by_weight_then_time);
         add_region(shared, region, spans, count);

@@ -144,8 +144,9 @@ void variant_predict(struct variant_run *tried, const struct variant *variant,
     TEXT_SET(tried->about, "%s", variant->about);
     tried->scalar = job->scalar;
     tried->predicted_s = prediction.time_s;
-    tried->predicted_least_s = prediction.doubt > 0 ? prediction.time_s / prediction.doubt : 0;
-    tried->predicted_most_s = prediction.time_s * prediction.doubt;
+    tried->predicted_least_s =
+        prediction.error_factor > 0 ? prediction.time_s / prediction.error_factor : 0;
+    tried->predicted_most_s = prediction.time_s * prediction.error_factor;
     tried->predicted_phases = prediction.phases;
     tried->flops = job->repeats * work_flops(&job->work);
     tried->bytes = job->repeats * work_bytes(&job->work);
