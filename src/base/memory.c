@@ -40,6 +40,17 @@ void *memory_grow(void *items, size_t count, size_t item_bytes) {
     return or_exit(full ? realloc(items, (count ? 2 * count : 1) * item_bytes) : items);
 }
 
+static int by_falling_member(const void *a, const void *b, void *offset) {
+    const double left = *(const double *)((const char *)a + *(size_t *)offset);
+    const double right = *(const double *)((const char *)b + *(size_t *)offset);
+    return (left < right) - (left > right);
+}
+
+void sort_falling(void *items, size_t count, size_t item_bytes, size_t member_offset) {
+    if (count > 0)
+        qsort_r(items, count, item_bytes, by_falling_member, &member_offset);
+}
+
 bool pages_map(struct pages *pages, size_t bytes, struct error *error) {
     const size_t padded = bytes + 2 * (size_t)HUGE_PAGE_BYTES;
     char *mapping = mmap(NULL, padded, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

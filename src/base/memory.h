@@ -32,6 +32,11 @@ void *memory_grow(void *items, size_t count, size_t item_bytes) __attribute__((r
     for (__typeof__((items)[0]) *item = (items); (item) && (item) < (items) + (count); (item)++)
 // NOLINTEND(bugprone-macro-parentheses)
 
+/* Sorts an array by one of its members, a double, with the largest first. */
+void sort_falling(void *items, size_t count, size_t item_bytes, size_t member_offset);
+#define SORT_FALLING(items, count, member)                                                         \
+    sort_falling(items, (size_t)(count), sizeof *(items), offsetof(__typeof__(*(items)), member))
+
 /* A data array. Its pages are untouched, so each lands on the NUMA node of the thread that first
  * writes it, and huge where the kernel allows. Unmapping a zeroed struct does nothing. */
 struct pages {

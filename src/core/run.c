@@ -95,12 +95,6 @@ static int by_line(const void *a, const void *b) {
     return order ? order : (left > right) - (left < right);
 }
 
-static int by_time(const void *a, const void *b) {
-    const struct line_total *left = a;
-    const struct line_total *right = b;
-    return (left->time_s < right->time_s) - (left->time_s > right->time_s);
-}
-
 void run_visit_lines(const struct run *run,
                      bool (*take)(void *context, const struct line_total *line), void *context) {
     const size_t count = (size_t)run->kernel_count;
@@ -117,7 +111,7 @@ void run_visit_lines(const struct run *run,
         lines[line_count - 1].launches += kernels[i]->launches;
         lines[line_count - 1].time_s += kernels[i]->time_s;
     }
-    qsort(lines, line_count, sizeof *lines, by_time);
+    SORT_FALLING(lines, line_count, time_s);
     for (size_t i = 0; i < line_count && take(context, &lines[i]);)
         i++;
     free(lines);

@@ -59,11 +59,6 @@ static struct prediction roof_on(const struct device *cpu, struct work work, int
 static void find_roofs(struct appraisal *appraisal, const struct cpu_program *program,
                        const struct device *cpu) {
     const struct work *work = &appraisal->work;
-    const struct work bytes = {.dtype = work->dtype,
-                               .items = NAN,
-                               .read_bytes = work->read_bytes,
-                               .written_bytes = work->written_bytes,
-                               .updated_bytes = work->updated_bytes};
     const double time_s = appraisal->function->time_s;
     const double set_bytes = appraisal->footprint_bytes >= OVERFLOWS * program->cache_bytes
                                  ? program->peak_bytes
@@ -73,7 +68,6 @@ static void find_roofs(struct appraisal *appraisal, const struct cpu_program *pr
     appraisal->roof = own.roof;
     appraisal->streams = own.bound == BOUND_MEMORY;
     appraisal->roof_s = own.roof_s;
-    appraisal->memory_s = roof_on(cpu, bytes, appraisal->threads, set_bytes).roof_s;
     /* Tuned, it would fetch no more than it uses. */
     struct work tuned = *work;
     scale_bytes(&tuned, fmin(1, work->requested_bytes / work_bytes(work)));

@@ -15,7 +15,6 @@ struct appraisal {
     const struct ceiling *roof; /* NULL without it. */
     bool streams;               /* The roof is a bandwidth. */
     double roof_s;              /* On its own threads. */
-    double memory_s;            /* The same, for its bytes alone. */
     double locked_s;            /* What it loses to its locks. */
     double tuned_s;             /* On all of them. */
     bool is_parallel;           /* That is known. */

@@ -66,11 +66,7 @@ struct costs {
     double longest_wait;      /* The largest share of its time that another rank waits for it. */
     unsigned host_activities; /* A bit for each that `host` still has. */
     double narrow_s;          /* Lost by launches that cannot fill the GPU. */
-    struct narrow_launch {
-        const char *name;
-        double blocks, block_threads;
-        struct where where;
-    } narrowest;
+    struct kernel narrowest;  /* The one of them that loses the most. */
 };
 
 /* One device's time against what its hardware allows. */

@@ -164,7 +164,8 @@ static void cost_launches(struct breakdown *breakdown) {
     if (prediction->bound != BOUND_THREADS)
         return;
     const struct shape shape = job_shape(job, breakdown->gpu, job->work.items / job->steps);
-    costs->narrowest = (struct narrow_launch){"The kernel", shape.blocks, shape.block_threads};
+    costs->narrowest = (struct kernel){
+        .name = "The kernel", .blocks = shape.blocks, .block_threads = shape.block_threads};
     costs->narrow_s = breakdown->phases.s[PHASE_KERNEL] *
                       (1 - prediction->roof_s / prediction->phases.s[PHASE_KERNEL]);
 }

@@ -75,13 +75,11 @@ static void cost_copies(struct breakdown *breakdown) {
 
 static void cost_narrow_kernels(struct breakdown *breakdown) {
     const struct losses losses = losses_of(breakdown, loss_to_few_threads);
-    const struct kernel *worst = losses.worst;
     breakdown->costs.narrow_s = losses.sum.time_s;
-    if (worst)
-        breakdown->costs.narrowest = (struct narrow_launch){.name = kernel_name_brief(worst->name),
-                                                            .blocks = worst->blocks,
-                                                            .block_threads = worst->block_threads,
-                                                            .where = worst->where};
+    if (!losses.worst)
+        return;
+    breakdown->costs.narrowest = *losses.worst;
+    breakdown->costs.narrowest.name = kernel_name_brief(losses.worst->name);
 }
 
 static double exposed_share(const struct rank_total *rank) {

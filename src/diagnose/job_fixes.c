@@ -1,8 +1,6 @@
 /* Ranks a job's fixes. Each one's saving is the difference between two predictions. */
 #include "diagnose/fixes.h"
 
-#include <stdlib.h>
-
 /* A fix that saves a smaller share of the GPU's time is not worth the reader's. */
 static const double LEAST_SAVING = 0.05;
 
@@ -52,12 +50,6 @@ static void try_change(const struct breakdown *breakdown, const struct fix_row *
     *APPEND(result->fixes, result->fix_count) = fix;
 }
 
-static int by_saving(const void *left, const void *right) {
-    const struct fix *a = left;
-    const struct fix *b = right;
-    return (a->saves_s < b->saves_s) - (a->saves_s > b->saves_s);
-}
-
 void fixes_rank(const struct breakdown *breakdown, struct result *result) {
     if (result->winner == WINNER_NONE)
         return;
@@ -76,6 +68,5 @@ void fixes_rank(const struct breakdown *breakdown, struct result *result) {
                          NAN};
     EACH(fix, result->fixes, result->fix_count)
         fix->predicted_saves_s = fmax(0, fix->predicted_saves_s);
-    if (result->fixes)
-        qsort(result->fixes, (size_t)result->fix_count, sizeof *result->fixes, by_saving);
+    SORT_FALLING(result->fixes, result->fix_count, saves_s);
 }

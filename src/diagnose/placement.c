@@ -116,12 +116,6 @@ static struct kernel placed_part(const struct kernel *total, const struct kernel
     return part;
 }
 
-static int by_time_share(const void *a, const void *b) {
-    const struct kernel *left = a;
-    const struct kernel *right = b;
-    return (left->time_share < right->time_share) - (left->time_share > right->time_share);
-}
-
 /* A kernel that is in cuBLAS's log is given by shape, and any other by line. */
 static struct region choose_points(const struct breakdown *breakdown,
                                    const struct kernel **longest) {
@@ -147,8 +141,7 @@ static struct region choose_points(const struct breakdown *breakdown,
             run->kernels[i].sum.placed_s >= LEAST_POINT_SHARE * run->kernel_s)
             *APPEND(points.kernels, points.kernel_count) =
                 placed_part(&run->kernels[i], longest[i], run);
-    if (points.kernels)
-        qsort(points.kernels, (size_t)points.kernel_count, sizeof *points.kernels, by_time_share);
+    SORT_FALLING(points.kernels, points.kernel_count, time_share);
     map_free(&names);
     return points;
 }

@@ -1,5 +1,6 @@
 #include "format/ert.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -49,12 +50,6 @@ struct roof {
     double value;
 };
 
-static int by_falling_value(const void *a, const void *b) {
-    const struct roof *left = a;
-    const struct roof *right = b;
-    return (left->value < right->value) - (left->value > right->value);
-}
-
 /* The highest first. Those of "spec" may be empty. */
 static int read_roofs(const json_t *document, const char *section, const char *kind,
                       struct roof *roofs, struct error *error) {
@@ -77,7 +72,7 @@ static int read_roofs(const json_t *document, const char *section, const char *k
                           kind, i) -
                    1;
     }
-    qsort(roofs, (size_t)count, sizeof *roofs, by_falling_value);
+    SORT_FALLING(roofs, count, value);
     return count;
 }
 

@@ -87,12 +87,6 @@ static int by_cause_then_line(const void *a, const void *b) {
                                        : where_compare(&left->where, &right->where);
 }
 
-static int by_time(const void *a, const void *b) {
-    const struct host_line *left = a;
-    const struct host_line *right = b;
-    return (left->time_s < right->time_s) - (left->time_s > right->time_s);
-}
-
 /* Samples give shares, and the gaps give the time that those are of. */
 static void add_host_lines(struct region *region, struct run *run) {
     double sampled_s = 0;
@@ -117,6 +111,5 @@ void attributions_total_host_lines(struct run *run) {
     EACH_REGION(region, run)
         if (region->attributions)
             add_host_lines(region, run);
-    if (run->host_lines)
-        qsort(run->host_lines, (size_t)run->host_line_count, sizeof *run->host_lines, by_time);
+    SORT_FALLING(run->host_lines, run->host_line_count, time_s);
 }

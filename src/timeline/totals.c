@@ -1,36 +1,18 @@
-/* Each kernel's launches by line, and each device's, over the whole run. */
+/* Each region's launch groups, and their sums by line and by device over the whole run. */
 #include "timeline/parts.h"
 
+#include "base/units.h"
 #include "knowledge/kernel_name.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* A kernel's time in one shape, one place or one region. */
-struct part {
-    uint32_t kernel;
-    enum { OF_SHAPE, OF_PLACE, OF_REGION, PART_KINDS } kind;
-    uint32_t which;
-    double time_s;
-};
-
-struct totals {
+struct grouper {
     const struct events *events;
     struct run *run;
-    struct map kernel_indices, part_indices, launch_indices, device_indices;
-    struct part *parts;
-    /* The launches of one site from one place in one region, of which there are few. */
-    struct launches {
-        uint32_t site, place;
-        int region;
-        double count, time_s, alone_s;
-        uint32_t follows;  /* Those that the latest of them came after, from 1. */
-        uint32_t precedes; /* Likewise. */
-        uint32_t kernel;
-        int group; /* In its region's. */
-    } * launches;
-    uint32_t latest;
-    size_t part_count, launch_count;
+    struct map groups, metrics, devices; /* To an index, from 1. */
+    struct region *region;               /* Of the latest launch, or NULL. */
+    int latest;                          /* That launch's group in it. */
 };
 
 /* Whether a launch has the GPU to itself, and is long enough to gain from more threads. */
@@ -42,160 +24,190 @@ static bool is_long_and_alone(const struct event *launch, const struct event *ne
            (!next || next->start_ns >= event_end_ns(launch) - OVERLAP_NS);
 }
 
-static void count_launch(struct totals *totals, const struct event *launch, int region,
+static struct kernel new_group(struct grouper *grouper, const struct event *launch) {
+    const struct run *run = grouper->run;
+    const struct site *site = &grouper->events->sites[launch->site];
+    const struct place *place = events_place(grouper->events, launch->place);
+    uint32_t metrics = *map_at(&grouper->metrics, (uintptr_t)site->name,
+                               launch_shape_key(site->blocks, site->block_threads));
+    metrics = metrics ? metrics : *map_at(&grouper->metrics, (uintptr_t)site->name, 0);
+    return (struct kernel){.name = site->name,
+                           .where = place->where,
+                           .source = run->source,
+                           .blocks = site->blocks,
+                           .block_threads = site->block_threads,
+                           .unit = site->unit,
+                           .unit_is_seen = site->unit != NULL,
+                           .operation =
+                               place->operation ? &run->operations[place->operation - 1] : NULL,
+                           .metrics = metrics ? &run->metrics[metrics - 1] : NULL,
+                           .traced = {.precedes = -1,
+                                      .site = launch->site,
+                                      .place = launch->place,
+                                      .communicates = site->communicates}};
+}
+
+static void count_launch(struct grouper *grouper, const struct event *launch, struct region *region,
                          double weight, bool is_alone) {
+    uint32_t *number = map_at(&grouper->groups, (uint64_t)launch->site << 32 | launch->place,
+                              (uint64_t)region->index);
+    if (*number == 0 || !region->kernels) {
+        *APPEND(region->kernels, region->kernel_count) = new_group(grouper, launch);
+        *number = (uint32_t)region->kernel_count;
+    }
+    const int index = (int)*number - 1;
     const double time_s = weight * 1e-9 * (double)launch->duration_ns;
-    uint32_t *index = map_at(&totals->launch_indices, (uint64_t)launch->site << 32 | launch->place,
-                             (uint64_t)region);
-    if (*index == 0 || !totals->launches) {
-        *APPEND(totals->launches, totals->launch_count) =
-            (struct launches){launch->site, launch->place, region};
-        *index = (uint32_t)totals->launch_count;
+    struct kernel *group = &region->kernels[index];
+    group->launches += weight;
+    group->time_s += time_s;
+    group->traced.calls += events_place(grouper->events, launch->place)->continues ? 0 : weight;
+    group->traced.alone_s += is_alone ? time_s : 0;
+    group->traced.follows = grouper->region == region ? grouper->latest : -1;
+    if (grouper->region)
+        grouper->region->kernels[grouper->latest].traced.precedes =
+            grouper->region == region ? index : -1;
+    grouper->region = region;
+    grouper->latest = index;
+}
+
+static void count_on_device(struct grouper *grouper, const struct event *launch, double weight) {
+    struct run *run = grouper->run;
+    const struct lane *lane = &grouper->events->lanes[launch->lane];
+    uint32_t *index = map_at(&grouper->devices, (uint64_t)lane->process, (uint64_t)lane->device);
+    if (*index == 0 || !run->devices) {
+        *APPEND(run->devices, run->device_count) =
+            (struct device_total){lane->process, lane->device};
+        *index = (uint32_t)run->device_count;
     }
-    totals->launches[*index - 1].count += weight;
-    totals->launches[*index - 1].follows = totals->latest;
-    if (totals->latest)
-        totals->launches[totals->latest - 1].precedes = *index;
-    totals->latest = *index;
-    totals->launches[*index - 1].alone_s += is_alone ? time_s : 0;
-    totals->launches[*index - 1].time_s += time_s;
+    run->devices[*index - 1].launches += weight;
+    run->devices[*index - 1].kernel_s += weight * 1e-9 * (double)launch->duration_ns;
 }
 
-static void add_part(struct totals *totals, struct part part, uint64_t key) {
-    uint32_t *index =
-        map_at(&totals->part_indices, (uint64_t)part.kernel * PART_KINDS + part.kind, key);
-    if (*index == 0) {
-        *APPEND(totals->parts, totals->part_count) = part;
-        *index = (uint32_t)totals->part_count;
-    } else {
-        totals->parts[*index - 1].time_s += part.time_s;
-    }
-}
-
-static void add_launches(struct totals *totals, struct launches *launches) {
-    struct run *run = totals->run;
-    const struct site *site = &totals->events->sites[launches->site];
-    uint32_t *index = map_at(&totals->kernel_indices, (uintptr_t)site->name,
-                             events_place(totals->events, launches->place)->line);
-    if (*index == 0) {
-        *APPEND(run->kernels, run->kernel_count) = kernel_named(site->name, run->source);
-        *index = (uint32_t)run->kernel_count;
-    }
-    const uint32_t kernel = launches->kernel = *index - 1;
-    const double time_s = launches->time_s;
-    run->kernels[kernel].launches += launches->count;
-    run->kernels[kernel].time_s += time_s;
-    run->kernel_launches += launches->count;
-    run->kernel_s += time_s;
-    add_part(totals, (struct part){kernel, OF_SHAPE, launches->site, time_s},
-             launch_shape_key(site->blocks, site->block_threads));
-    add_part(totals, (struct part){kernel, OF_PLACE, launches->place, time_s}, launches->place);
-    if (launches->region >= 0)
-        add_part(totals, (struct part){kernel, OF_REGION, (uint32_t)launches->region, time_s},
-                 (uint64_t)launches->region);
-}
-
-/* A kernel is described by its longest part of each kind. */
-static void describe_kernels(const struct totals *totals) {
-    const struct run *run = totals->run;
-    const struct part **longest =
-        memory_new((size_t)run->kernel_count * PART_KINDS * sizeof(struct part *));
-    EACH(part, totals->parts, totals->part_count) {
-        const struct part **best = &longest[(size_t)part->kernel * PART_KINDS + part->kind];
-        struct kernel *kernel = &run->kernels[part->kernel];
-        kernel->sum.shapes += part->kind == OF_SHAPE;
-        if (*best && (*best)->time_s >= part->time_s)
-            continue;
-        *best = part;
-        if (part->kind == OF_SHAPE) {
-            kernel->blocks = totals->events->sites[part->which].blocks;
-            kernel->block_threads = totals->events->sites[part->which].block_threads;
-        } else if (part->kind == OF_PLACE) {
-            kernel->where = events_place(totals->events, part->which)->where;
-        } else {
-            kernel->sum.region = (int)part->which;
-            kernel->sum.step_s = part->time_s / run->regions[part->which].steps;
-        }
-    }
-    free(longest);
-}
-
-static int by_time(const void *a, const void *b) {
-    const struct kernel *left = *(struct kernel *const *)a;
-    const struct kernel *right = *(struct kernel *const *)b;
-    return (left->time_s < right->time_s) - (left->time_s > right->time_s);
-}
-
-static void sort_kernels(struct totals *totals) {
-    struct run *run = totals->run;
-    const size_t count = (size_t)run->kernel_count;
-    struct kernel **order = memory_new(count * sizeof(struct kernel *));
-    struct kernel *sorted = memory_new(count * sizeof *sorted);
-    uint32_t *places = memory_new(count * sizeof *places);
-    for (size_t i = 0; i < count; i++)
-        order[i] = &run->kernels[i];
-    qsort(order, count, sizeof(struct kernel *), by_time);
-    for (size_t i = 0; i < count; i++) {
-        sorted[i] = *order[i];
-        places[order[i] - run->kernels] = (uint32_t)i;
-    }
-    EACH(launches, totals->launches, totals->launch_count)
-        launches->kernel = places[launches->kernel];
-    free(run->kernels);
-    run->kernels = sorted;
-    free(places);
-    free(order);
-}
-
-/* The launch group of the launches with this number, from 1, if they are in the same region; else
- * -1. */
-static int group_beside(const struct totals *totals, const struct launches *own, uint32_t number) {
-    return number && totals->launches[number - 1].region == own->region
-               ? totals->launches[number - 1].group
-               : -1;
-}
-
-static void add_groups(const struct totals *totals, struct run *run) {
-    struct map indices = {0};
+/* The launches of other ranks than the subject are in no loop. */
+static void group_launches(const struct events *events, const struct event_list *subject,
+                           const struct intervals *intervals, struct run *run) {
+    struct grouper grouper = {.events = events, .run = run};
+    const struct event *end = subject->count > 0 ? subject->at + subject->count : NULL;
+    size_t next = 0;
+    int64_t busy_until_ns = 0;
+    for (int i = 0; i < run->device_count; i++)
+        *map_at(&grouper.devices, (uint64_t)run->devices[i].rank,
+                (uint64_t)run->devices[i].device) = (uint32_t)i + 1;
     EACH(metrics, run->metrics, run->metrics_count)
-        *map_at(&indices, (uintptr_t)metrics->name,
+        *map_at(&grouper.metrics, (uintptr_t)metrics->name,
                 launch_shape_key(metrics->blocks, metrics->block_threads)) =
             (uint32_t)(metrics - run->metrics) + 1;
-    EACH(launches, totals->launches, totals->launch_count) {
-        const struct site *site = &totals->events->sites[launches->site];
-        const struct place *place = events_place(totals->events, launches->place);
-        struct region *region = RUN_REGION(run, launches->region);
-        uint32_t metrics = *map_at(&indices, (uintptr_t)site->name,
-                                   launch_shape_key(site->blocks, site->block_threads));
-        metrics = metrics ? metrics : *map_at(&indices, (uintptr_t)site->name, 0);
-        launches->group = region->kernel_count;
-        *APPEND(region->kernels, region->kernel_count) = (struct kernel){
-            .name = site->name,
-            .where = place->where,
-            .source = run->source,
-            .launches = launches->count,
-            .time_s = launches->time_s,
-
-            .blocks = site->blocks,
-            .block_threads = site->block_threads,
-
-            .operation = place->operation ? &run->operations[place->operation - 1] : NULL,
-            .metrics = metrics ? &run->metrics[metrics - 1] : NULL,
-            .unit = site->unit,
-            .unit_is_seen = site->unit != NULL,
-            .traced = {.total = (int)launches->kernel,
-                       .site = launches->site,
-                       .place = launches->place,
-                       .calls = place->continues ? 0 : launches->count,
-                       .alone_s = launches->alone_s,
-                       .communicates = site->communicates}};
+    EACH(work, events->work.at, events->work.count) {
+        const bool is_subjects = end && work >= subject->at && work < end;
+        while (is_subjects && next < intervals->count &&
+               intervals->at[next].end_ns <= work->start_ns)
+            next++;
+        const bool in_loop = is_subjects && next < intervals->count &&
+                             intervals->at[next].start_ns <= work->start_ns;
+        const double weight =
+            in_loop       ? intervals->at[next].weights.count
+            : is_subjects ? 1
+                          : 1 + events->processes[events->lanes[work->lane].process].timed_share;
+        if (work->stage == STAGE_KERNEL)
+            count_on_device(&grouper, work, weight);
+        if (work->stage == STAGE_KERNEL && weight > 0)
+            count_launch(&grouper, work,
+                         in_loop ? &run->regions[intervals->at[next].region] : &run->rest, weight,
+                         is_subjects && is_long_and_alone(work, work + 1 < end ? work + 1 : NULL,
+                                                          busy_until_ns));
+        if (is_subjects && event_end_ns(work) > busy_until_ns)
+            busy_until_ns = event_end_ns(work);
     }
-    EACH(launches, totals->launches, totals->launch_count) {
-        struct kernel *group = &RUN_REGION(run, launches->region)->kernels[launches->group];
-        group->traced.follows = group_beside(totals, launches, launches->follows);
-        group->traced.precedes = group_beside(totals, launches, launches->precedes);
+    map_free(&grouper.groups);
+    map_free(&grouper.metrics);
+    map_free(&grouper.devices);
+}
+
+/* The number, from 1, of the sum that has the kernel's name and line. */
+static uint32_t *sum_number(struct map *sums, const struct events *events,
+                            const struct kernel *kernel) {
+    return map_at(sums, (uintptr_t)kernel->name, events_place(events, kernel->traced.place)->line);
+}
+
+static void sum_by_line(const struct events *events, struct run *run) {
+    struct map sums = {0};
+    EACH_REGION(region, run)
+        EACH(group, region->kernels, region->kernel_count) {
+            uint32_t *number = sum_number(&sums, events, group);
+            if (*number == 0 || !run->kernels) {
+                *APPEND(run->kernels, run->kernel_count) = kernel_named(group->name, run->source);
+                *number = (uint32_t)run->kernel_count;
+            }
+            struct kernel *total = &run->kernels[*number - 1];
+            total->traced.place = group->traced.place;
+            total->launches += group->launches;
+            total->time_s += group->time_s;
+            run->kernel_launches += group->launches;
+            run->kernel_s += group->time_s;
+        }
+    SORT_FALLING(run->kernels, run->kernel_count, time_s);
+    EACH(total, run->kernels, run->kernel_count)
+        *sum_number(&sums, events, total) = (uint32_t)(total - run->kernels) + 1;
+    EACH_REGION(region, run)
+        EACH(group, region->kernels, region->kernel_count)
+            group->traced.total = (int)*sum_number(&sums, events, group) - 1;
+    map_free(&sums);
+}
+
+enum part_kind { OF_SHAPE, OF_PLACE, OF_LOOP, PART_KINDS };
+
+/* Each sum's time in each shape, call site and loop. */
+struct sum_parts {
+    struct map numbers;
+    double *times_s;
+    size_t count;
+    uint32_t *longest; /* For each sum and kind, the number of that part, from 1. */
+};
+
+/* Adds the group to one part of its sum. Gives that part's time if it is now the longest of its
+ * kind, and otherwise NAN. */
+static double add_to_part(struct sum_parts *parts, const struct kernel *group, enum part_kind kind,
+                          uint64_t key) {
+    const size_t slot = (size_t)group->traced.total * PART_KINDS + kind;
+    uint32_t *number = map_at(&parts->numbers, slot, key);
+    uint32_t *longest = &parts->longest[slot];
+    if (*number == 0 || !parts->times_s) {
+        *APPEND(parts->times_s, parts->count) = 0;
+        *number = (uint32_t)parts->count;
     }
-    map_free(&indices);
+    const double time_s = parts->times_s[*number - 1] += group->time_s;
+    if (*longest == 0 || time_s > parts->times_s[*longest - 1])
+        *longest = *number;
+    return *longest == *number ? time_s : (double)NAN;
+}
+
+/* A sum is described by its longest part of each kind. */
+static void describe_sums(struct run *run) {
+    struct sum_parts parts = {
+        .longest = memory_new((size_t)run->kernel_count * PART_KINDS * sizeof(uint32_t))};
+    EACH_REGION(region, run)
+        EACH(group, region->kernels, region->kernel_count) {
+            struct kernel *total = &run->kernels[group->traced.total];
+            const size_t known_parts = parts.count;
+            if (known(add_to_part(&parts, group, OF_SHAPE,
+                                  launch_shape_key(group->blocks, group->block_threads)))) {
+                total->blocks = group->blocks;
+                total->block_threads = group->block_threads;
+            }
+            total->sum.shapes += parts.count > known_parts;
+            if (known(add_to_part(&parts, group, OF_PLACE, group->traced.place)))
+                total->where = group->where;
+            const double loop_s = region_is_loop(region)
+                                      ? add_to_part(&parts, group, OF_LOOP, (uint64_t)region->index)
+                                      : (double)NAN;
+            if (known(loop_s)) {
+                total->sum.region = region->index;
+                total->sum.step_s = loop_s / region->steps;
+            }
+        }
+    map_free(&parts.numbers);
+    free(parts.times_s);
+    free(parts.longest);
 }
 
 static void name_kernels(struct run *run) {
@@ -217,20 +229,6 @@ static int by_rank_then_device(const void *a, const void *b) {
     return left->rank != right->rank ? left->rank - right->rank : left->device - right->device;
 }
 
-static void count_on_device(struct totals *totals, const struct event *launch, double weight) {
-    struct run *run = totals->run;
-    const struct lane *lane = &totals->events->lanes[launch->lane];
-    uint32_t *index =
-        map_at(&totals->device_indices, (uint64_t)lane->process, (uint64_t)lane->device);
-    if (*index == 0 || !run->devices) {
-        *APPEND(run->devices, run->device_count) =
-            (struct device_total){lane->process, lane->device};
-        *index = (uint32_t)run->device_count;
-    }
-    run->devices[*index - 1].launches += weight;
-    run->devices[*index - 1].kernel_s += weight * 1e-9 * (double)launch->duration_ns;
-}
-
 static void keep_used_devices(const struct events *events, struct run *run) {
     int used = 0;
     EACH(device, run->devices, run->device_count) {
@@ -246,48 +244,10 @@ static void keep_used_devices(const struct events *events, struct run *run) {
 
 void kernels_total(const struct events *events, const struct events *subject,
                    const struct intervals *intervals, struct run *run) {
-    struct totals totals = {events, run};
-    size_t next = 0;
-    int64_t busy_until_ns = 0;
-    for (int i = 0; i < run->device_count; i++)
-        *map_at(&totals.device_indices, (uint64_t)run->devices[i].rank,
-                (uint64_t)run->devices[i].device) = (uint32_t)i + 1;
-    EACH(work, events->work.at, events->work.count) {
-        const bool is_subjects =
-            work >= subject->work.at && work < subject->work.at + subject->work.count;
-        while (is_subjects && next < intervals->count &&
-               intervals->at[next].end_ns <= work->start_ns)
-            next++;
-        const bool inside = is_subjects && next < intervals->count &&
-                            intervals->at[next].start_ns <= work->start_ns;
-        const double weight =
-            inside        ? intervals->at[next].weights.count
-            : is_subjects ? 1
-                          : 1 + events->processes[events->lanes[work->lane].process].timed_share;
-        if (work->stage == STAGE_KERNEL && weight > 0)
-            count_launch(
-                &totals, work, inside ? intervals->at[next].region : -1, weight,
-                is_subjects &&
-                    is_long_and_alone(
-                        work, work + 1 < subject->work.at + subject->work.count ? work + 1 : NULL,
-                        busy_until_ns));
-        if (work->stage == STAGE_KERNEL)
-            count_on_device(&totals, work, weight);
-        if (is_subjects && event_end_ns(work) > busy_until_ns)
-            busy_until_ns = event_end_ns(work);
-    }
-    EACH(launches, totals.launches, totals.launch_count)
-        add_launches(&totals, launches);
-    describe_kernels(&totals);
-    sort_kernels(&totals);
-    add_groups(&totals, run);
+    group_launches(events, &subject->work, intervals, run);
+    sum_by_line(events, run);
+    describe_sums(run);
     groups_weigh(run);
     name_kernels(run);
     keep_used_devices(events, run);
-    map_free(&totals.device_indices);
-    map_free(&totals.kernel_indices);
-    map_free(&totals.part_indices);
-    map_free(&totals.launch_indices);
-    free(totals.parts);
-    free(totals.launches);
 }

@@ -139,22 +139,9 @@ struct operation gemm_operation(const struct gemm *gemm) {
                               .is_logged = true};
 }
 
-struct group {
-    const struct gemm *gemm;
-    int launches;
-    double time_s; /* The median of them. */
-};
-
-static int by_total_time(const void *a, const void *b) {
-    const struct group *left = a;
-    const struct group *right = b;
-    const double more_s = right->time_s * right->launches - left->time_s * left->launches;
-    return (more_s > 0) - (more_s < 0);
-}
-
-static void add_kernel(const struct group *group, const struct events *events, double logged,
-                       struct run *run) {
-    const struct gemm *gemm = group->gemm;
+/* `launches` of the gemm's shape were timed, and `logged` of its kernel are in the log. */
+static void add_matmul(const struct gemm *gemm, int launches, double launch_s, double logged,
+                       const struct events *events, struct run *run) {
     const struct site *site = &events->sites[gemm->site];
     char name[LONG_NAME_SIZE] = "";
     if (gemm->batch > 1)
@@ -162,7 +149,7 @@ static void add_kernel(const struct group *group, const struct events *events, d
     TEXT_ADD(name, "%.0fx%.0fx%.0f %s", gemm->m, gemm->n, gemm->k, kernel_name_brief(site->name));
     struct kernel *kernel = APPEND(run->matmuls, run->matmul_count);
     *kernel = kernel_named(string_of("%s", name), run->source);
-    kernel_set_launches(kernel, group->launches, group->time_s, gemm->flops, gemm->bytes);
+    kernel_set_launches(kernel, launches, launch_s, gemm->flops, gemm->bytes);
     kernel->full_name = site->name;
     kernel->where = events_place(events, gemm->place)->where;
     kernel->time_share = fmin(1, kernel->time_s * fmax(1, site->launches / logged) / run->kernel_s);
@@ -170,7 +157,7 @@ static void add_kernel(const struct group *group, const struct events *events, d
     kernel->unit = gemm->roof;
     if (logged < site->launches)
         kernel->listed.note =
-            "A product's launches are those in cuBLAS's log, which leaves out graph "
+            "A matmul's launches are those in cuBLAS's log, which leaves out graph "
             "replays and the later part of a long run.";
 }
 
@@ -178,25 +165,20 @@ void gemms_observe(struct gemm *gemms, size_t count, const struct events *events
     if (count == 0)
         return;
     qsort(gemms, count, sizeof *gemms, by_kind);
-    struct group *groups = memory_new(count * sizeof *groups);
     double *times_s = memory_new(count * sizeof *times_s);
     double *logged = memory_new((events->site_count + 1) * sizeof *logged);
     EACH(gemm, gemms, count)
         logged[gemm->site]++;
-    int found = 0;
     for (size_t first = 0, next = 0; first < count; first = next) {
         int timed = 0;
         for (; next < count && by_kind(&gemms[first], &gemms[next]) == 0; next++)
             if (gemm_is_timed(&gemms[next], events))
                 times_s[timed++] = gemms[next].time_s;
         if (timed > 0)
-            groups[found++] =
-                (struct group){&gemms[first], timed, summarize(times_s, timed).median};
+            add_matmul(&gemms[first], timed, summarize(times_s, timed).median,
+                       logged[gemms[first].site], events, run);
     }
-    qsort(groups, (size_t)found, sizeof *groups, by_total_time);
-    EACH(group, groups, found)
-        add_kernel(group, events, logged[group->gemm->site], run);
+    SORT_FALLING(run->matmuls, run->matmul_count, time_s);
     free(logged);
     free(times_s);
-    free(groups);
 }

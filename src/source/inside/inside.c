@@ -28,12 +28,6 @@ static bool is_closed(const struct kernel *group) {
            kernel_role_of(group->name) == KERNEL_COLLECTIVE || !(group->blocks > 0);
 }
 
-static int by_time(const void *a, const void *b) {
-    const struct target *left = a;
-    const struct target *right = b;
-    return (left->time_s < right->time_s) - (left->time_s > right->time_s);
-}
-
 static struct choice choose(const struct run *first) {
     struct choice choice = {0};
     struct map indices = {0};
@@ -55,8 +49,7 @@ static struct choice choose(const struct run *first) {
             choice.targets[*index - 1].time_s += group->time_s;
         }
     map_free(&indices);
-    if (choice.targets)
-        qsort(choice.targets, (size_t)choice.count, sizeof *choice.targets, by_time);
+    SORT_FALLING(choice.targets, choice.count, time_s);
     while (choice.count > MOST_TARGETS ||
            (choice.count > 0 && choice.targets[choice.count - 1].time_s < LEAST_SHARE * whole_s))
         choice.count--;

@@ -132,12 +132,6 @@ static double launches_of(const struct kernel_sums *kernel) {
                                kernel->shares[NCU_DRAM_SHARE - NCU_COMPUTE_SHARE].count));
 }
 
-static int by_time(const void *a, const void *b) {
-    const struct kernel_sums *left = a;
-    const struct kernel_sums *right = b;
-    return (left->time_s.sum < right->time_s.sum) - (left->time_s.sum > right->time_s.sum);
-}
-
 static double share_in(const struct kernel_sums *kernel, enum ncu_figure figure) {
     return known_or(mean_of(kernel->shares[figure - NCU_COMPUTE_SHARE]), 0);
 }
@@ -213,7 +207,7 @@ bool launch_sums_finish(struct launch_sums *sums, struct error *error) {
     end_launch(sums);
     if (!sums->kernels)
         return refuse(error, "it has no launches; was any kernel profiled?");
-    qsort(sums->kernels, sums->kernel_count, sizeof *sums->kernels, by_time);
+    SORT_FALLING(sums->kernels, sums->kernel_count, time_s.sum);
     run->source = SOURCE_IMPORTED;
     struct kernel_names *names = memory_new(sums->kernel_count * sizeof *names);
     for (size_t i = 0; i < sums->kernel_count; i++)
