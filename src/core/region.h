@@ -122,6 +122,22 @@ struct bursts {
     double paused_s;
 };
 
+/* The bytes in PyTorch's tensors over a loop's heaviest step. All zero if they are not known. */
+struct step_memory {
+    double baseline_bytes; /* What stays between steps, such as weights and an optimizer's state. */
+    double forward_bytes;  /* The most that a forward pass adds to what it starts with. */
+    double gradient_bytes; /* What a backward pass leaves. */
+    double batch_bytes;    /* The most at one time of what grows with the batch. */
+    double peak_bytes;
+    enum step_pass peak_pass;
+    const char *peak_module; /* As show_module() gives it. */
+
+    /* In a result: */
+    double capacity_bytes;       /* Of the GPU; 0 if that is not known. */
+    double batch_factor;         /* By which the batch is predicted to be able to grow; or 0. */
+    double batch, largest_batch; /* 0 if the batch's size is not known. */
+};
+
 /* A loop that repeats one kind of step, or all of a run that is in no such loop. A loop may recur,
  * with others between. */
 struct region {
@@ -156,6 +172,7 @@ struct region {
     bool trains; /* It has a backward pass or an optimizer. */
     enum step_source step_source;
     struct bursts bursts;
+    struct step_memory memory;
 
     /* Of a loop in a result: */
     double overhead_s; /* The part of the run's that is in it. A source may have measured it. */

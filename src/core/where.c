@@ -2,8 +2,24 @@
 
 #include "base/files.h"
 #include "base/strings.h"
+#include "knowledge/frames.h"
 
 #include <string.h>
+
+const char *const pass_ids[PASSES + 1] = {
+    [PASS_OTHER] = "other",           [PASS_FORWARD] = "forward",     [PASS_BACKWARD] = "backward",
+    [PASS_RECOMPUTED] = "recomputed", [PASS_OPTIMIZER] = "optimizer", [PASS_DATA] = "data"};
+
+/* An optimizer may call the model, through a closure, and a loader's transforms may be modules. */
+enum step_pass where_pass(const struct where *where) {
+    if (where->signs & SIGN_BACKWARD)
+        return where->signs & SIGN_RECOMPUTED ? PASS_RECOMPUTED : PASS_BACKWARD;
+    if (where->signs & SIGN_LOADER)
+        return PASS_DATA;
+    if (has_text(where->module_class))
+        return PASS_FORWARD;
+    return where->signs & SIGN_OPTIMIZER ? PASS_OPTIMIZER : PASS_OTHER;
+}
 
 static const char *or_empty(const char *text) {
     return text ? text : "";
@@ -23,6 +39,10 @@ const char *show_where(const struct where *where) {
     return has_text(where->function)
                ? string_of("%s%s%s", text, text[0] ? " in " : "", where->function)
                : text;
+}
+
+const char *show_module(const struct where *where) {
+    return string_of("%s", has_text(where->module) ? where->module : or_empty(where->module_class));
 }
 
 const char *show_where_in_file(const struct where *where) {

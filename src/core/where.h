@@ -35,11 +35,27 @@ static inline bool where_is_known(const struct where *where) {
     return has_text(where->file) || has_text(where->function);
 }
 
+/* The part of a training step that a launch belongs to. */
+enum step_pass {
+    PASS_OTHER,
+    PASS_FORWARD, /* It is in a module, and in none of the parts below. */
+    PASS_BACKWARD,
+    PASS_RECOMPUTED, /* A checkpoint runs the forward pass again, during the backward one. */
+    PASS_OPTIMIZER,
+    PASS_DATA,
+    PASSES
+};
+extern const char *const pass_ids[PASSES + 1];
+enum step_pass where_pass(const struct where *where);
+
 /* Orders by file, line and function. */
 int where_compare(const struct where *a, const struct where *b);
 
 /* "train.py:90 in __getitem__", or as much of that as is known. */
 const char *show_where(const struct where *where);
+
+/* Its module's path or, for a model itself, its class; "" if it is in none. */
+const char *show_module(const struct where *where);
 
 /* "in __getitem__, line 90" */
 const char *show_where_in_file(const struct where *where);

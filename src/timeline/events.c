@@ -166,6 +166,7 @@ void events_observe(struct events *events, struct run *run) {
     regions_name_by_ranges(&subject, &intervals, run);
     attributions_total_host_lines(run);
     kernels_total(events, &subject, &intervals, run);
+    footprints_measure(&subject, &intervals, run);
     schedules_build(&subject, &intervals, run);
     spans_pick(&subject, &intervals, run);
     events->intervals = intervals;

@@ -19,7 +19,7 @@ bool events_lull_between(const struct events *events, int64_t from_ns, int64_t u
 
 /* Gives the intervals their weights. Those of a run with lulls are cut anew, so that they cover
  * those too, and each loop gets its steps and its time in all. */
-void stretches_extrapolate(const struct events *events, struct intervals *intervals,
+void intervals_extrapolate(const struct events *events, struct intervals *intervals,
                            struct run *run);
 
 /* Gives every instant its stage, every idle gap its cause and every launch its region. */
@@ -57,6 +57,10 @@ void kernels_total(const struct events *events, const struct events *subject,
 
 /* Gives each launch group its work, and adds that up in the run. */
 void groups_weigh(struct run *run);
+
+/* Gives each loop its memory over a step, once it has its launch groups. */
+void footprints_measure(const struct events *events, const struct intervals *intervals,
+                        struct run *run);
 
 /* Gives a region the name of a range that the program has put around it. */
 void regions_name_by_ranges(const struct events *events, const struct intervals *intervals,

@@ -8,6 +8,6 @@ int main(void) {
                test_system() + test_documents() + test_catalogue() + test_workload_file() +
                test_figure() + test_tables() + test_recording() + test_names() + test_operations() +
                test_comparison() + test_counting() + test_functions() + test_isolation() +
-               test_replay() + test_findings() + test_honesty() >
+               test_replay() + test_findings() + test_honesty() + test_modules() >
            0;
 }

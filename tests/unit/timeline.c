@@ -19,8 +19,9 @@ static float varied_ns(double us) {
 }
 
 static void add_call(enum stage stage) {
-    *APPEND(program.events.calls.at, program.events.calls.count) = (struct event){
-        program.now_ns, CALL_NS, .correlation = ++program.correlation, .stage = (uint8_t)stage};
+    *APPEND(program.events.calls.at, program.events.calls.count) =
+        (struct event){program.now_ns, CALL_NS, .correlation = ++program.correlation,
+                       .stage = (uint8_t)stage, .place = program.place};
     program.now_ns += CALL_NS;
 }
 
@@ -145,6 +146,17 @@ void program_marks_steps(int steps) {
     catch_up();
     process->steps = steps;
     process->steps_end_ns = program.now_ns;
+}
+
+void program_enters(const char *module, unsigned signs, double allocated_bytes) {
+    struct events *events = &program.events;
+    struct place place = *events_place(events, 0);
+    place.where.module = module ? string_of("%s", module) : NULL;
+    place.where.module_class = module ? "Layer" : NULL;
+    place.where.signs = signs;
+    program.place = events_add_place(events, place);
+    *APPEND(events->allocations, events->allocation_count) = (struct allocated){
+        .at_ns = program.now_ns, .bytes = allocated_bytes, .place = program.place};
 }
 
 void graph_starts(void) {

@@ -25,6 +25,10 @@ void operator_starts(uint32_t operation);
 /* Says that all that has run is this many steps. */
 void program_marks_steps(int steps);
 
+/* What follows is launched from this module, which may be NULL, with these signs on its stack and
+ * this many bytes in tensors. */
+void program_enters(const char *module, unsigned signs, double allocated_bytes);
+
 /* What runs between these two is launched by one call. */
 void graph_starts(void);
 void graph_ends(void);
