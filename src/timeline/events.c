@@ -147,7 +147,7 @@ struct intervals events_analyse(struct events *events, struct run *run) {
     run->wall_s = 1e-9 * (double)events->wall_ns;
     events_sort_by_time(events);
     struct intervals intervals = take_regions(events, run);
-    stretches_extrapolate(events, &intervals, run);
+    intervals_extrapolate(events, &intervals, run);
     run->kind = RUN_OF_TIMELINE;
     run->rest.once = true;
     for (int i = 0; i < run->region_count; i++)

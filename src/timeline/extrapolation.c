@@ -292,7 +292,7 @@ static void make_intervals(struct extrapolation *all, struct intervals *interval
     free(weights);
 }
 
-void stretches_extrapolate(const struct events *events, struct intervals *intervals,
+void intervals_extrapolate(const struct events *events, struct intervals *intervals,
                            struct run *run) {
     EACH(interval, intervals->at, intervals->count)
         interval->weights = ITSELF;
