@@ -61,6 +61,10 @@ enum ownership python_frame_owner(const char *file) {
                                                : OWNER_FRAMEWORK;
     if (!file[0] || has_any(file, checkouts) || is_generated(last_part(file)))
         return OWNER_FRAMEWORK;
+    /* PyTorch Geometric writes a file for each kind of layer, and names it for the layer's module.
+     */
+    if (text_starts(last_part(file), "torch_geometric."))
+        return OWNER_PACKAGE;
     return is_launcher(file) ? OWNER_NAMELESS : OWNER_USER;
 }
 

@@ -59,8 +59,8 @@ enum record_kind {
                          the nanoseconds without a call that make a pause. detail: 1 if CUPTI
                          goes on timing kernels. */
     RECORD_BEAT = 20, /* A part of the latest lull. Time between two is a pause. value: the
-                          correlations that passed. lane: the optimizers' steps. correlation: the
-                          place at its end. */
+                          calls that were made. lane: the optimizers' steps. correlation: the
+                          place of a call in it. */
     RECORD_ALLOCATED = 21, /* value: the bytes in PyTorch's tensors, as of a launch.
                               correlation: that launch's place. */
 

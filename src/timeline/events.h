@@ -109,8 +109,8 @@ struct lulls {
 /* A part of a lull. Any time between two is a pause. */
 struct beat {
     int64_t start_ns, end_ns;
-    double correlations, updates; /* The calls and the optimizers' steps that were made in it. */
-    uint32_t place;               /* Of the call at its end, or 0. */
+    double calls, updates; /* The calls and the optimizers' steps that were made in it. */
+    uint32_t place;        /* Of the call at its end, or 0. */
 };
 
 struct process {

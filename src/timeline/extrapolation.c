@@ -1,8 +1,8 @@
 /* Between its bursts of recording, a run is only timed. This gives that time and its steps to the
  * loops that they belong to, and weighs the recorded steps so that they stand for all of them.
  *
- * Progress is counted in an optimizer's steps where a loop has those, and otherwise in CUPTI's
- * correlations. A pause is seen wherever it falls, so it stands only for itself. */
+ * Progress is counted in an optimizer's steps where a loop has those, and otherwise in CUDA's
+ * calls. A pause is seen wherever it falls, so it stands only for itself. */
 #include "timeline/parts.h"
 
 #include "record/marks.h"
@@ -27,7 +27,7 @@ static const double MOST_IDLE = 1.5;
 static const struct weights ITSELF = {.count = 1, .busy = 1, .idle = 1};
 
 struct amount {
-    double time_s, correlations, updates;
+    double time_s, calls, updates;
 };
 
 struct loop_sums {
@@ -52,7 +52,7 @@ struct extrapolation {
 
 static void add(struct amount *sum, struct amount amount) {
     sum->time_s += amount.time_s;
-    sum->correlations += amount.correlations;
+    sum->calls += amount.calls;
     sum->updates += amount.updates;
 }
 
@@ -81,19 +81,16 @@ static struct amount progress_at(const struct extrapolation *all, int64_t ns) {
     const struct event_list *calls = &all->events->calls;
     const size_t next = events_from(work, ns);
     const int64_t issued_ns = next < work->count ? event_issued_ns(&work->at[next]) : INT64_MAX;
-    size_t call = events_from(calls, issued_ns);
-    while (call > 0 && !calls->at[call - 1].correlation)
-        call--;
     const struct sorted_times updates = {
         .items = all->update_times_ns, .count = all->update_count, .item_bytes = sizeof(int64_t)};
-    return (struct amount){.correlations = call > 0 ? calls->at[call - 1].correlation : 0,
+    return (struct amount){.calls = (double)events_from(calls, issued_ns),
                            .updates = (double)count_before(updates, issued_ns)};
 }
 
 static struct amount progress_in(const struct extrapolation *all, struct interval interval) {
     const struct amount from = progress_at(all, interval.start_ns);
     const struct amount until = progress_at(all, interval.end_ns);
-    return (struct amount){.correlations = fmax(0, until.correlations - from.correlations),
+    return (struct amount){.calls = fmax(0, until.calls - from.calls),
                            .updates = fmax(0, until.updates - from.updates)};
 }
 
@@ -192,9 +189,8 @@ static void add_lull(struct extrapolation *all, const struct lull *lull, struct 
             .end_ns = is_last ? whole.end_ns : clamped_ns(beat->end_ns, whole),
             .region = all->loop = loop ? (int)loop - 1 : all->loop};
         add_piece(all, (struct interval){now_ns, part.start_ns, part.region}, PAUSED);
-        const struct amount amount = {.time_s = add_piece(all, part, TIMED),
-                                      .correlations = beat->correlations,
-                                      .updates = beat->updates};
+        const struct amount amount = {
+            .time_s = add_piece(all, part, TIMED), .calls = beat->calls, .updates = beat->updates};
         if (part.region >= 0)
             add(&all->sums[part.region].timed, amount);
         whole.start_ns = now_ns = part.end_ns;
@@ -229,8 +225,8 @@ static double steps_in(const struct region *loop, const struct amount *recorded,
                        const struct amount *amount) {
     if (recorded->updates >= LEAST_OF_LOOP * loop->steps)
         return loop->steps * amount->updates / recorded->updates;
-    return recorded->correlations > 0 ? loop->steps * amount->correlations / recorded->correlations
-                                      : loop->steps * amount->time_s / recorded->time_s;
+    return recorded->calls > 0 ? loop->steps * amount->calls / recorded->calls
+                               : loop->steps * amount->time_s / recorded->time_s;
 }
 
 /* Sets the loop's totals, and gives the weights of its recorded steps. */

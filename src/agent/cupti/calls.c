@@ -54,13 +54,7 @@ static const struct ordering_call *orderings[MOST_CALLBACKS];
 static int64_t attached_ns;
 static atomic_uint runtime_launches;
 
-/* In a lull, a kind of call is only heard at each beat if it came more often than this in the burst
- * before. */
-enum { FREQUENT_NS = 2000000 };
-static _Atomic uint32_t heard[MOST_CALLBACKS];
-static atomic_bool is_frequent[MOST_CALLBACKS];
-static CUpti_CallbackId frequent[MOST_CALLBACKS];
-static int frequent_count;
+static atomic_uint looked[MOST_CALLBACKS];
 
 /* The calls that a thread is in. A few make others. */
 enum { MOST_NESTED = 4 };
@@ -115,23 +109,27 @@ static uintptr_t work_of(enum call_kind kind, const CUpti_CallbackData *call) {
                                 : 0;
 }
 
-/* A beat's end may go unheard, so the thread is not taken to be inside one. */
+/* A call's own word has its start, or says that it was only counted. */
+enum { ONLY_COUNTED = 1 };
+
 static void enter_driver(CUpti_CallbackId id, const CUpti_CallbackData *call) {
     const enum call_kind kind = driver_kinds[id];
+    const uint64_t number = bursts_count_call(&looked[id]);
+    *call->correlationData = ONLY_COUNTED;
+    if (!number)
+        return;
     const int64_t start_ns = clock_now_ns();
     const struct found_place found = place_here(kind);
     const bool is_recorded =
-        bursts_take_call((struct heard_call){.correlation = call->correlationId,
+        bursts_take_call((struct heard_call){.number = number,
+                                             .correlation = call->correlationId,
                                              .place = found.is_own ? found.place : 0,
                                              .work = work_of(kind, call),
                                              .start_ns = start_ns});
-    *call->correlationData = is_recorded || !is_frequent[id] ? (uint64_t)start_ns : 0;
-    if (!*call->correlationData)
-        return;
+    *call->correlationData = (uint64_t)start_ns;
     open_calls[caller_enters(caller_here()) % MOST_NESTED] =
         (struct open_call){.place = found.place, .is_recorded = is_recorded};
     captured = false;
-    atomic_store_explicit(&heard[id], heard[id] + is_recorded, memory_order_relaxed);
     if (kind == CALL_LAUNCH && is_recorded)
         allocator_record(found.place, start_ns);
     if (kind == CALL_STARTUP)
@@ -143,16 +141,17 @@ static void enter_driver(CUpti_CallbackId id, const CUpti_CallbackData *call) {
 /* A call that began before the window opened has no start. One that fails is always recorded. */
 static void leave_driver(enum call_kind kind, const CUpti_CallbackData *call) {
     const int64_t start_ns = (int64_t)*call->correlationData;
-    if (!start_ns || caller_depth() == 0)
+    if (start_ns)
+        bursts_count_end();
+    if (start_ns == ONLY_COUNTED && result_of(call) != 0)
+        record_call(kind, call, place_here(kind).place, clock_now_ns());
+    if (start_ns <= ONLY_COUNTED || caller_depth() == 0)
         return;
     const struct open_call open = open_calls[(caller_depth() - 1) % MOST_NESTED];
-    if (open.is_recorded || result_of(call) != 0) {
+    if (open.is_recorded || result_of(call) != 0)
         record_call(kind, call, open.place, start_ns);
-    } else {
-        const int64_t end_ns = clock_now_ns();
-        bursts_pass_call(end_ns);
-        caller_leaves(caller_here(), end_ns, open.place, kind != CALL_ALLOCATION);
-    }
+    else
+        caller_leaves(caller_here(), clock_now_ns(), open.place, kind != CALL_ALLOCATION);
     if ((kind == CALL_LAUNCH || kind == CALL_GRAPH) && !tracer_window->first_launch_ns)
         tracer_window->first_launch_ns = start_ns;
     if (kind == CALL_LAUNCH && open.is_recorded)
@@ -224,9 +223,9 @@ static void take_resource(CUpti_CallbackId id, const CUpti_ResourceData *resourc
 static void CUPTIAPI on_callback(UNUSED void *unused, CUpti_CallbackDomain domain,
                                  CUpti_CallbackId id, const void *data) {
     const CUpti_CallbackData *call = data;
-    const int errno_before = errno;
     if (tracer_phase == TRACER_OVER)
         return;
+    const int errno_before = errno;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         take_resource(id, data);
     else if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
@@ -264,34 +263,6 @@ void calls_watch(bool watching) {
             cupti.EnableCallback(watching, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     watch_runtime(watching);
     watch_resources(watching);
-}
-
-void calls_watch_frequent(bool watching) {
-    for (int i = 0; i < frequent_count; i++)
-        cupti.EnableCallback(watching, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, frequent[i]);
-}
-
-static void watch_orderings(bool watching) {
-    for (CUpti_CallbackId id = 1; id < MOST_CALLBACKS; id++)
-        if (driver_kinds[id] == CALL_NONE && orderings[id])
-            cupti.EnableCallback(watching, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-}
-
-void calls_suspend_frequent(int64_t burst_ns) {
-    frequent_count = 0;
-    for (CUpti_CallbackId id = 1; id < MOST_CALLBACKS; id++) {
-        is_frequent[id] = (int64_t)atomic_exchange(&heard[id], 0) * FREQUENT_NS > burst_ns;
-        if (is_frequent[id])
-            frequent[frequent_count++] = id;
-    }
-    calls_watch_frequent(false);
-    watch_orderings(false);
-    runtime_launches = MOST_RUNTIME_LAUNCHES;
-}
-
-void calls_resume(void) {
-    calls_watch_frequent(true);
-    watch_orderings(true);
 }
 
 /* Graphs that are captured before the window opens may be replayed in it. */

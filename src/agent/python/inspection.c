@@ -118,6 +118,7 @@ static void *keep_inspecting(UNUSED void *unused) {
             find_allocator();
             nanosleep(&(struct timespec){wait_ns / 1000000000, wait_ns % 1000000000}, NULL);
             wait_ns *= 2;
+            is_wanted = is_wanted && modules_await_names();
         }
         is_running = false;
     } while (is_wanted && tracer_phase != TRACER_OVER && !atomic_exchange(&is_running, true));

@@ -53,5 +53,8 @@ bool python_is_trusted(void);
 
 bool inspection_is_allowed(void);
 
+/* Whether the latest model that asked for its names still has none. */
+bool modules_await_names(void);
+
 /* `class_and_path` has a line for each. */
 void modules_name(uintptr_t object, uintptr_t type, const char *class_and_path);

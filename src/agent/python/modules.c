@@ -9,7 +9,8 @@ enum { CLASS_SIZE = 64 };
 /* Python uses an address again, so a module is known by its class too. */
 static struct cache numbers;
 static const char *_Atomic names[CACHE_SLOTS];
-static atomic_uint count;
+static _Atomic uintptr_t types[CACHE_SLOTS];
+static atomic_uint count, last_asked;
 
 static struct cache_entry *entry_of(uintptr_t object, uintptr_t type) {
     const uintptr_t key[] = {object, type};
@@ -39,12 +40,27 @@ uint32_t python_module_at(const struct python_walk *walk) {
     struct cache_entry *entry = type ? entry_of(object, type) : NULL;
     if (entry && !entry->value) {
         const uint32_t number = ++count;
+        types[number] = type;
         record_class(walk->tenure, type, number);
         entry->value = number;
-        if (walk->tenure == PEEK_HELD)
-            inspection_request();
     }
     return entry ? entry->value : 0;
+}
+
+/* A module that is made for one call is gone before it can be named, so its class asks only once.
+ */
+void python_name_model(uint32_t number) {
+    static struct cache askers;
+    const uintptr_t type = types[number];
+    struct cache_entry *asker = names[number] ? NULL : cache_add(&askers, &type, sizeof type);
+    if (!asker || (asker->value && !names[asker->value]))
+        return;
+    asker->value = last_asked = number;
+    inspection_request();
+}
+
+bool modules_await_names(void) {
+    return last_asked && !names[last_asked];
 }
 
 /* One that has had another name is a new module, at the address of an old one. */

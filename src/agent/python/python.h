@@ -44,6 +44,9 @@ bool python_next(struct python_walk *walk);
 /* The number of the module that the walk's frame calls, or 0. */
 uint32_t python_module_at(const struct python_walk *walk);
 
+/* Has the outermost module on a stack named, with all of its parts, if it has not been. */
+void python_name_model(uint32_t number);
+
 /* Has the program's modules named and its settings recorded, soon and from another thread. The
  * second does so only if that has not been asked for yet. */
 void inspection_request(void);

@@ -99,8 +99,14 @@ struct stack stack_here(bool in_backward) {
         gather(python_walk_of(python_state(), PEEK_HELD), in_backward, frames, &stack);
     if (count == 0)
         return stack;
-    if (follow(&tree, &path, frames, count))
+    if (follow(&tree, &path, frames, count)) {
+        int outermost = count - 1;
+        while (outermost > 0 && !frames[outermost].module)
+            outermost--;
+        if (frames[outermost].module)
+            python_name_model(frames[outermost].module);
         operators_wake(NEW_STACK);
+    }
     stack.frame = path.places[count - 1];
     return stack;
 }

@@ -36,13 +36,8 @@ bool activity_can_stop_kernels(void);
 
 void calls_watch(bool watching);
 
-/* The first stops watching the calls that were frequent in a burst of this length. The second
- * watches those for the time being, or no longer, and the third watches all again. */
-void calls_suspend_frequent(int64_t burst_ns);
-void calls_watch_frequent(bool watching);
-void calls_resume(void);
-
-/* Stops watching the runtime once it has made enough launches. Not from a callback. */
+/* Stops watching the runtime once it has made enough launches. Not from a callback, nor in a lull.
+ */
 void calls_limit(void);
 
 /* Takes CUPTI's records, with `forced` those of unfinished work too, and records what is new of the

@@ -1,8 +1,9 @@
 /* The program's threads start and end each burst, at a call whose correlation is known. The
- * tracer's thread switches CUPTI, before the start and after the end.
+ * tracer's thread switches CUPTI's records of work, before the start and after the end.
  *
- * In a lull, frequent calls are not watched, but for a beat every few milliseconds. A beat tells
- * how far the program has come, where it is, and whether it has paused. */
+ * In a lull, a beat comes every few milliseconds. It tells how far the program has come and where
+ * it is. The callbacks stay on throughout: CUPTI loses count of a thread's calls if one is switched
+ * off while the thread is inside it, and soon reports none. */
 #include "agent/runtime/bursts.h"
 
 #include "agent/runtime/places.h"
@@ -19,6 +20,11 @@ static const double OVERHEAD = 0.008;
  * row do. */
 static const double SPARE_S = 0.25;
 enum { NEW_IN_ROW = 3 };
+
+/* A program whose calls come this many times faster or slower than in the last burst has changed,
+ * if that lasts for a few steps and for the time below. */
+static const double OTHER_PACE = 2.2;
+enum { PACE_NS = 500000000 };
 
 /* Lulls grow with the run, so that the number of bursts grows only with its logarithm. The beats
  * that a lull records are thinned likewise. */
@@ -38,9 +44,9 @@ static const int64_t LARGE_BYTES = MOST_RECORDED_BYTES / 3;
 static const int64_t FULL_BYTES = (int64_t)MOST_RECORDED_BYTES / 4 * 3;
 
 static enum { RECORDING, IN_LULL, WAKING } _Atomic phase;
-static atomic_uint era, burst_calls, updates;
-static _Atomic uint32_t last_correlation;
-static _Atomic int64_t last_heard_ns;
+static _Atomic uint64_t started, ended; /* Calls. */
+static atomic_uint beats, updates;
+static _Atomic uint64_t burst_first_call;
 static atomic_bool is_paused, has_news;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t prepared = PTHREAD_ONCE_INIT;
@@ -54,17 +60,24 @@ static atomic_int burst_count = 1;
 
 /* The lock guards these. */
 static struct {
-    int64_t first_ns, burst_start_ns;
+    int64_t first_ns;
     double recorded_calls;
 } run;
 
+struct moment {
+    int64_t ns;
+    uint64_t calls;
+};
+
 static struct lull {
     int64_t start_ns, until_ns, pause_ns;
-    int64_t awaited_ns; /* 0 unless the next frequent call is awaited. */
+    double calls_per_ns; /* In the burst before. */
     bool is_switched;
     int new_in_row;
-    struct record beat; /* Of the time since the last one that was written. */
-    uint32_t correlation;
+    uint32_t place;
+    struct moment written; /* The end of the last beat that was. */
+    struct moment heard;   /* When the count of calls was last seen to move. */
+    struct moment paced;   /* When the pace was last checked. */
 } lull;
 
 static void prepare(void) {
@@ -91,10 +104,6 @@ bool bursts_are_recording(void) {
 
 bool bursts_want_samples(void) {
     return phase == RECORDING || is_paused;
-}
-
-unsigned bursts_era(void) {
-    return era;
 }
 
 uint32_t bursts_renumber(uint32_t correlation) {
@@ -124,52 +133,56 @@ static void start_lull(struct heard_call call) {
     struct burst *burst = &bursts[burst_count - 1];
     const struct pace pace = steady_pace(call);
     const int64_t pause_ns = PAUSE_STEPS * pace.step_ns;
+    const struct moment now = {.ns = call.start_ns, .calls = call.number - 1};
     burst->length = call.correlation - burst->first;
-    run.recorded_calls += burst_calls;
-    lull = (struct lull){.start_ns = call.start_ns,
-                         .until_ns = end_of_lull_ns(call.start_ns, pace),
+    run.recorded_calls += (double)(call.number - burst_first_call);
+    lull = (struct lull){.start_ns = now.ns,
+                         .until_ns = end_of_lull_ns(now.ns, pace),
                          .pause_ns = pause_ns > LEAST_PAUSE_NS ? pause_ns : LEAST_PAUSE_NS,
-                         .beat = {.start_ns = call.start_ns, .kind = RECORD_BEAT},
-                         .correlation = call.correlation};
+                         .calls_per_ns = pace.calls_per_ns,
+                         .written = now,
+                         .heard = now,
+                         .paced = now};
     sink_put((struct record){.value = (uint64_t)lull.pause_ns,
-                             .start_ns = call.start_ns,
-                             .end_ns = call.start_ns,
+                             .start_ns = now.ns,
+                             .end_ns = now.ns,
                              .correlation = burst->renumbered + burst->length,
                              .kind = RECORD_LULL,
                              .detail = !activity_can_stop_kernels()});
     updates = 0;
-    last_heard_ns = call.start_ns;
     phase = IN_LULL;
     ring();
 }
 
-static void write_beat(int64_t end_ns) {
-    lull.beat.end_ns = end_ns > lull.beat.start_ns ? end_ns : lull.beat.start_ns;
-    lull.beat.lane = (uint16_t)atomic_exchange(&updates, 0);
-    sink_put(lull.beat);
-    lull.beat = (struct record){.start_ns = lull.beat.end_ns, .kind = RECORD_BEAT};
+static void write_beat(struct moment end) {
+    end.ns = end.ns > lull.written.ns ? end.ns : lull.written.ns;
+    end.calls = end.calls > lull.written.calls ? end.calls : lull.written.calls;
+    sink_put((struct record){.value = end.calls - lull.written.calls,
+                             .start_ns = lull.written.ns,
+                             .end_ns = end.ns,
+                             .correlation = lull.place,
+                             .lane = (uint16_t)atomic_exchange(&updates, 0),
+                             .kind = RECORD_BEAT});
+    lull.written = end;
 }
 
-static void count_progress(struct heard_call call) {
-    const uint32_t passed = call.correlation - lull.correlation;
-    if (passed <= INT32_MAX) {
-        lull.beat.value += passed;
-        lull.correlation = call.correlation;
-    }
-    if (atomic_exchange(&is_paused, false))
-        lull.beat.start_ns = call.start_ns;
+/* A pause is no part of the pace. */
+static void end_pause(int64_t now_ns) {
+    if (!atomic_exchange(&is_paused, false))
+        return;
+    lull.paced.ns += now_ns - lull.written.ns;
+    lull.written.ns = lull.heard.ns = now_ns;
 }
 
 static void start_burst(struct heard_call call) {
     const struct burst *last = &bursts[burst_count - 1];
-    count_progress(call);
-    write_beat(call.start_ns);
+    end_pause(call.start_ns);
+    write_beat((struct moment){.ns = call.start_ns, .calls = call.number - 1});
     bursts[burst_count] = (struct burst){.first = call.correlation,
                                          .renumbered = last->renumbered + last->length,
                                          .length = INT32_MAX};
     burst_count++;
-    burst_calls = 0;
-    run.burst_start_ns = call.start_ns;
+    burst_first_call = call.number;
     const bool is_new = atomic_exchange(&has_news, false);
     steady_start(call, is_new);
     if (is_new)
@@ -187,20 +200,13 @@ static bool has_room(void) {
 }
 
 static void take_in_lull(struct heard_call call) {
-    count_progress(call);
-    if (call.place || call.work) {
-        lull.new_in_row = steady_knows(call) ? 0 : lull.new_in_row + 1;
-        lull.beat.correlation = call.place;
-    }
+    end_pause(call.start_ns);
+    if (!call.place && !call.work)
+        return;
+    lull.new_in_row = steady_knows(call) ? 0 : lull.new_in_row + 1;
+    lull.place = call.place;
     if (lull.new_in_row >= (can_afford_burst(call.start_ns) ? 1 : NEW_IN_ROW) && has_room())
         has_news = true;
-    if (!lull.awaited_ns)
-        return;
-    calls_watch_frequent(false);
-    lull.awaited_ns = 0;
-    if (call.start_ns - lull.beat.start_ns > (call.start_ns - lull.start_ns) / LULL_TO_BEAT ||
-        updates > UINT16_MAX / 2)
-        write_beat(call.start_ns);
 }
 
 static bool lock_once_waking(int64_t since_ns) {
@@ -215,21 +221,30 @@ static bool lock_once_waking(int64_t since_ns) {
 }
 
 static bool ends_burst(struct heard_call call) {
-    const bool is_enough = steady_take(call);
-    atomic_store_explicit(&burst_calls, burst_calls + 1, memory_order_relaxed);
-    return !tracer_window->records_all && tracer_phase == TRACER_ON &&
-           (is_enough || burst_calls > MOST_BURST_CALLS ||
-            tracer_window->recorded_bytes > FULL_BYTES);
+    if (tracer_window->records_all || tracer_phase != TRACER_ON)
+        return false;
+    return steady_take(call) || call.number > burst_first_call + MOST_BURST_CALLS ||
+           tracer_window->recorded_bytes > FULL_BYTES;
+}
+
+uint64_t bursts_count_call(atomic_uint *looked) {
+    const uint64_t number = ++started;
+    if (phase == IN_LULL && *looked == beats && !is_paused)
+        return 0;
+    atomic_store_explicit(looked, beats, memory_order_relaxed);
+    return number;
+}
+
+void bursts_count_end(void) {
+    ended++;
 }
 
 /* No thread of the program's waits for the lock, since its holder may be waiting for CUPTI. */
 bool bursts_take_call(struct heard_call call) {
-    atomic_store_explicit(&last_correlation, call.correlation, memory_order_relaxed);
     if (!run.first_ns)
-        run.first_ns = run.burst_start_ns = call.start_ns;
+        run.first_ns = call.start_ns;
     if (phase == RECORDING && !ends_burst(call))
         return true;
-    last_heard_ns = call.start_ns;
     if (pthread_mutex_trylock(&lock) != 0)
         return phase == RECORDING;
     if (phase == RECORDING)
@@ -247,58 +262,66 @@ bool bursts_take_call(struct heard_call call) {
     return phase == RECORDING;
 }
 
-void bursts_pass_call(int64_t end_ns) {
-    last_heard_ns = end_ns;
-}
-
 /* Where gradients are accumulated, the first update may come after the first burst. */
 void bursts_count_update(void) {
     updates++;
-    if (!steady_take_update(last_correlation) && phase == IN_LULL && has_room())
+    if (!steady_take_update(started) && phase == IN_LULL && has_room())
         has_news = true;
 }
 
-/* When the program last did anything with CUDA, as far as is known. */
-static int64_t quiet_since_ns(void) {
-    return lull.awaited_ns > last_heard_ns ? lull.awaited_ns : last_heard_ns;
+static void suspend(bool suspended) {
+    activity_suspend(suspended);
+    pytorch_suspend(suspended);
 }
 
-static void switch_to_lull(void) {
-    lull.is_switched = true;
-    activity_suspend(true);
-    calls_suspend_frequent(lull.start_ns - run.burst_start_ns);
-    pytorch_suspend(true);
-    era++;
+static void check_pace(struct moment now) {
+    const double time_ns = (double)(now.ns - lull.paced.ns);
+    if (time_ns < PACE_NS || time_ns < 2.0 * (double)lull.pause_ns)
+        return;
+    const double ratio = (double)(now.calls - lull.paced.calls) / time_ns / lull.calls_per_ns;
+    if ((ratio > OTHER_PACE || ratio < 1 / OTHER_PACE) && can_afford_burst(now.ns))
+        has_news = true;
+    lull.paced = now;
 }
 
-/* Every call is watched from here on, as it is while a beat is awaited. */
-static void switch_to_burst(int64_t now_ns) {
-    activity_suspend(false);
-    calls_resume();
-    pytorch_suspend(false);
-    lull.awaited_ns = lull.awaited_ns ? lull.awaited_ns : now_ns;
-    phase = WAKING;
+/* A thread that is inside a call is waiting for the GPU, which is no pause. */
+static void follow_calls(int64_t now_ns) {
+    static int64_t beat_ns;
+    const struct moment now = {.ns = now_ns, .calls = started};
+    if (now.calls == lull.heard.calls && now.calls <= ended) {
+        if (!is_paused && now_ns > lull.heard.ns + lull.pause_ns && has_room()) {
+            write_beat(lull.heard);
+            is_paused = true;
+        }
+        return;
+    }
+    end_pause(now_ns);
+    lull.heard = now;
+    if (now_ns < beat_ns + BEAT_NS)
+        return;
+    beat_ns = now_ns;
+    beats++;
+    check_pace(now);
+    if (now_ns - lull.written.ns > (now_ns - lull.start_ns) / LULL_TO_BEAT ||
+        updates > UINT16_MAX / 2)
+        write_beat(now);
 }
 
 void bursts_follow(void) {
-    static int64_t asked_ns;
     if (phase == RECORDING)
         return;
-    const int64_t now_ns = clock_now_ns();
     pthread_mutex_lock(&lock);
-    if (phase == IN_LULL && !lull.is_switched)
-        switch_to_lull();
-    if (phase == IN_LULL && !lull.awaited_ns && now_ns > asked_ns + BEAT_NS) {
-        calls_watch_frequent(true);
-        lull.awaited_ns = asked_ns = now_ns;
+    const int64_t now_ns = clock_now_ns();
+    if (phase == IN_LULL && !lull.is_switched) {
+        lull.is_switched = true;
+        suspend(true);
     }
-    if (phase != RECORDING && lull.awaited_ns && !is_paused && has_room() &&
-        now_ns > quiet_since_ns() + lull.pause_ns && !callers_are_inside()) {
-        write_beat(quiet_since_ns());
-        is_paused = true;
+    if (phase != RECORDING)
+        follow_calls(now_ns);
+    if (phase == IN_LULL && has_room() && (has_news || now_ns >= lull.until_ns)) {
+        suspend(false);
+        phase = WAKING;
     }
-    if (phase == IN_LULL && has_room() && (has_news || now_ns >= lull.until_ns))
-        switch_to_burst(now_ns);
     pthread_mutex_unlock(&lock);
 }
 
@@ -306,6 +329,7 @@ void bursts_end(void) {
     if (pthread_mutex_trylock(&lock) != 0)
         return;
     if (phase != RECORDING && !is_paused)
-        write_beat(last_heard_ns);
+        write_beat(started == lull.heard.calls ? lull.heard
+                                               : (struct moment){clock_now_ns(), started});
     pthread_mutex_unlock(&lock);
 }

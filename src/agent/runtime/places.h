@@ -85,9 +85,8 @@ uint16_t caller_lane(const struct caller *caller);
 int caller_enters(struct caller *caller); /* Gives the depth before. */
 void caller_leaves(struct caller *caller, int64_t now_ns, uint32_t place, bool drives_gpu);
 
-/* How many calls of CUDA's the calling thread is inside, and whether any thread is inside one. */
+/* How many calls of CUDA's the calling thread is inside. */
 int caller_depth(void);
-bool callers_are_inside(void);
 
 /* Where the Python thread that last called CUDA was last seen. If it is likely to be waiting for
  * this thread, it is looked at afresh. */

@@ -36,7 +36,6 @@ struct caller {
     const void *_Atomic python;
     _Atomic uint32_t place;
     atomic_bool drives_gpu;
-    atomic_uint era; /* Of its latest call. */
     uint16_t lane;
     int thread_id; /* 0 in a free one. */
     clockid_t clock;
@@ -109,25 +108,9 @@ uint16_t caller_lane(const struct caller *caller) {
     return caller->lane;
 }
 
-/* The end of a call from an earlier era may have gone unheard. */
 int caller_enters(struct caller *caller) {
-    static _Thread_local unsigned era;
-    depth = era == bursts_era() ? depth : 0;
-    era = bursts_era();
-    atomic_store_explicit(&caller->era, era, memory_order_relaxed);
     atomic_store_explicit(&caller->left_ns, INSIDE, memory_order_relaxed);
     return depth++;
-}
-
-static bool is_inside(const struct caller *caller) {
-    return caller->left_ns == INSIDE && caller->era == bursts_era();
-}
-
-bool callers_are_inside(void) {
-    for (int i = 0; i < MOST_CALLERS; i++)
-        if (callers[i].thread_id && callers[i].drives_gpu && is_inside(&callers[i]))
-            return true;
-    return false;
 }
 
 void caller_leaves(struct caller *caller, int64_t now_ns, uint32_t place, bool drives_gpu) {
@@ -185,7 +168,7 @@ static void answer(UNUSED int number, siginfo_t *info, void *context) {
     const volatile uint64_t *stack = (const uint64_t *)snapshot->stack_pointer;
     for (size_t i = 0; i < caller->stack_bytes / sizeof *stack; i++)
         memcpy(snapshot->stack + i * sizeof *stack, &(uint64_t){stack[i]}, sizeof *stack);
-    caller->signal = is_inside(caller) ? IDLE : ANSWERED;
+    caller->signal = caller->left_ns == INSIDE ? IDLE : ANSWERED;
 }
 
 /* The program may have the signal from the start, or take it at any time. */
@@ -298,14 +281,12 @@ static uint32_t sample_python(struct caller *caller, bool asleep, bool moved, ui
  * that time only in whole ticks, which says nothing of the last millisecond. */
 static void sample(struct caller *caller, int64_t before_ns, int64_t now_ns) {
     struct timespec cpu;
-    const int64_t left_ns = caller->left_ns;
-    if (!caller->thread_id || !caller->drives_gpu ||
-        (left_ns == INSIDE ? is_inside(caller) : left_ns > now_ns - AWAY_NS) ||
+    if (!caller->thread_id || !caller->drives_gpu || caller->left_ns > now_ns - AWAY_NS ||
         clock_gettime(caller->clock, &cpu) != 0)
         return;
     const int64_t cpu_ns = cpu.tv_sec * 1000000000 + cpu.tv_nsec;
     const bool coarse = cpu_ns % TICK_NS == 0;
-    const bool moved = coarse || cpu_ns != caller->cpu_ns || left_ns > before_ns;
+    const bool moved = coarse || cpu_ns != caller->cpu_ns || caller->left_ns > before_ns;
     const bool asleep = coarse ? !is_running(caller->thread_id)
                                : 4 * (cpu_ns - caller->cpu_ns) < now_ns - before_ns;
     struct record record = {0, before_ns, now_ns, 0, caller->lane, RECORD_SAMPLE, asleep};

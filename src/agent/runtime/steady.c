@@ -12,18 +12,18 @@ static const struct quota {
 } AFTER_NEW = {.steps = 5.5, .calls = 20000, .least_s = 0.5, .longer_s = 5},
   ROUTINE = {.steps = 3.2, .calls = 5000, .least_s = 0.1, .longer_s = 2};
 
-/* Distances are in correlations. Two that are within this factor are one period. */
+/* Distances are in calls. Two that are within this factor are one period. */
 static const double SAME_DISTANCE = 1.25;
 
 static struct cache known;
 static struct recurrence {
-    _Atomic uint32_t burst, correlation, distance;
+    _Atomic uint32_t burst, number, distance;
 } recurrences[CACHE_SLOTS], updates;
 static _Atomic uint32_t recurrence_count, burst, period;
 
 static struct {
     const struct quota *_Atomic quota;
-    _Atomic uint32_t correlation, calls;
+    _Atomic uint64_t number;
     _Atomic int64_t start_ns;
 } since;
 
@@ -34,9 +34,8 @@ static struct cache_entry *entry_of(struct heard_call call, bool adds) {
 
 static void count_from(struct heard_call call, const struct quota *quota) {
     since.quota = quota;
-    since.correlation = call.correlation;
+    since.number = call.number;
     since.start_ns = call.start_ns;
-    since.calls = 0;
 }
 
 void steady_start(struct heard_call call, bool is_new) {
@@ -51,19 +50,19 @@ bool steady_knows(struct heard_call call) {
 #define PUT(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
 /* A step is the longest distance at which something has come round twice in a row. */
-static void recur(struct recurrence *seen, uint32_t correlation, uint32_t in_burst) {
-    const uint32_t distance = seen->burst == in_burst ? correlation - seen->correlation : 0;
+static void recur(struct recurrence *seen, uint32_t number, uint32_t in_burst) {
+    const uint32_t distance = seen->burst == in_burst ? number - seen->number : 0;
     if (distance > period && distance < SAME_DISTANCE * seen->distance &&
         seen->distance < SAME_DISTANCE * distance)
         period = distance;
     PUT(seen->burst, in_burst);
-    PUT(seen->correlation, correlation);
+    PUT(seen->number, number);
     PUT(seen->distance, distance);
 }
 
-bool steady_take_update(uint32_t correlation) {
+bool steady_take_update(uint64_t number) {
     const bool had_one = updates.burst;
-    recur(&updates, correlation, 1);
+    recur(&updates, (uint32_t)number, 1);
     return had_one;
 }
 
@@ -74,20 +73,20 @@ bool steady_take(struct heard_call call) {
     if (entry && !entry->value)
         entry->value = ++recurrence_count;
     if (entry)
-        recur(&recurrences[entry->value % CACHE_SLOTS], call.correlation, burst + 1);
-    PUT(since.calls, since.calls + 1);
+        recur(&recurrences[entry->value % CACHE_SLOTS], (uint32_t)call.number, burst + 1);
     const struct quota *quota = since.quota;
     const double time_s = 1e-9 * (double)(call.start_ns - since.start_ns);
-    return time_s >= quota->least_s && (since.calls >= quota->calls || time_s >= quota->longer_s) &&
-           call.correlation - since.correlation >= quota->steps * period;
+    const double calls = (double)call.number - (double)since.number;
+    return time_s >= quota->least_s && (calls >= quota->calls || time_s >= quota->longer_s) &&
+           calls >= quota->steps * period;
 }
 
 struct pace steady_pace(struct heard_call last) {
-    const double passed = 1.0 + (last.correlation - since.correlation);
-    const double time_ns = 1 + (double)(last.start_ns - since.start_ns);
-    const double shares[] = {ROUTINE.steps * period / passed, 1e9 * ROUTINE.least_s / time_ns};
-    return (struct pace){.step_ns = (int64_t)(time_ns * period / passed),
-                         .burst_calls =
-                             since.calls * (shares[0] > shares[1] ? shares[0] : shares[1]) +
-                             ROUTINE.calls};
+    const double calls = last.number > since.number ? (double)(last.number - since.number) : 1;
+    const double rate = calls / (1 + (double)(last.start_ns - since.start_ns));
+    const double least[] = {ROUTINE.steps * period, ROUTINE.calls, 1e9 * ROUTINE.least_s * rate};
+    struct pace pace = {.step_ns = (int64_t)(period / rate), .calls_per_ns = rate};
+    for (int i = 0; i < COUNT_OF(least); i++)
+        pace.burst_calls = least[i] > pace.burst_calls ? least[i] : pace.burst_calls;
+    return pace;
 }

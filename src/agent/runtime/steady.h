@@ -12,13 +12,12 @@ bool steady_take(struct heard_call call);
 /* Whether a burst has had a call like this one. */
 bool steady_knows(struct heard_call call);
 
-/* An optimizer takes a step, just after the call that has this correlation. False the first time.
- */
-bool steady_take_update(uint32_t correlation);
+/* An optimizer takes a step, just after the call with this number. False the first time. */
+bool steady_take_update(uint64_t number);
 
-/* The time of a step, and the calls that the next burst is likely to record. */
+/* The time of a step, the rate of calls, and the calls that the next burst is likely to record. */
 struct pace {
     int64_t step_ns;
-    double burst_calls;
+    double calls_per_ns, burst_calls;
 };
 struct pace steady_pace(struct heard_call last);

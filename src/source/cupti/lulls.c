@@ -6,7 +6,7 @@
 enum { QUEUED_NS = 200000 };
 
 /* These keep sums finite in a damaged recording. */
-static const double MOST_CORRELATIONS = 1e15;
+static const double MOST_CALLS = 1e15;
 enum { LEAST_PAUSE_NS = 1000000 };
 
 void lulls_add(struct events *events, const struct record *record, struct event event) {
@@ -29,7 +29,7 @@ void lulls_add(struct events *events, const struct record *record, struct event 
         *APPEND(events->beats, events->beat_count) =
             (struct beat){.start_ns = event.start_ns,
                           .end_ns = end_ns,
-                          .correlations = fmin(MOST_CORRELATIONS, (double)record->value),
+                          .calls = fmin(MOST_CALLS, (double)record->value),
                           .updates = record->lane,
                           .place = event.place};
         lull->beat_count++;
@@ -70,8 +70,8 @@ void lulls_bound(struct events *events) {
         lull->start_ns = busy_until_ns > lull->start_ns ? busy_until_ns : lull->start_ns;
         busy_until_ns = lull->end_ns = end_ns > lull->start_ns ? end_ns : lull->start_ns;
         EACH(beat, events->beats + lull->first_beat, lull->beat_count)
-            timed += beat->correlations;
+            timed += beat->calls;
     }
     if (timed > 0 && calls->count > process->first_call)
-        process->timed_share = timed / (1.0 + calls->at[calls->count - 1].correlation);
+        process->timed_share = timed / (double)(calls->count - process->first_call);
 }
