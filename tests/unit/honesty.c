@@ -16,10 +16,10 @@ struct answer {
 };
 
 static struct answer answer_to(struct recipe recipe, const struct hardware *hardware) {
-    struct answer answer = {
-        .recipe = recipe, .hardware = hardware, .run = random_run(recipe, hardware)};
-    diagnose(&answer.run, hardware, &answer.results);
-    return answer;
+    const struct run run = random_run(recipe, hardware);
+    struct results results = {0};
+    diagnose(&run, hardware, &results);
+    return (struct answer){.recipe = recipe, .hardware = hardware, .run = run, .results = results};
 }
 
 static void answer_free(struct answer *answer) {

@@ -26,5 +26,5 @@ void workload_judge_kernels(const struct workload *workload, const struct hardwa
                             const struct timed_job *jobs, struct results *results);
 
 /* Fills in all of `run` that is known before it is measured. */
-void variant_predict(struct variant_run *run, const struct variant *variant, const struct job *job,
-                     struct prediction prediction);
+void variant_predict(struct variant_run *tried, const struct variant *variant,
+                     const struct job *job, struct prediction prediction);
