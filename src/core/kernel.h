@@ -39,6 +39,7 @@ enum group_role { ROLE_MAIN, ROLE_HELPER, ROLE_CONVERTER };
  * and for one operator. Each index is -1 where there is none. */
 struct launch_group {
     int total;             /* Its sum by line, in the run's kernels. */
+    int module;            /* Its innermost in the run's modules, from 1; or 0. */
     int follows, precedes; /* The region's kernels that were launched just before and after it. */
     uint32_t site, place;  /* As its events have them. */
     double calls;          /* How many calls of its operator started with this kernel. */
@@ -47,8 +48,8 @@ struct launch_group {
     bool communicates; /* With other GPUs. */
 };
 
-/* In a timeline's run, a kernel is the sum of its launch groups from one line. Its blocks are those
- * of the shape that took the most time. */
+/* In a timeline's run, a kernel is the sum of its launch groups with one line and label. Its blocks
+ * are those of the shape that took the most time. */
 struct line_sum {
     int shapes;
     int region;       /* That has most of its time; -1 for none. */
@@ -71,6 +72,7 @@ struct roof {
 
 struct kernel {
     const char *name;
+    const char *label;     /* In the model's terms: its module and its operation; or NULL. */
     const char *full_name; /* Where `name` is short for it, or NULL. */
     struct where where;
     enum source source; /* Of its time. */
@@ -102,6 +104,11 @@ struct kernel {
     struct roof roof; /* Its ceiling is NULL if it has none. */
     double least_s;   /* If its time is impossibly short, what its work takes at least; else 0. */
 };
+
+/* What a report calls it. */
+static inline const char *kernel_title(const struct kernel *kernel) {
+    return has_text(kernel->label) ? kernel->label : kernel->name;
+}
 
 /* With nothing else known. */
 struct kernel kernel_named(const char *name, enum source source);

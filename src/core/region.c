@@ -63,6 +63,13 @@ double stages_total_s(const struct stages *stages) {
     return total_s;
 }
 
+double passes_total_s(const struct passes *passes) {
+    double total_s = 0;
+    for (int pass = 0; pass < PASSES; pass++)
+        total_s += passes->s[pass];
+    return total_s;
+}
+
 void region_free(struct region *region) {
     EACH(kernel, region->kernels, region->kernel_count) {
         free(kernel->job);

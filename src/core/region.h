@@ -38,6 +38,12 @@ struct stages {
 };
 double stages_total_s(const struct stages *stages);
 
+/* Kernels' time in a mean step, or in all of a run that has no loop. */
+struct passes {
+    double s[PASSES];
+};
+double passes_total_s(const struct passes *passes);
+
 /* The time in which a collective is under way. Kernels or copies run during the hidden part. */
 struct collectives {
     double hidden_s, exposed_s;
@@ -110,6 +116,7 @@ struct elsewhere {
     enum limit limit;
     enum fit fit;
     double memory_bytes;
+    double needed_bytes; /* With a margin, if it is from PyTorch's count of its tensors; else 0. */
 };
 
 /* Of a loop in which only some steps were recorded, and the others timed. Its totals are then
@@ -162,6 +169,7 @@ struct region {
     struct attribution *attributions;
     int attribution_count;
     struct schedule schedule;
+    struct passes passes; /* All zero unless it has modules. */
 
     /* Of a loop: */
     const char *name;
@@ -186,6 +194,11 @@ struct region {
 
 static inline bool region_is_loop(const struct region *region) {
     return region->index >= 0;
+}
+
+/* The rest of a run counts as one step. */
+static inline double region_steps(const struct region *region) {
+    return region->steps > 0 ? region->steps : 1;
 }
 
 void region_free(struct region *region);

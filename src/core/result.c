@@ -140,6 +140,8 @@ const struct region *result_region_by_rank(const struct result *result, int rank
 const char *show_result_title(const struct result *result) {
     const struct work *work = &result->work;
     const char *type = dtypes[work->dtype].label;
+    if (has_text(result->point.label))
+        return result->point.label;
     return has_text(work->shape) ? string_of("%s, %s %s", result->name, work->shape, type)
            : known(work->size)
                ? string_of("%s, n = %s %s", result->name, show_count(work->size).text, type)

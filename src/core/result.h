@@ -131,6 +131,7 @@ struct point {
     char version_of[NAME_SIZE]; /* Its name before that was told apart from others of the same. */
     double share;               /* Of the roof above it. */
     double time_share;          /* Of all of its program's kernels; 0 if that is not known. */
+    const char *label;          /* Its kernel's, or NULL. */
     struct where where;
 };
 
@@ -202,6 +203,11 @@ static inline bool result_is_trace(const struct result *result) {
 
 static inline bool result_is_porting(const struct result *result) {
     return result->kind == RESULT_CPU_PROGRAM || result->kind == RESULT_FUNCTION;
+}
+
+/* Its name or, for a kernel that has one, its label. */
+static inline const char *result_label(const struct result *result) {
+    return has_text(result->point.label) ? result->point.label : result->name;
 }
 
 static inline bool point_has_figures(const struct point *point) {

@@ -20,14 +20,14 @@ void run_free(struct run *run) {
     void *const lists[] = {run->regions,    run->notes,   run->operations, run->metrics,
                            run->kernels,    run->matmuls, run->slices,     run->spans,
                            run->host_lines, run->ranks,   run->devices,    run->settings,
-                           run->hooks};
+                           run->hooks,      run->modules};
     for (int i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]);
 }
 
 struct run run_outline(const struct run *run) {
     struct run copy = *run;
-    copy.rest = (struct region){.index = -1};
+    copy.rest = (struct region){.index = -1, .passes = run->rest.passes};
     copy.notes = NULL;
     copy.operations = NULL;
     copy.metrics = NULL;
@@ -42,6 +42,7 @@ struct run run_outline(const struct run *run) {
     copy.host_lines = COPY_OF(run->host_lines, run->host_line_count);
     copy.ranks = COPY_OF(run->ranks, run->rank_count);
     copy.devices = COPY_OF(run->devices, run->device_count);
+    copy.modules = COPY_OF(run->modules, run->module_count);
     copy.hooks = COPY_OF(run->hooks, run->hook_count);
     EACH(region, copy.regions, copy.region_count) {
         region->kernels = NULL;

@@ -32,6 +32,20 @@ struct host_line {
     double time_s;
 };
 
+/* An nn.Module with all that is inside it, in a mean step of one region. Modules whose paths differ
+ * only in their indices are one. If they are of several classes, it has a child for each. */
+struct module_total {
+    const char *name;       /* As show_module() gives it. */
+    const char *class_name; /* NULL if there are several. */
+    int region, parent;     /* -1 for none. A parent comes before its children. */
+    struct passes passes;
+    double flops, bytes;
+    double
+        added_bytes;  /* What its forward pass adds to PyTorch's tensors, which may be negative. */
+    double placed_s;  /* In a result, the time of its kernels that have a roof. */
+    double at_roof_s; /* In a result, what those would take at their roofs. */
+};
+
 /* One of the tracer's hooks into Python or PyTorch. */
 struct hook_total {
     const char *id;
@@ -132,7 +146,8 @@ struct run {
     struct device_total *devices;
     struct hook_total *hooks;
     struct setting *settings;
-    int setting_count;
+    struct module_total *modules;
+    int setting_count, module_count;
 };
 
 /* The loop with this index, or the rest of the run for -1. */
@@ -144,6 +159,14 @@ struct run {
     for (__typeof__((run)->rest) *region = &(run)->rest; region;                                   \
          region = region->index + 1 < (run)->region_count ? &(run)->regions[region->index + 1]     \
                                                           : NULL)
+// NOLINTEND(bugprone-macro-parentheses)
+
+/* Runs `each` over a launch group's module, and then over those around it. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `each` is a name that is declared.
+#define EACH_MODULE_OF(each, run, group)                                                           \
+    for (struct module_total *each =                                                               \
+             (group)->traced.module ? &(run)->modules[(group)->traced.module - 1] : NULL;          \
+         each; each = each->parent >= 0 ? &(run)->modules[each->parent] : NULL)
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* With nothing known. Release it with run_free(). */

@@ -79,7 +79,8 @@ static void cost_narrow_kernels(struct breakdown *breakdown) {
     if (!losses.worst)
         return;
     breakdown->costs.narrowest = *losses.worst;
-    breakdown->costs.narrowest.name = kernel_name_brief(losses.worst->name);
+    breakdown->costs.narrowest.name = losses.worst->label ? group_name(breakdown, losses.worst)
+                                                          : kernel_name_brief(losses.worst->name);
 }
 
 static double exposed_share(const struct rank_total *rank) {

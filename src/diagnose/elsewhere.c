@@ -88,10 +88,21 @@ static double time_there_s(const struct move *move, enum outlook outlook, enum l
     return time_s;
 }
 
+/* PyTorch keeps what it has freed, and would give that back on a smaller GPU. 0 if that would not
+ * lower what was allocated. */
+static double tensors_need_bytes(const struct run *run) {
+    double bytes = 0;
+    EACH(loop, run->regions, run->region_count)
+        bytes = fmax(bytes, loop->memory.peak_bytes * USABLE_MEMORY_SHARE / TENSORS_SHARE);
+    return bytes < run->peak_memory_bytes ? bytes : 0;
+}
+
 void elsewhere_predict(const struct breakdown *breakdown, const struct device *other,
                        struct region *loop) {
     const struct move move = {.breakdown = breakdown, .to = other};
-    const double needed_bytes = breakdown->run->peak_memory_bytes;
+    const double tensors_bytes = tensors_need_bytes(breakdown->run);
+    const double needed_bytes =
+        tensors_bytes > 0 ? tensors_bytes : breakdown->run->peak_memory_bytes;
     struct elsewhere *there = &loop->elsewhere;
     *there = (struct elsewhere){.name = string_of("%s", other->name),
                                 .is_from_data_sheet = other->source == SOURCE_DATASHEET &&
@@ -99,7 +110,8 @@ void elsewhere_predict(const struct breakdown *breakdown, const struct device *o
                                 .step_s = time_there_s(&move, AS_EXPECTED, LIMITS) / loop->steps,
                                 .least_s = time_there_s(&move, AT_BEST, LIMITS) / loop->steps,
                                 .most_s = time_there_s(&move, AT_WORST, LIMITS) / loop->steps,
-                                .memory_bytes = known_or(other->memory_bytes, 0)};
+                                .memory_bytes = known_or(other->memory_bytes, 0),
+                                .needed_bytes = tensors_bytes};
     if (needed_bytes > 0 && there->memory_bytes > 0)
         there->fit = needed_bytes <= USABLE_MEMORY_SHARE * there->memory_bytes ? FIT_YES : FIT_NO;
     double shortest_s = INFINITY;

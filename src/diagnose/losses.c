@@ -92,6 +92,8 @@ struct loss loss_to_fp64(const struct breakdown *breakdown, const struct kernel 
 
 const char *group_name(const struct breakdown *breakdown, const struct kernel *group) {
     char name[NAME_SIZE];
+    if (group->label)
+        return string_of("\"%s\"", group->label);
     text_shorten(name, sizeof name,
                  group->traced.total >= 0 ? breakdown->run->kernels[group->traced.total].name
                                           : group->name,

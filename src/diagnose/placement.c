@@ -89,6 +89,11 @@ static void sum_roofs(const struct breakdown *breakdown, struct run *outline,
             longest[index] = group;
             sum->roof = string_of("%s", group->roof.ceiling->id);
         }
+        EACH_MODULE_OF(module, outline, group) {
+            const double steps = region_steps(breakdown->region);
+            module->placed_s += trusted_roof_s(group) > 0 ? group->time_s / steps : 0;
+            module->at_roof_s += fmin(group->time_s, trusted_roof_s(group)) / steps;
+        }
         if (region_is_loop(breakdown->region) && trusted_roof_s(group) > 0)
             add_bounds(group, &outline->regions[breakdown->region->index]);
     }
@@ -99,7 +104,9 @@ static struct kernel placed_part(const struct kernel *total, const struct kernel
                                  const struct run *run) {
     const struct ceiling *compute = group->roof.compute;
     struct kernel part = kernel_named(total->name, run->source);
+    part.label = total->label;
     part.where = total->where;
+    part.where.stack_depth = 0;
     part.launches = fmax(1, round(total->launches * total->sum.placed_s / total->time_s));
     part.time_s = total->sum.placed_s;
     part.time_share = part.time_s / run->kernel_s;
@@ -116,7 +123,8 @@ static struct kernel placed_part(const struct kernel *total, const struct kernel
     return part;
 }
 
-/* A kernel that is in cuBLAS's log is given by shape, and any other by line. */
+/* A kernel that is in cuBLAS's log is given by shape, and any other by line. The log cannot tell
+ * modules apart, so it is not used for a model. */
 static struct region choose_points(const struct breakdown *breakdown,
                                    const struct kernel **longest) {
     enum { IS_LOGGED, USES_DRAM };
@@ -127,7 +135,7 @@ static struct region choose_points(const struct breakdown *breakdown,
         if (longest[i])
             *map_at(&names, (uintptr_t)longest[i]->name, USES_DRAM) |=
                 is_dram(longest[i]->roof.memory);
-    EACH(matmul, run->matmuls, run->matmul_count) {
+    EACH(matmul, run->matmuls, run->module_count > 0 ? 0 : run->matmul_count) {
         const struct ceiling *compute =
             breakdown->hardware->gpu_is_stand_in ? NULL : compute_of(matmul, breakdown->gpu);
         struct kernel *point = APPEND(points.kernels, points.kernel_count);

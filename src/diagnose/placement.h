@@ -15,6 +15,13 @@
 /* A time that beats its roof by less than this factor is within what the roof was measured to. */
 #define PAST_ROOF 1.1
 
+/* The share of a GPU's memory that PyTorch's tensors can count on. CUDA's context, libraries'
+ * workspaces and the gaps between the allocator's blocks take the rest. */
+#define TENSORS_SHARE 0.85
+
+/* Adds the batch that would fit to a loop's memory, where that can be told. */
+void largest_batch_predict(const struct breakdown *breakdown, struct step_memory *memory);
+
 /* Gives the kernel its roof, if its bytes and its time are known. `step_bytes` is all that the
  * program moves before it comes back to the same data. */
 void kernel_place(struct kernel *kernel, const struct device *gpu, double step_bytes);

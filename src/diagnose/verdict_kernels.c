@@ -47,6 +47,7 @@ static void describe_point(const struct kernel *kernel, struct result *result) {
                        .rate = listed->rate,
                        .bandwidth = listed->intensity > 0 ? listed->rate / listed->intensity : 0,
                        .time_share = kernel->time_share,
+                       .label = kernel->label,
                        .where = kernel->where};
     TEXT_SET(point->series, "%s", listed->series ? listed->series : "");
     TEXT_SET(point->version_of, "%s", listed->version_of ? listed->version_of : "");

@@ -181,6 +181,8 @@ static void judge_whole(struct breakdown *regions, struct result *result) {
     if (known(run->cpu.time_s))
         compare(run, result);
     rest->knows |= result->winner != WINNER_NONE ? KNOWS_BASELINE : 0;
+    for (int i = 0; i < judged_loops; i++)
+        largest_batch_predict(&regions[i], &outline->regions[i].memory);
     findings_find(rest - judged_loops, judged_loops + 1, result);
     for (int i = 0; other_gpu->name[0] && i < judged_loops; i++)
         if (!run->regions[i].once)

@@ -16,6 +16,8 @@ const struct field where_fields[] = {
     STRING(where, source, OPTIONAL),
     STRING(where, module, OPTIONAL),
     STRING(where, module_class, OPTIONAL),
+    STRING(where, fused, OPTIONAL),
+    STRING(where, source_nodes, OPTIONAL),
     OBJECT(struct where, library, OPTIONAL, frame_fields),
     VECTOR(struct where, stack, stack_depth, LASTING, frame_fields),
     {0}};
@@ -43,6 +45,7 @@ const struct field stage_fields[] = {STAGE(STAGE_BEFORE, "before_s"),
 static const struct field kernel_fields[] = {
     STRING(kernel, name, REQUIRED),
     STRING(kernel, full_name, OPTIONAL),
+    STRING(kernel, label, OPTIONAL),
     OBJECT(struct kernel, where, OPTIONAL, where_fields),
     NUMBER(kernel, launches, REQUIRED),
     NUMBER(kernel, time_s, REQUIRED),
@@ -56,6 +59,45 @@ static const struct field kernel_fields[] = {
     FIELD_AS(struct kernel, sum.placed_s, "placed_s", FIELD_NUMBER, SPARSE),
     FIELD_AS(struct kernel, sum.roof, "roof", FIELD_STRING, OPTIONAL),
     FIELD_AS(struct kernel, sum.share, "share", FIELD_NUMBER, SPARSE),
+    {0}};
+
+#define PASS(type, member, pass, key, rules) FIELD_AS(type, member[pass], key, FIELD_NUMBER, rules)
+static const struct field pass_fields[] = {
+    PASS(struct passes, s, PASS_FORWARD, "forward_s", SPARSE),
+    PASS(struct passes, s, PASS_BACKWARD, "backward_s", SPARSE),
+    PASS(struct passes, s, PASS_RECOMPUTED, "recomputed_s", SPARSE),
+    PASS(struct passes, s, PASS_OPTIMIZER, "optimizer_s", SPARSE),
+    PASS(struct passes, s, PASS_DATA, "data_s", SPARSE),
+    PASS(struct passes, s, PASS_OTHER, "other_s", SPARSE),
+    {0}};
+
+static const struct field module_fields[] = {
+    STRING(module_total, name, REQUIRED),
+    FIELD_AS(struct module_total, class_name, "class", FIELD_STRING, ALWAYS),
+    FIELD(struct module_total, region, FIELD_INT, SIGNED),
+    FIELD(struct module_total, parent, FIELD_INT, SIGNED),
+    PASS(struct module_total, passes.s, PASS_FORWARD, "forward_s", ZEROED),
+    PASS(struct module_total, passes.s, PASS_BACKWARD, "backward_s", ZEROED),
+    PASS(struct module_total, passes.s, PASS_RECOMPUTED, "recomputed_s", SPARSE),
+    NUMBER(module_total, flops, SPARSE),
+    NUMBER(module_total, bytes, SPARSE),
+    NUMBER(module_total, placed_s, SPARSE),
+    NUMBER(module_total, at_roof_s, SPARSE),
+    NUMBER(module_total, added_bytes, SPARSE | SIGNED),
+    {0}};
+
+static const struct field memory_fields[] = {
+    NUMBER(step_memory, baseline_bytes, SPARSE),
+    NUMBER(step_memory, forward_bytes, SPARSE),
+    NUMBER(step_memory, gradient_bytes, SPARSE),
+    NUMBER(step_memory, batch_bytes, SPARSE),
+    NUMBER(step_memory, peak_bytes, SPARSE),
+    CHOICE(struct step_memory, peak_pass, OPTIONAL, pass_ids),
+    STRING(step_memory, peak_module, OPTIONAL),
+    NUMBER(step_memory, capacity_bytes, SPARSE),
+    NUMBER(step_memory, batch_factor, SPARSE),
+    NUMBER(step_memory, batch, SPARSE),
+    NUMBER(step_memory, largest_batch, SPARSE),
     {0}};
 
 static const struct field collective_fields[] = {
@@ -115,6 +157,7 @@ static const struct field elsewhere_fields[] = {
     CHOICE(struct elsewhere, limit, OPTIONAL, limit_ids),
     CHOICE(struct elsewhere, fit, OPTIONAL, fit_ids),
     NUMBER(elsewhere, memory_bytes, SPARSE),
+    NUMBER(elsewhere, needed_bytes, SPARSE),
     {0}};
 
 static const struct field burst_fields[] = {
@@ -140,6 +183,8 @@ static const struct field region_fields[] = {
     CHOICE(struct region, step_source, OPTIONAL, step_source_ids),
     NUMBER(region, untraced_step_s, SPARSE),
     OBJECT(struct region, bursts, OPTIONAL, burst_fields),
+    OBJECT(struct region, passes, WHOLE, pass_fields),
+    OBJECT(struct region, memory, OPTIONAL, memory_fields),
     NUMBER(region, replay_error, OPTIONAL),
     VECTOR(struct region, plan, plan_count, ALWAYS, plan_fields),
     OBJECT(struct region, elsewhere, OPTIONAL, elsewhere_fields),
@@ -173,6 +218,8 @@ const struct field profile_fields[] = {
     OBJECT(struct run, loop, WHOLE, stage_fields),
     VECTOR(struct run, regions, region_count, OPTIONAL, region_fields),
     {"totals", FIELD_OBJECT, OPTIONAL, .members = total_fields},
+    {FIELD_AT(struct run, rest.passes, "passes", FIELD_OBJECT, WHOLE), .members = pass_fields},
+    VECTOR(struct run, modules, module_count, OPTIONAL, module_fields),
     VECTOR(struct run, kernels, kernel_count, OPTIONAL, kernel_fields),
     VECTOR(struct run, host_lines, host_line_count, OPTIONAL, host_line_fields),
     VECTOR(struct run, ranks, rank_count, OPTIONAL, rank_fields),

@@ -19,5 +19,7 @@ void count_convolution(const struct call *call, struct operation *operation);
 void count_recurrent(const struct call *call, struct operation *operation);
 void count_attention(const struct call *call, struct operation *operation);
 
+struct operation_words operation_words_of(const struct call *call, const struct operation *counted);
+
 /* `arrays` are as record.h says. */
 struct operation operation_of_cupy(const char *kernel, const struct arguments *arrays);

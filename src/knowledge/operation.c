@@ -182,7 +182,10 @@ struct operation operation_of_call(const struct call *call) {
         count_multiplying(call, &operation);
     else if (puts_one_number(call) && operation.bytes_certainty == COUNT_IS_EXACT)
         operation.bytes_certainty = COUNT_IS_AT_LEAST;
-    return operation.bytes_certainty == COUNT_IS_UNKNOWN ? UNKNOWN_WORK : operation;
+    const struct operation_words words = operation_words_of(call, &operation);
+    operation = operation.bytes_certainty == COUNT_IS_UNKNOWN ? UNKNOWN_WORK : operation;
+    operation.words = words;
+    return operation;
 }
 
 struct operation operation_of(const char *name, const struct arguments *inputs,

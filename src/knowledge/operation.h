@@ -22,7 +22,17 @@ enum certainty {
     CERTAINTIES
 };
 
+/* Each text is from string_of(), or NULL if it is not known. */
+struct operation_words {
+    const char *name, *shape, *type;
+    double batch; /* The first axis of a convolution's images or of attention's queries; or 0. */
+};
+
+/* "12 of 256x256x64": the result's rows and columns, and the length of each sum. */
+const char *matmul_shape(double count, double rows, double columns, double depth);
+
 struct operation {
+    struct operation_words words;
     enum operation_kind kind;
     /* A matmul's are those of its dense form. An elementwise operator has one for each element. */
     double flops;

@@ -23,6 +23,9 @@ struct writer {
     const struct events *events;
     const char **site_names, **place_texts; /* As JSON, from their first use. */
     int64_t *ends_ns;                       /* Of each track's latest slice. */
+    struct map groups;                      /* From a site and a place to a label, from 1. */
+    const char **labels;                    /* As JSON. */
+    size_t label_count;
     const char *stage_names[STAGES];
 };
 
@@ -46,10 +49,9 @@ static void put_name(const struct writer *writer, const char *kind, int process,
 
 static const char *place_text(const struct writer *writer, uint32_t number) {
     const struct where *where = &events_place(writer->events, number)->where;
-    const char *const fields[][2] = {{"where", show_where(where)},
-                                     {"source", where->source},
-                                     {"operator", where->operator_name},
-                                     {"range", where->range}};
+    const char *const fields[][2] = {{"where", show_where(where)},       {"source", where->source},
+                                     {"module", where->module},          {"fused", where->fused},
+                                     {"operator", where->operator_name}, {"range", where->range}};
     const char *text = "";
     for (int i = 0; i < COUNT_OF(fields); i++)
         if (has_text(fields[i][1]))
@@ -84,12 +86,18 @@ static void put_event(struct writer *writer, const struct event *event, bool on_
                           on_host ? "call" : stage_ids[event->stage],
                           writer->stage_names[event->stage],
                           event->place};
-    char more[NAME_SIZE] = "";
+    char more[LONGEST_STRING];
+    more[0] = '\0';
     if (!on_host && event->stage == STAGE_KERNEL) {
         const struct site *site = &writer->events->sites[event->site];
         const char **name = &writer->site_names[event->site];
         slice.name = *name = *name ? *name : quoted(kernel_name_brief(site->name));
         TEXT_SET(more, "\"blocks\":%.0f,\"block_threads\":%.0f", site->blocks, site->block_threads);
+        const uint32_t label = *map_at(&writer->groups, event->site, event->place);
+        if (label) {
+            TEXT_ADD(more, ",\"kernel\":%s", slice.name);
+            slice.name = writer->labels[label - 1];
+        }
     } else if (!on_host) {
         TEXT_SET(more, "\"bytes\":%.0f", (double)event->bytes);
     }
@@ -154,6 +162,16 @@ static void put_tracks(struct writer *writer, const struct run *profile) {
                   "");
 }
 
+static void gather_labels(struct writer *writer, const struct run *profile) {
+    EACH_REGION(region, profile)
+        EACH(group, region->kernels, region->kernel_count)
+            if (group->label) {
+                *APPEND(writer->labels, writer->label_count) = quoted(group->label);
+                *map_at(&writer->groups, group->traced.site, group->traced.place) =
+                    (uint32_t)writer->label_count;
+            }
+}
+
 void chrome_trace_write(const struct events *events, const struct run *profile, FILE *out) {
     struct writer writer = {out, events, memory_new(events->site_count * sizeof(char *)),
                             memory_new((events->place_count + 1) * sizeof(char *)),
@@ -164,6 +182,7 @@ void chrome_trace_write(const struct events *events, const struct run *profile, 
           "{\"ph\":\"M\",\"name\":\"process_labels\",\"pid\":1,\"tid\":0,\"args\":{\"labels\":"
           "\"measured\"}}",
           out);
+    gather_labels(&writer, profile);
     put_tracks(&writer, profile);
     EACH(call, events->calls.at, events->calls.count)
         put_event(&writer, call, true);
@@ -174,4 +193,6 @@ void chrome_trace_write(const struct events *events, const struct run *profile, 
     free(writer.site_names);
     free(writer.place_texts);
     free(writer.ends_ns);
+    free(writer.labels);
+    map_free(&writer.groups);
 }

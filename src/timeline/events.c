@@ -166,6 +166,7 @@ void events_observe(struct events *events, struct run *run) {
     regions_name_by_ranges(&subject, &intervals, run);
     attributions_total_host_lines(run);
     kernels_total(events, &subject, &intervals, run);
+    modules_total(events, run);
     footprints_measure(&subject, &intervals, run);
     schedules_build(&subject, &intervals, run);
     spans_pick(&subject, &intervals, run);
@@ -173,11 +174,11 @@ void events_observe(struct events *events, struct run *run) {
 }
 
 void events_free(struct events *events) {
-    void *const lists[] = {events->calls.at,   events->work.at,      events->samples.at,
-                           events->processes,  events->lanes,        events->sites,
-                           events->places,     events->intervals.at, events->marks.at,
-                           events->orderings,  events->lulls.at,     events->beats,
-                           events->allocations};
+    void *const lists[] = {events->calls.at,    events->work.at,      events->samples.at,
+                           events->processes,   events->lanes,        events->sites,
+                           events->places,      events->intervals.at, events->marks.at,
+                           events->orderings,   events->lulls.at,     events->beats,
+                           events->allocations, events->modules};
     for (int i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]);
     map_free(&events->known_places);

@@ -92,6 +92,12 @@ struct place {
     uint32_t origin;    /* The first that has the same stack and module too. */
 };
 
+/* An nn.Module. Each text is from string_of(), or NULL. */
+struct module_name {
+    const char *class_name, *path;
+    const char *model; /* On a stack, the class of the module with no path that it is under. */
+};
+
 /* A part of a process's run that was only timed. */
 struct lull {
     int64_t start_ns, end_ns;
@@ -155,6 +161,8 @@ struct events {
         int process;
     } * allocations;
     size_t allocation_count;
+    struct module_name *modules; /* Those with a path that were called, some of them many times. */
+    size_t module_count;
     struct lulls lulls;
     struct beat *beats;
     size_t beat_count;

@@ -9,6 +9,7 @@
 struct level {
     double bytes;
     enum step_pass pass;
+    const struct kernel *group; /* One with the same stack, or NULL. */
     const struct where *where;
 };
 
@@ -41,29 +42,42 @@ static struct levels levels_of(const struct events *events, const struct interva
     struct map origins = {0};
     unsigned signs = 0;
     EACH(group, loop->kernels, loop->kernel_count) {
-        *map_at(&origins, events_place(events, group->traced.place)->origin, 0) = true;
+        *map_at(&origins, events_place(events, group->traced.place)->origin, 0) =
+            (uint32_t)(group - loop->kernels) + 1;
         signs |= group->where.signs;
     }
     EACH(allocated, events->allocations, events->allocation_count) {
         const struct place *place = events_place(events, allocated->place);
-        const bool is_own =
-            place->where.signs & signs & SIGN_GENERATE ||
-            (is_in_loop(intervals, loop, allocated->at_ns) && *map_at(&origins, place->origin, 0));
+        const uint32_t group = *map_at(&origins, place->origin, 0);
+        const bool is_own = place->where.signs & signs & SIGN_GENERATE ||
+                            (group && is_in_loop(intervals, loop, allocated->at_ns));
         if (is_own && allocated->process == events->lanes[events->work.at->lane].process)
-            *APPEND(levels.at, levels.count) = (struct level){.bytes = allocated->bytes,
-                                                              .pass = where_pass(&place->where),
-                                                              .where = &place->where};
+            *APPEND(levels.at, levels.count) =
+                (struct level){.bytes = allocated->bytes,
+                               .pass = where_pass(&place->where),
+                               .group = group ? &loop->kernels[group - 1] : NULL,
+                               .where = &place->where};
     }
     map_free(&origins);
     return levels;
 }
 
-/* Gradients are taken to appear evenly over a backward pass. All else in it grows with the batch.
- */
+/* A module allocates before it launches, and frees its temporaries when it returns. */
+static void attribute_growth(const struct level *from, const struct level *until, struct run *run) {
+    for (const struct level *level = from + 1; level < until; level++) {
+        const double added_bytes = level->bytes - level[-1].bytes;
+        const struct kernel *group = level[added_bytes < 0 ? -1 : 0].group;
+        if (group)
+            EACH_MODULE_OF(module, run, group)
+        module->added_bytes += added_bytes;
+    }
+}
+
+/* Gradients are taken to appear evenly over a backward pass, and the rest grows with the batch. */
 static void measure_backward(const struct levels *levels, const struct level *trough,
-                             struct step_memory *memory) {
+                             struct step_memory *memory, struct run *run) {
     const struct level *end = levels->at + levels->count;
-    const struct level *first = trough;
+    const struct level *first = trough + 1;
     while (first < end && leads_to_backward(first))
         first++;
     size_t count = 0;
@@ -71,7 +85,10 @@ static void measure_backward(const struct levels *levels, const struct level *tr
         count++;
     if (count == 0)
         return;
-    memory->gradient_bytes = fmax(0, first[count - 1].bytes - memory->baseline_bytes);
+    attribute_growth(trough, first, run);
+    const double left_bytes =
+        fmin(first[count - 1].bytes, first[count - (first + count == end)].bytes);
+    memory->gradient_bytes = left_bytes - memory->baseline_bytes;
     for (size_t i = 0; i < count; i++)
         memory->batch_bytes =
             fmax(memory->batch_bytes,
@@ -80,8 +97,7 @@ static void measure_backward(const struct levels *levels, const struct level *tr
                                                               (double)count));
 }
 
-static void measure(const struct levels *levels, struct region *loop) {
-    struct step_memory *memory = &loop->memory;
+static void measure(const struct levels *levels, struct step_memory *memory, struct run *run) {
     const struct level *trough = NULL; /* Of the forward pass that is under way. */
     const struct level *start = NULL;  /* Of the one that adds the most. */
     memory->baseline_bytes = levels->at->bytes;
@@ -101,7 +117,7 @@ static void measure(const struct levels *levels, struct region *loop) {
     }
     memory->batch_bytes = memory->forward_bytes;
     if (start)
-        measure_backward(levels, start + !leads_to_backward(start), memory);
+        measure_backward(levels, start, memory, run);
 }
 
 void footprints_measure(const struct events *events, const struct intervals *intervals,
@@ -109,7 +125,7 @@ void footprints_measure(const struct events *events, const struct intervals *int
     EACH(loop, run->regions, events->work.count > 0 ? run->region_count : 0) {
         const struct levels levels = levels_of(events, intervals, loop);
         if (levels.at)
-            measure(&levels, loop);
+            measure(&levels, &loop->memory, run);
         free(levels.at);
     }
 }

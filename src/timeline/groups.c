@@ -115,15 +115,10 @@ static void weigh_region(struct run *run, struct region *region, struct operator
             sums->conversions += group->traced.role == ROLE_CONVERTER ? group->launches : 0;
         }
     EACH(group, region->kernels, region->kernel_count) {
-        struct kernel *total = &run->kernels[group->traced.total];
         if ((sums = sums_of(run, all_sums, group)) && sums->calls > 0)
             take_share(group, sums);
         take_metrics(group);
         add_matmul_flops(group, run);
-        total->flops += group->flops;
-        total->bytes += group->bytes;
-        total->sum.placed_s += group->bytes > 0 ? group->time_s : 0;
-        run->placed_share += group->bytes > 0 ? group->time_s / run->kernel_s : 0;
     }
     EACH(group, region->kernels, region->kernel_count)
         if ((sums = sums_of(run, all_sums, group)))
@@ -133,7 +128,6 @@ static void weigh_region(struct run *run, struct region *region, struct operator
 void groups_weigh(struct run *run) {
     struct operator_sums *all_sums = memory_new(run->operation_count * sizeof *all_sums);
     EACH_REGION(region, run)
-        if (run->kernel_s > 0)
-            weigh_region(run, region, all_sums);
+        weigh_region(run, region, all_sums);
     free(all_sums);
 }

@@ -55,10 +55,14 @@ void attributions_total_host_lines(struct run *run);
 void kernels_total(const struct events *events, const struct events *subject,
                    const struct intervals *intervals, struct run *run);
 
-/* Gives each launch group its work, and adds that up in the run. */
+/* Gives each launch group its work and its role, and then its label. */
 void groups_weigh(struct run *run);
+void groups_label(struct run *run);
 
-/* Gives each loop its memory over a step, once it has its launch groups. */
+/* Adds the modules to the run, and gives each region its time by pass. */
+void modules_total(const struct events *events, struct run *run);
+
+/* Gives each loop its memory over a step, and its modules what they add. */
 void footprints_measure(const struct events *events, const struct intervals *intervals,
                         struct run *run);
 

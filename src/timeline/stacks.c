@@ -56,7 +56,8 @@ static struct module_name module_below(struct module_name outer, struct module_n
     if (!own.class_name || (!has_text(own.path) && has_text(outer.path)))
         return outer;
     return (struct module_name){.class_name = own.class_name,
-                                .path = has_text(own.path) ? module_path_folded(own.path) : NULL};
+                                .path = has_text(own.path) ? module_path_folded(own.path) : NULL,
+                                .model = has_text(outer.path) ? outer.model : outer.class_name};
 }
 
 /* A comprehension has no name, so it takes that of the function around it. */
@@ -135,6 +136,13 @@ struct where where_in_backward(const struct call_site *own, const struct where *
     where.signs = (forward->signs | own->where.signs | SIGN_BACKWARD) & ~(unsigned)SIGN_RECOMPUTED;
     where.signs |= recomputes ? SIGN_RECOMPUTED : 0;
     return where;
+}
+
+void stacks_list_modules(const struct stacks *stacks, struct events *events) {
+    EACH(frame, stacks->frames, stacks->count)
+        if (frame->module.path &&
+            frame->module.path != frame_at(stacks, frame->caller)->module.path)
+            *APPEND(events->modules, events->module_count) = frame->module;
 }
 
 void stacks_free(struct stacks *stacks) {

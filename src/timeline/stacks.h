@@ -9,11 +9,6 @@ struct stacks {
     size_t count;
 };
 
-/* An nn.Module. Each text is from string_of(), or NULL. */
-struct module_name {
-    const char *class_name, *path;
-};
-
 /* Adds a frame below `caller`, which is 0 for the outermost, and gives its number. The frame's
  * texts must be from string_of(). `module` is the one that it calls, if any. */
 uint32_t stacks_add(struct stacks *stacks, uint32_t caller, struct code_frame frame,
@@ -32,5 +27,8 @@ struct where where_in_backward(const struct call_site *own, const struct where *
 
 /* "layers.*.mlp" for "layers.7.mlp". */
 const char *module_path_folded(const char *path);
+
+/* Adds the modules that its frames call to the events. */
+void stacks_list_modules(const struct stacks *stacks, struct events *events);
 
 void stacks_free(struct stacks *stacks);

@@ -123,10 +123,12 @@ static void group_launches(const struct events *events, const struct event_list 
     map_free(&grouper.devices);
 }
 
-/* The number, from 1, of the sum that has the kernel's name and line. */
+/* The number, from 1, of the sum that has the kernel's name, line and label. */
 static uint32_t *sum_number(struct map *sums, const struct events *events,
                             const struct kernel *kernel) {
-    return map_at(sums, (uintptr_t)kernel->name, events_place(events, kernel->traced.place)->line);
+    const uint64_t key[] = {(uintptr_t)kernel->name, (uintptr_t)kernel->label,
+                            events_place(events, kernel->traced.place)->line};
+    return map_at_bytes(sums, key, sizeof key);
 }
 
 static void sum_by_line(const struct events *events, struct run *run) {
@@ -140,14 +142,20 @@ static void sum_by_line(const struct events *events, struct run *run) {
             }
             struct kernel *total = &run->kernels[*number - 1];
             total->traced.place = group->traced.place;
+            total->label = group->label;
+            total->flops += group->flops;
+            total->bytes += group->bytes;
+            total->sum.placed_s += group->bytes > 0 ? group->time_s : 0;
             total->launches += group->launches;
             total->time_s += group->time_s;
             run->kernel_launches += group->launches;
             run->kernel_s += group->time_s;
         }
     SORT_FALLING(run->kernels, run->kernel_count, time_s);
-    EACH(total, run->kernels, run->kernel_count)
+    EACH(total, run->kernels, run->kernel_count) {
         *sum_number(&sums, events, total) = (uint32_t)(total - run->kernels) + 1;
+        run->placed_share += total->sum.placed_s > 0 ? total->sum.placed_s / run->kernel_s : 0;
+    }
     EACH_REGION(region, run)
         EACH(group, region->kernels, region->kernel_count)
             group->traced.total = (int)*sum_number(&sums, events, group) - 1;
@@ -210,6 +218,15 @@ static void describe_sums(struct run *run) {
     free(parts.longest);
 }
 
+/* A stack takes kilobytes in a result, and a model has hundreds of sums. */
+static void drop_minor_stacks(struct run *run) {
+    enum { MOST_STACKS = 20 };
+    for (int i = MOST_STACKS; i < run->kernel_count; i++) {
+        run->kernels[i].where.stack = NULL;
+        run->kernels[i].where.stack_depth = 0;
+    }
+}
+
 static void name_kernels(struct run *run) {
     const size_t count = (size_t)run->kernel_count;
     struct kernel_names *names = memory_new(count * sizeof *names);
@@ -245,9 +262,11 @@ static void keep_used_devices(const struct events *events, struct run *run) {
 void kernels_total(const struct events *events, const struct events *subject,
                    const struct intervals *intervals, struct run *run) {
     group_launches(events, &subject->work, intervals, run);
+    groups_weigh(run);
+    groups_label(run);
     sum_by_line(events, run);
     describe_sums(run);
-    groups_weigh(run);
+    drop_minor_stacks(run);
     name_kernels(run);
     keep_used_devices(events, run);
 }

@@ -125,10 +125,12 @@ const char *show_elsewhere(const struct run *profile, const struct region *regio
         show_time(there->least_s).text, show_time(there->most_s).text, limits[there->limit]);
     if (there->fit == FIT_UNKNOWN)
         return string_extend(text, " Whether it would fit in memory is not known.");
-    return string_extend(text, " The %s that it allocated here would %s in that GPU's %s.",
-                         show_bytes(profile->peak_memory_bytes).text,
-                         there->fit == FIT_YES ? "fit" : "not fit",
-                         show_bytes(there->memory_bytes).text);
+    return string_extend(
+        text, " The %s that %s would %s in that GPU's %s.",
+        show_bytes(there->needed_bytes > 0 ? there->needed_bytes : profile->peak_memory_bytes).text,
+        there->needed_bytes > 0 ? "its tensors need, with a margin for the allocator,"
+                                : "it allocated here",
+        there->fit == FIT_YES ? "fit" : "not fit", show_bytes(there->memory_bytes).text);
 }
 
 static const char *show_largest_stage(const struct run *profile, const struct region *region) {
@@ -166,7 +168,7 @@ static const char *show_unexplained(const struct run *profile, const struct regi
         return "";
     return string_of(" %s of that is in kernels whose FLOPs and bytes we do not know, and the most "
                      "in %.60s%s%s.",
-                     show_time(unknown_s / region->steps).text, hottest->name,
+                     show_time(unknown_s / region->steps).text, kernel_title(hottest),
                      where_is_known(&hottest->where) ? ", at " : "",
                      where_is_known(&hottest->where) ? show_where(&hottest->where) : "");
 }

@@ -69,7 +69,7 @@ static void draw_series(struct figure *figure, const struct scene *scene, int ki
             figure_series(figure, style, shown);
         }
         figure_point(figure, spot.x, spot.y);
-        figure_tip(figure, spot, (int)(result - scene->results) + 1, result->name, "%s",
+        figure_tip(figure, spot, (int)(result - scene->results) + 1, result_label(result), "%s",
                    result->verdict);
     }
     if (longest_s > 0 && !strstr(figure->subtitle, "area"))
@@ -165,7 +165,7 @@ static bool draw_arrows(struct figure *figure, const struct scene *scene, int ki
             continue;
         const char *key = string_of("%s", by_series              ? point->series
                                           : point->version_of[0] ? point->version_of
-                                                                 : result->name);
+                                                                 : result_label(result));
         uint32_t *before = map_at(&last, (uintptr_t)key, 0);
         if (*before) {
             const struct result *earlier = &scene->results[*before - 1];

@@ -80,7 +80,7 @@ static void name_points(struct figure *figure, const struct scene *scene, int fi
     EACH(result, scene->results, scene->result_count)
         if (known(extent_of(figure, scene, result, first, last).at.x) && !is_minor(scene, result)) {
             count++;
-            too_long = too_long || text_length(result->name) > LONGEST_LABEL;
+            too_long = too_long || text_length(result_label(result)) > LONGEST_LABEL;
         }
     if (count > MOST_NUMBERED)
         TEXT_ADD(figure->title, " (the first %d of %s points are named)", FEW_NUMBERED,
@@ -95,7 +95,7 @@ static void name_points(struct figure *figure, const struct scene *scene, int fi
                                 : ran_elsewhere(&result->cpu, scene->cpu) ? result->cpu.name
                                                                           : "";
         char name[LONG_NAME_SIZE];
-        TEXT_SET(name, "%s%s%s%s", result->name,
+        TEXT_SET(name, "%s%s%s%s", result_label(result),
                  work_calls(&result->work) > 0 && !result_is_porting(result)
                      ? " (maths calls aside)"
                      : "",

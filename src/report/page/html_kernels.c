@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "predict/roofline.h"
 #include "report/page/markup.h"
+#include "wording/modules.h"
 
 #include <stdlib.h>
 
@@ -15,6 +16,7 @@ struct row_of_kernel {
     int point; /* The id of its point; 0 for none. */
     double time_s, launches, intensity, share;
     const struct finding *finding;
+    const char *label;
 };
 
 bool page_has_kernels(const struct scene *scene) {
@@ -39,12 +41,16 @@ static void put_row(FILE *out, const struct row_of_kernel *row) {
         fputc('"', out);
     }
     fputc('>', out);
-    put_html(out, row->name);
+    put_html(out, has_text(row->label) ? row->label : row->name);
     for (int i = 0; row->point && i < 2; i++)
         fprintf(out, " <a class=\"%s\" href=\"#%s%d\">show</a>", i ? "narrow" : "wide",
                 i ? "narrow" : "wide", row->point);
     if (where_is_known(row->where))
         put_element(out, "div class=\"note\"", "%s", show_where(row->where));
+    if (has_text(row->label))
+        put_element(out, "div class=\"note\"", "%s", row->name);
+    if (has_text(row->where->fused))
+        put_element(out, "div class=\"note\"", "%s", show_where_below(row->where).fused);
     put_number(out, row->time_s, show_time(row->time_s).text);
     put_number(out, row->launches, show_count(row->launches).text);
     put_number(out, row->intensity, show_number(row->intensity).text);
@@ -70,7 +76,8 @@ static struct row_of_kernel row_of_point(const struct result *result, int id) {
                                                             : point->launches,
                                   point->intensity,
                                   point->share,
-                                  result_point_finding(result)};
+                                  result_point_finding(result),
+                                  .label = point->label};
 }
 
 static struct row_of_kernel row_of_total(const struct kernel *kernel) {
@@ -84,7 +91,8 @@ static struct row_of_kernel row_of_total(const struct kernel *kernel) {
         kernel->time_s,
         kernel->launches,
         kernel->bytes > 0 ? kernel->flops / kernel->bytes : 0,
-        has_text(kernel->sum.roof) ? kernel->sum.share : 0};
+        has_text(kernel->sum.roof) ? kernel->sum.share : 0,
+        .label = kernel->label};
 }
 
 static int by_time(const void *a, const void *b) {
@@ -103,6 +111,12 @@ static void put_notes(FILE *out, const struct scene *scene) {
     result_free(&all);
 }
 
+static uint32_t *listed_at(struct map *listed, const char *name, const char *label, int line) {
+    const uint64_t key[] = {(uintptr_t)name, has_text(label) ? (uintptr_t)label : 0,
+                            (uint64_t)line};
+    return map_at_bytes(listed, key, sizeof key);
+}
+
 void put_kernels(FILE *out, const struct scene *scene, const struct figure *roofline) {
     struct row_of_kernel *rows = NULL;
     struct map drawn = {0};
@@ -114,11 +128,11 @@ void put_kernels(FILE *out, const struct scene *scene, const struct figure *roof
         if (result_is_point(result)) {
             *APPEND(rows, count) = row_of_point(
                 result, (int)*map_at(&drawn, (uint64_t)(result - scene->results) + 1, 0));
-            *map_at(&listed, (uintptr_t)result->name, (uint64_t)result->point.where.line) = true;
+            *listed_at(&listed, result->name, result->point.label, result->point.where.line) = true;
         }
     EACH(result, scene->results, scene->result_count)
         EACH(kernel, result->profile.kernels, result->profile.kernel_count)
-            if (!*map_at(&listed, (uintptr_t)kernel->name, (uint64_t)kernel->where.line))
+            if (!*listed_at(&listed, kernel->name, kernel->label, kernel->where.line))
                 *APPEND(rows, count) = row_of_total(kernel);
     if (rows)
         qsort(rows, (size_t)count, sizeof *rows, by_time);

@@ -44,6 +44,7 @@ void put_findings(FILE *out, const struct result *result, int first, int end) {
         put_element(out, "b", "%s", finding->id);
         put_element(out, "span", "(%s): %s", page_saving(result, finding), finding->evidence);
         put_where(out, &finding->where);
+        put_where_below(out, &finding->where);
         put_fix(out, finding_has_fix(finding) ? "p class=\"fix\"" : "p", finding->fix);
     }
     fputs("</ol>\n", out);

@@ -17,6 +17,9 @@ void put_seconds(FILE *out, double seconds);
 /* The place and the text of its line, if they are known. */
 void put_where(FILE *out, const struct where *where);
 
+/* The module and the library's line below it, likewise. */
+void put_where_below(FILE *out, const struct where *where);
+
 /* Or why the job was skipped. */
 void put_verdict(FILE *out, const struct result *result);
 
@@ -37,3 +40,4 @@ void put_machine(FILE *out, const struct page *page, const struct named_machine 
 
 /* The tables of a traced program. */
 void put_profile(FILE *out, const struct result *result);
+void put_modules(FILE *out, const struct result *result);

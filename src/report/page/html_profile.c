@@ -103,9 +103,11 @@ static bool put_line(void *context, const struct line_total *line) {
         fputs("<tr><td class=\"name kernel\" title=\"", out);
         put_html(out, has_text(kernel->full_name) ? kernel->full_name : kernel->name);
         fputs("\">", out);
-        put_html(out, has_text(kernel->where.operator_name)
-                          ? string_of("%s, for %s", kernel->name, kernel->where.operator_name)
-                          : kernel->name);
+        put_html(out, kernel_title(kernel));
+        if (has_text(kernel->label))
+            put_element(out, "small", "%s", kernel->name);
+        else if (has_text(kernel->where.operator_name))
+            put_html(out, string_of(", for %s", kernel->where.operator_name));
         put_element(out, NUMBER, "%s", show_count(kernel->launches).text);
         put_seconds(out, kernel->time_s);
         put_element(out, NUMBER, "%s x %.0f", show_count(kernel->blocks).text,
@@ -121,6 +123,7 @@ static bool put_line(void *context, const struct line_total *line) {
 
 void put_profile(FILE *out, const struct result *result) {
     const struct run *profile = &result->profile;
+    put_modules(out, result);
     put_stages(out, result);
     EACH(region, profile->regions, profile->region_count)
         if (show_bounds(region)[0])

@@ -4,9 +4,12 @@
 #include "base/units.h"
 #include "predict/roofline.h"
 #include "report/page/markup.h"
+#include "wording/modules.h"
 #include "wording/program.h"
 
-enum { FINDINGS_SHOWN = 2 };
+#include <stdlib.h>
+
+enum { FINDINGS_SHOWN = 2, MODULES_SHOWN = 10 };
 
 /* Writes `before` as it is, and then the text. */
 static void put(FILE *out, const char *before, const char *text) {
@@ -33,6 +36,51 @@ static void put_device(const struct page *page, const struct named_machine *name
     fputc('\n', out);
 }
 
+static void put_below(const struct where *where, FILE *out) {
+    const struct where_below below = show_where_below(where);
+    const char *const parts[] = {below.module, below.fused, below.library};
+    const char *lead = "\n    - That is ";
+    for (int i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i][0]) {
+            put(out, lead, parts[i]);
+            lead = ", ";
+        }
+    if (below.library[0] && below.source[0])
+        put(out, ": ", below.source);
+}
+
+static void put_cells(const struct module_table *table, const char *const *cells, int depth,
+                      FILE *out) {
+    fputs("\n    | ", out);
+    for (int i = 0; i < depth; i++)
+        fputs("&emsp;", out);
+    for (int column = 0; column < MODULE_COLUMNS; column++)
+        if (table->headings[column])
+            put(out, column > 0 ? " | " : "", cells[column]);
+    fputs(" |", out);
+}
+
+static void put_modules(const struct result *result, FILE *out) {
+    const struct region *region = module_region_by_rank(result, 0);
+    const struct module_table table = module_table_of(&result->profile, region, MODULES_SHOWN);
+    if (show_step_memory(region)[0])
+        put(out, "\n  - ", show_step_memory(region));
+    if (!table.rows)
+        return;
+    put(out, "\n  - ", table.title);
+    put(out, ". ", show_passes(region));
+    put(out, " ", table.legend);
+    fputc('\n', out);
+    put_cells(&table, table.headings, 0, out);
+    fputs("\n    |---|", out);
+    for (int column = MODULE_NAME + 1; column < MODULE_COLUMNS; column++)
+        fputs(table.headings[column] ? "--:|" : "", out);
+    EACH(row, table.rows, table.row_count)
+        put_cells(&table, row->cells, row->depth, out);
+    fputc('\n', out);
+    free(table.rows);
+}
+
 static void put_result(const struct result *result, FILE *out) {
     const struct run *profile = &result->profile;
     put(out, "- **", page_result_title(result).text);
@@ -50,6 +98,7 @@ static void put_result(const struct result *result, FILE *out) {
             put(out, "\n    - At ", show_where(where));
         if (has_text(where->source))
             put(out, ": ", where->source);
+        put_below(where, out);
     }
     const char *lead =
         profile->partial ? "\n  - Time (measured, partial): " : "\n  - Time (measured): ";
@@ -80,6 +129,7 @@ static void put_result(const struct result *result, FILE *out) {
                 lead = "; ";
             }
     }
+    put_modules(result, out);
     fputc('\n', out);
 }
 

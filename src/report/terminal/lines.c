@@ -22,6 +22,7 @@ static void print_quote(int indent, const struct where *where) {
 }
 
 static void print_kernel(const struct kernel *kernel) {
+    const bool names_operator = has_text(kernel->where.operator_name) && !has_text(kernel->label);
     char shape[NAME_SIZE] = "many";
     if (kernel->blocks > 0)
         TEXT_SET(shape, "%s%s x %.0f", kernel->sum.shapes > 1 ? "mostly " : "",
@@ -31,8 +32,10 @@ static void print_kernel(const struct kernel *kernel) {
            has_text(kernel->sum.roof) ? string_of("%s %s", show_percent(kernel->sum.share).text,
                                                   roof_label(kernel->sum.roof).text)
                                       : "",
-           kernel->name, has_text(kernel->where.operator_name) ? ", for " : "",
-           has_text(kernel->where.operator_name) ? kernel->where.operator_name : "");
+           kernel_title(kernel), names_operator ? ", for " : "",
+           names_operator ? kernel->where.operator_name : "");
+    if (has_text(kernel->label))
+        printf("%74s%s\n", "", kernel->name);
 }
 
 struct listing {
@@ -45,7 +48,9 @@ static bool print_line(void *context, const struct line_total *line) {
     const struct where *where = &line->kernels[0]->where;
     const double share = line->time_s / listing->profile->kernel_s;
     const bool is_all = line->kernel_count == listing->profile->kernel_count;
-    const int most = is_all ? KERNELS_WITHOUT_A_LINE : KERNELS_OF_A_LINE;
+    const int most = is_all || (share > 0.5 && has_text(line->kernels[0]->label))
+                         ? KERNELS_WITHOUT_A_LINE
+                         : KERNELS_OF_A_LINE;
     if (listing->lines > 0 && share < LEAST_SHARE)
         return false;
     if (where_is_known(where)) {

@@ -51,6 +51,7 @@ void print_findings(const struct result *result, int first, int end) {
             printf("  at %s\n", show_where(&finding->where));
         if (has_text(finding->where.source))
             printf("      %s\n", finding->where.source);
+        print_where_below(2, &finding->where);
         if (!repeats_fix(result, finding))
             print_wrapped(2, 2, "%s%s", finding_has_fix(finding) ? "Fix: " : "", finding->fix);
     }

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "wording/modules.h"
 
 #include <stdio.h>
 
@@ -11,18 +12,22 @@ enum { TOP_SHOWN = 8, TOP_OF_A_PROGRAM = 3 };
 
 /* Each fix is spelt out under the first point that needs it. */
 static void print_point(const struct result *result, struct map *fixes_given) {
-    printf("  %s%s%s\n", result->name, where_is_known(&result->point.where) ? ", at " : "",
+    printf("  %s%s%s\n", result_label(result), where_is_known(&result->point.where) ? ", at " : "",
            show_where(&result->point.where));
-    char launches[NAME_SIZE] = "";
+    char launches[LONG_NAME_SIZE] = "";
     if (result->point.launches > 0)
         TEXT_SET(launches, " %s launch%s%s%s.", show_count(result->point.launches).text,
                  result->point.launches > 1 ? "es" : "", result->point.time_s > 0 ? " of " : "",
                  result->point.time_s > 0 ? show_time(result->point.time_s).text : "");
+    if (has_text(result->point.label))
+        TEXT_ADD(launches, " Kernel: %s.", result->name);
     const struct finding *finding = result_point_finding(result);
     const bool is_new =
         finding && (*map_at(fixes_given, (uintptr_t)string_of("%s", finding->fix), 0))++ == 0;
     print_wrapped(6, 6, "%s%s%s", result->verdict, launches,
                   finding && !is_new ? string_of(" Finding: %s.", finding->id) : "");
+    if (has_text(result->point.where.fused))
+        print_wrapped(6, 6, "It is %s.", show_where_below(&result->point.where).fused);
     if (is_new)
         print_wrapped(6, 6, "%s: %s", finding->id, finding->fix);
 }

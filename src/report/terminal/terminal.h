@@ -37,6 +37,12 @@ void print_trace(const struct result *result);
 void print_lines(const struct run *profile);
 void print_ranks(const struct run *profile);
 
+/* Its time and memory by module, in the loop that matters most or, if verbose, in each. */
+void print_modules(const struct result *result);
+
+/* The module and the library's line, if they are known. */
+void print_where_below(int indent, const struct where *where);
+
 /* A CPU program and its functions, which are among the `most` results from it on. Gives how many
  * functions it has. */
 int print_porting(const struct result *program, int most);

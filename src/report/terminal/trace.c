@@ -147,6 +147,7 @@ void print_trace(const struct result *result) {
         print_no_cause(profile);
     print_plans(result);
     print_regions(result);
+    print_modules(result);
     print_stages(result);
     if (terminal_is_verbose)
         print_timeline(profile);

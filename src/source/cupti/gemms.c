@@ -10,20 +10,20 @@
 
 /* A complex multiply-add is four real ones. The scales of a block-scaled type are left out. */
 static const struct type {
-    const char *name, *roof;
+    const char *name, *label, *roof;
     double bytes;
     bool is_complex;
-} types[] = {{"R_64F", "tensor-fp64", 8},
-             {"R_32F", "fp32", 4},
-             {"R_16F", "tensor-fp16", 2},
-             {"R_16BF", "tensor-bf16", 2},
-             {"R_8F_E4M3", "tensor-fp8", 1},
-             {"R_8F_E5M2", "tensor-fp8", 1},
-             {"R_4F_E2M1", "tensor-fp4", 0.5},
-             {"R_8I", "tensor-int8", 1},
-             {"R_32I", "int32", 4},
-             {"C_32F", "fp32", 8, .is_complex = true},
-             {"C_64F", "tensor-fp64", 16, .is_complex = true}};
+} types[] = {{"R_64F", "FP64", "tensor-fp64", 8},
+             {"R_32F", "FP32", "fp32", 4},
+             {"R_16F", "FP16", "tensor-fp16", 2},
+             {"R_16BF", "BF16", "tensor-bf16", 2},
+             {"R_8F_E4M3", "FP8", "tensor-fp8", 1},
+             {"R_8F_E5M2", "FP8", "tensor-fp8", 1},
+             {"R_4F_E2M1", "FP4", "tensor-fp4", 0.5},
+             {"R_8I", "INT8", "tensor-int8", 1},
+             {"R_32I", "INT32", "int32", 4},
+             {"C_32F", "complex FP32", "fp32", 8, .is_complex = true},
+             {"C_64F", "complex FP64", "tensor-fp64", 16, .is_complex = true}};
 
 struct matrix {
     const struct type *type;
@@ -82,6 +82,7 @@ bool gemm_parse(const char *line, struct gemm *gemm) {
     gemm->flops = (a.type->is_complex ? 8 : 2) * gemm->m * gemm->n * gemm->k * gemm->batch;
     gemm->bytes = bytes_of(&a) + bytes_of(&b) + (1 + adds) * bytes_of(&d);
     gemm->odd_side = fmax(odd_side_of(&d), fmax(odd_side_of(&a), odd_side_of(&b)));
+    gemm->type = a.type->label;
     gemm->roof = a.type->roof;
     if (text_is(gemm->roof, "fp32") && text_starts(compute, "COMPUTE_32F_FAST_"))
         gemm->roof = is_word(compute, "COMPUTE_32F_FAST_TF32") ? "tensor-tf32" : "tensor-bf16";
@@ -129,14 +130,19 @@ bool gemm_is_timed(const struct gemm *gemm, const struct events *events) {
     return gemm->time_s > 0 && library_kernel_role(events->sites[gemm->site].name) == KERNEL_MATMUL;
 }
 
+/* cuBLAS stores matrices by column, so its rows are a framework's columns. */
 struct operation gemm_operation(const struct gemm *gemm) {
-    return (struct operation){.kind = OPERATION_MATMUL,
-                              .flops = gemm->flops,
-                              .done_share = 1,
-                              .unit = gemm->roof,
-                              .bytes = gemm->bytes,
-                              .odd_side = gemm->odd_side,
-                              .is_logged = true};
+    return (struct operation){
+        .words = {.name = string_of("matmul"),
+                  .shape = matmul_shape(gemm->batch, gemm->n, gemm->m, gemm->k),
+                  .type = gemm->type},
+        .kind = OPERATION_MATMUL,
+        .flops = gemm->flops,
+        .done_share = 1,
+        .unit = gemm->roof,
+        .bytes = gemm->bytes,
+        .odd_side = gemm->odd_side,
+        .is_logged = true};
 }
 
 /* `launches` of the gemm's shape were timed, and `logged` of its kernel are in the log. */

@@ -9,7 +9,7 @@ struct gemm {
     size_t launch; /* In the events' work. */
     double m, n, k, batch, flops, bytes, time_s;
     double odd_side; /* As in an operation. */
-    const char *roof;
+    const char *type, *roof;
 };
 
 /* False for a line that is not understood. */

@@ -399,6 +399,7 @@ bool part_read(struct reading *reading, const struct recording *recording, uint6
     if (ok)
         finish(part);
     map_free(&part->lost.untimed);
+    stacks_list_modules(&part->places.stacks, part->events);
     places_free(&part->places);
     orderings_free(&part->orderings);
     free(part);

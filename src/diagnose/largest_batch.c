@@ -1,0 +1,36 @@
+/* How far a loop's batch could grow before the GPU's memory is full. */
+#include "diagnose/placement.h"
+
+#include <stdlib.h>
+
+/* Less than this may be workspaces and rounding, and says nothing of a larger batch. */
+static const double LEAST_BATCH_BYTES = 16 * MIB;
+
+/* The loader that the tracer describes is the one that trains. A convolution or an attention has
+ * the batch as its first axis, or a multiple of it. */
+static double batch_of(const struct run *run, const struct region *loop) {
+    const double loaded = strtod(run_setting(run, "loader.batch"), NULL);
+    double batch = INFINITY;
+    double longest_s = 0;
+    EACH(group, loop->kernels, loop->kernel_count)
+        if (group->operation && group->operation->words.batch > 0 && group->time_s > longest_s) {
+            batch = group->operation->words.batch;
+            longest_s = group->time_s;
+        }
+    if (loaded >= 1 && loaded <= batch && isfinite(loaded) && loop->passes.s[PASS_BACKWARD] > 0)
+        return loaded;
+    return isfinite(batch) ? batch : 0;
+}
+
+void largest_batch_predict(const struct breakdown *breakdown, struct step_memory *memory) {
+    const double capacity_bytes = breakdown->gpu->memory_bytes;
+    if (breakdown->hardware->gpu_is_stand_in || !(capacity_bytes > 0) ||
+        memory->batch_bytes < LEAST_BATCH_BYTES || memory->peak_bytes > capacity_bytes)
+        return;
+    const double room_bytes =
+        TENSORS_SHARE * capacity_bytes - memory->baseline_bytes - memory->gradient_bytes;
+    memory->capacity_bytes = capacity_bytes;
+    memory->batch_factor = fmax(1, room_bytes / memory->batch_bytes);
+    memory->batch = batch_of(breakdown->run, breakdown->region);
+    memory->largest_batch = floor(memory->batch * memory->batch_factor);
+}
