@@ -24,8 +24,11 @@ def instances(*bases: Any) -> List[Any]:
     while pending:
         wanted.add(id(pending[-1]))
         pending += type.__subclasses__(pending.pop())
-    objects, again = itertools.tee(itertools.chain.from_iterable(itertools.starmap(gc.get_objects, [()])))
-    return list(itertools.compress(objects, map(wanted.__contains__, map(id, map(type, again)))))
+    # The list holds itself and the step's tensors, so it is emptied at once.
+    objects: List[Any] = []
+    filling = filter(None, map(objects.extend, itertools.starmap(gc.get_objects, [()])))
+    chosen = itertools.compress(objects, map(wanted.__contains__, map(id, map(type, objects))))
+    return list(itertools.chain(filling, chosen, filter(None, map(list.clear, [objects]))))
 
 
 def having(objects: List[Any], base: Any) -> List[Any]:
