@@ -102,6 +102,10 @@ static void record_call(enum call_kind kind, const CUpti_CallbackData *call, uin
     caller_leaves(caller, end_ns, place, kind != CALL_ALLOCATION);
 }
 
+static bool gives_work(enum call_kind kind) {
+    return kind == CALL_LAUNCH || kind == CALL_GRAPH || kind == CALL_COPY;
+}
+
 /* A graph is the first argument of its launch. */
 static uintptr_t work_of(enum call_kind kind, const CUpti_CallbackData *call) {
     return kind == CALL_LAUNCH  ? (uintptr_t)call->symbolName
@@ -114,7 +118,7 @@ enum { ONLY_COUNTED = 1 };
 
 static void enter_driver(CUpti_CallbackId id, const CUpti_CallbackData *call) {
     const enum call_kind kind = driver_kinds[id];
-    const uint64_t number = bursts_count_call(&looked[id]);
+    const uint64_t number = bursts_count_call(&looked[id], gives_work(kind));
     *call->correlationData = ONLY_COUNTED;
     if (!number)
         return;
@@ -125,6 +129,7 @@ static void enter_driver(CUpti_CallbackId id, const CUpti_CallbackData *call) {
                                              .correlation = call->correlationId,
                                              .place = found.is_own ? found.place : 0,
                                              .work = work_of(kind, call),
+                                             .gives_work = gives_work(kind),
                                              .start_ns = start_ns});
     *call->correlationData = (uint64_t)start_ns;
     open_calls[caller_enters(caller_here()) % MOST_NESTED] =
@@ -142,7 +147,7 @@ static void enter_driver(CUpti_CallbackId id, const CUpti_CallbackData *call) {
 static void leave_driver(enum call_kind kind, const CUpti_CallbackData *call) {
     const int64_t start_ns = (int64_t)*call->correlationData;
     if (start_ns)
-        bursts_count_end();
+        bursts_count_end(gives_work(kind));
     if (start_ns == ONLY_COUNTED && result_of(call) != 0)
         record_call(kind, call, place_here(kind).place, clock_now_ns());
     if (start_ns <= ONLY_COUNTED || caller_depth() == 0)

@@ -30,7 +30,8 @@ bool calls_attach(void);
 bool activity_attach(void);
 bool activity_watch(bool watching);
 
-/* Stops or resumes the records of kernels and copies. An old CUPTI cannot stop the first. */
+/* Stops or resumes the records of kernels and copies. An old CUPTI cannot stop the first. No other
+ * thread may be launching. */
 void activity_suspend(bool in_lull);
 bool activity_can_stop_kernels(void);
 

@@ -1,15 +1,16 @@
-/* The program's threads start and end each burst, at a call whose correlation is known. The
- * tracer's thread switches CUPTI's records of work, before the start and after the end.
+/* The program's threads start and end each burst, at a call whose correlation is known. In a lull,
+ * the tracer's thread makes a beat every few milliseconds, which tells how far the program has come
+ * and where it is.
  *
- * In a lull, a beat comes every few milliseconds. It tells how far the program has come and where
- * it is. The callbacks stay on throughout: CUPTI loses count of a thread's calls if one is switched
- * off while the thread is inside it, and soon reports none. */
+ * CUPTI stops reporting a thread's kernels for good if their records are switched while that thread
+ * is launching one. So they are switched at the start of a call, with the other threads held back.
+ * Its callbacks fail in the same way, and stay on throughout. */
 #include "agent/runtime/bursts.h"
 
 #include "agent/runtime/places.h"
 #include "agent/runtime/steady.h"
 
-#include <semaphore.h>
+#include <sched.h>
 
 /* What recording one call costs a program in Python, and the share of a run that bursts may cost.
  */
@@ -34,7 +35,7 @@ enum {
     BEAT_NS = 20000000,
     LEAST_PAUSE_NS = 50000000,
     PAUSE_STEPS = 3,
-    WAKING_NS = 5000000, /* The longest that a new call waits for a burst to start. */
+    SWITCHING_NS = 2000000, /* The longest that threads wait for each other. */
     MOST_BURST_CALLS = 300000,
     MOST_BURSTS = 1024,
 };
@@ -43,14 +44,13 @@ enum {
 static const int64_t LARGE_BYTES = MOST_RECORDED_BYTES / 3;
 static const int64_t FULL_BYTES = (int64_t)MOST_RECORDED_BYTES / 4 * 3;
 
-static enum { RECORDING, IN_LULL, WAKING } _Atomic phase;
+static atomic_bool is_in_lull, is_switching;
+static atomic_int launching;            /* Threads that are giving the GPU work. */
 static _Atomic uint64_t started, ended; /* Calls. */
 static atomic_uint beats, updates;
 static _Atomic uint64_t burst_first_call;
-static atomic_bool is_paused, has_news;
+static atomic_bool is_paused, has_news, is_due;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_once_t prepared = PTHREAD_ONCE_INIT;
-static sem_t bell;
 
 static struct burst {
     uint32_t first, renumbered;
@@ -72,7 +72,6 @@ struct moment {
 static struct lull {
     int64_t start_ns, until_ns, pause_ns;
     double calls_per_ns; /* In the burst before. */
-    bool is_switched;
     int new_in_row;
     uint32_t place;
     struct moment written; /* The end of the last beat that was. */
@@ -80,30 +79,12 @@ static struct lull {
     struct moment paced;   /* When the pace was last checked. */
 } lull;
 
-static void prepare(void) {
-    sem_init(&bell, 0, 0);
-}
-
-static void ring(void) {
-    pthread_once(&prepared, prepare);
-    sem_post(&bell);
-}
-
-void bursts_nap(int64_t length_ns) {
-    struct timespec until;
-    pthread_once(&prepared, prepare);
-    clock_gettime(CLOCK_REALTIME, &until);
-    length_ns += until.tv_nsec;
-    sem_timedwait(
-        &bell, &(struct timespec){until.tv_sec + length_ns / 1000000000, length_ns % 1000000000});
-}
-
 bool bursts_are_recording(void) {
-    return phase == RECORDING;
+    return !is_in_lull;
 }
 
 bool bursts_want_samples(void) {
-    return phase == RECORDING || is_paused;
+    return !is_in_lull || is_paused;
 }
 
 uint32_t bursts_renumber(uint32_t correlation) {
@@ -150,8 +131,7 @@ static void start_lull(struct heard_call call) {
                              .kind = RECORD_LULL,
                              .detail = !activity_can_stop_kernels()});
     updates = 0;
-    phase = IN_LULL;
-    ring();
+    is_in_lull = true;
 }
 
 static void write_beat(struct moment end) {
@@ -187,7 +167,7 @@ static void start_burst(struct heard_call call) {
     steady_start(call, is_new);
     if (is_new)
         operators_wake(NEW_STACK);
-    phase = RECORDING;
+    is_in_lull = is_due = false;
 }
 
 static bool can_afford_burst(int64_t now_ns) {
@@ -205,19 +185,32 @@ static void take_in_lull(struct heard_call call) {
         return;
     lull.new_in_row = steady_knows(call) ? 0 : lull.new_in_row + 1;
     lull.place = call.place;
-    if (lull.new_in_row >= (can_afford_burst(call.start_ns) ? 1 : NEW_IN_ROW) && has_room())
+    if (lull.new_in_row >= (can_afford_burst(call.start_ns) ? 1 : NEW_IN_ROW))
         has_news = true;
 }
 
-static bool lock_once_waking(int64_t since_ns) {
-    enum { LOOK_NS = 50000 };
-    ring();
-    while (clock_now_ns() < since_ns + WAKING_NS) {
-        if (phase != IN_LULL && pthread_mutex_trylock(&lock) == 0)
-            return true;
-        nanosleep(&(struct timespec){.tv_nsec = LOOK_NS}, NULL);
+/* False if another thread is still launching. */
+static bool switch_records(struct heard_call call, bool suspended) {
+    is_switching = true;
+    while (launching > call.gives_work && clock_now_ns() < call.start_ns + SWITCHING_NS / 2)
+        sched_yield();
+    const bool is_alone = launching <= call.gives_work;
+    if (is_alone)
+        activity_suspend(suspended);
+    is_switching = false;
+    if (is_alone)
+        pytorch_suspend(suspended);
+    return is_alone;
+}
+
+static void start_launching(void) {
+    int64_t until_ns = 0;
+    for (launching++; is_switching && (!until_ns || clock_now_ns() < until_ns); launching++) {
+        launching--;
+        until_ns = until_ns ? until_ns : clock_now_ns() + SWITCHING_NS;
+        while (is_switching && clock_now_ns() < until_ns)
+            sched_yield();
     }
-    return false;
 }
 
 static bool ends_burst(struct heard_call call) {
@@ -227,51 +220,47 @@ static bool ends_burst(struct heard_call call) {
            tracer_window->recorded_bytes > FULL_BYTES;
 }
 
-uint64_t bursts_count_call(atomic_uint *looked) {
+uint64_t bursts_count_call(atomic_uint *looked, bool gives_work) {
+    if (gives_work)
+        start_launching();
     const uint64_t number = ++started;
-    if (phase == IN_LULL && *looked == beats && !is_paused)
+    if (is_in_lull && *looked == beats && !is_paused)
         return 0;
     atomic_store_explicit(looked, beats, memory_order_relaxed);
     return number;
 }
 
-void bursts_count_end(void) {
+void bursts_count_end(bool gave_work) {
+    if (gave_work)
+        launching--;
     ended++;
 }
 
-/* No thread of the program's waits for the lock, since its holder may be waiting for CUPTI. */
+/* No thread waits for the lock, since a signal may have taken its holder away. */
 bool bursts_take_call(struct heard_call call) {
     if (!run.first_ns)
         run.first_ns = call.start_ns;
-    if (phase == RECORDING && !ends_burst(call))
+    if (!is_in_lull && !ends_burst(call))
         return true;
     if (pthread_mutex_trylock(&lock) != 0)
-        return phase == RECORDING;
-    if (phase == RECORDING)
-        start_lull(call);
-    else if (phase == IN_LULL)
+        return !is_in_lull;
+    if (!is_in_lull) {
+        if (switch_records(call, true))
+            start_lull(call);
+    } else {
         take_in_lull(call);
-    if (phase == IN_LULL && has_news) {
-        pthread_mutex_unlock(&lock);
-        if (!lock_once_waking(call.start_ns))
-            return phase == RECORDING;
+        if ((has_news || is_due) && has_room() && switch_records(call, false))
+            start_burst(call);
     }
-    if (phase == WAKING)
-        start_burst(call);
     pthread_mutex_unlock(&lock);
-    return phase == RECORDING;
+    return !is_in_lull;
 }
 
 /* Where gradients are accumulated, the first update may come after the first burst. */
 void bursts_count_update(void) {
     updates++;
-    if (!steady_take_update(started) && phase == IN_LULL && has_room())
+    if (!steady_take_update(started) && is_in_lull)
         has_news = true;
-}
-
-static void suspend(bool suspended) {
-    activity_suspend(suspended);
-    pytorch_suspend(suspended);
 }
 
 static void check_pace(struct moment now) {
@@ -308,19 +297,12 @@ static void follow_calls(int64_t now_ns) {
 }
 
 void bursts_follow(void) {
-    if (phase == RECORDING)
+    if (!is_in_lull || pthread_mutex_trylock(&lock) != 0)
         return;
-    pthread_mutex_lock(&lock);
     const int64_t now_ns = clock_now_ns();
-    if (phase == IN_LULL && !lull.is_switched) {
-        lull.is_switched = true;
-        suspend(true);
-    }
-    if (phase != RECORDING)
+    if (is_in_lull) {
         follow_calls(now_ns);
-    if (phase == IN_LULL && has_room() && (has_news || now_ns >= lull.until_ns)) {
-        suspend(false);
-        phase = WAKING;
+        is_due = now_ns >= lull.until_ns;
     }
     pthread_mutex_unlock(&lock);
 }
@@ -328,7 +310,7 @@ void bursts_follow(void) {
 void bursts_end(void) {
     if (pthread_mutex_trylock(&lock) != 0)
         return;
-    if (phase != RECORDING && !is_paused)
+    if (is_in_lull && !is_paused)
         write_beat(started == lull.heard.calls ? lull.heard
                                                : (struct moment){clock_now_ns(), started});
     pthread_mutex_unlock(&lock);

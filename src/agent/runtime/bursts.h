@@ -11,17 +11,18 @@ struct heard_call {
     uint32_t place; /* 0 unless the calling thread's own stack tells it. */
     uintptr_t work; /* With no place, the kernel or the graph that it launches; or 0. */
     int64_t start_ns;
+    bool gives_work; /* To the GPU. */
 };
 
 /* Counts a call as it starts. Gives its number, or 0 if no more is to be done about it, as holds
  * for most calls in a lull. `looked` is a word that is kept for each kind of call. */
-uint64_t bursts_count_call(atomic_uint *looked);
+uint64_t bursts_count_call(atomic_uint *looked, bool gives_work);
 
-/* True if the call is to be recorded. One that is new ends a lull, and may wait for that. */
+/* True if the call is to be recorded. One that is new ends a lull. */
 bool bursts_take_call(struct heard_call call);
 
 /* A call that was counted has ended. */
-void bursts_count_end(void);
+void bursts_count_end(bool gave_work);
 
 /* An optimizer takes a step. */
 void bursts_count_update(void);
@@ -36,7 +37,6 @@ bool bursts_want_samples(void);
  */
 uint32_t bursts_renumber(uint32_t correlation);
 
-/* The tracer's own thread calls these. The first sleeps until there is something to switch. */
-void bursts_nap(int64_t length_ns);
+/* The tracer's own thread calls these. */
 void bursts_follow(void);
 void bursts_end(void);

@@ -66,7 +66,7 @@ static void *keep_recording(UNUSED void *unused) {
                 operators_rest();
         }
         products_limit();
-        bursts_nap(NAP_NS);
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
     }
     close_window();
     return NULL;

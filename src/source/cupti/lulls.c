@@ -1,6 +1,7 @@
 #include "source/cupti/lulls.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* Work that starts this long after its call was queued behind other work. */
 enum { QUEUED_NS = 200000 };
@@ -74,4 +75,28 @@ void lulls_bound(struct events *events) {
     }
     if (timed > 0 && calls->count > process->first_call)
         process->timed_share = timed / (double)(calls->count - process->first_call);
+}
+
+double lulls_count_unreported(const struct events *events) {
+    enum { FEWEST_UNREPORTED = 500 };
+    const struct process *process = &events->processes[events->process_count - 1];
+    const struct event_list *work = &events->work;
+    if (events->lulls.count == process->first_lull)
+        return 0;
+    uint32_t *in_row = memory_new(events->lane_count * sizeof *in_row);
+    double count = 0;
+    for (size_t i = process->first_call, done = process->first_work; i < events->calls.count; i++) {
+        const struct event *call = &events->calls.at[i];
+        while (done < work->count && work->at[done].correlation < call->correlation)
+            done++;
+        const bool is_reported =
+            done < work->count && work->at[done].correlation == call->correlation;
+        if (call->stage == STAGE_LAUNCH &&
+            call->correlation >= events->lulls.at[process->first_lull].correlation)
+            in_row[call->lane] = is_reported ? 0 : in_row[call->lane] + 1;
+    }
+    EACH(launches, in_row, events->lane_count)
+        count += *launches >= FEWEST_UNREPORTED ? *launches : 0;
+    free(in_row);
+    return count;
 }

@@ -10,3 +10,6 @@ void lulls_add(struct events *events, const struct record *record, struct event 
 /* Moves each lull's ends to the GPU's times, which may be behind the host's. The process's events
  * must be in the order of their correlations. */
 void lulls_bound(struct events *events);
+
+/* The launches of threads that CUPTI has reported no kernel of since some lull. */
+double lulls_count_unreported(const struct events *events);

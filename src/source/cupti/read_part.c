@@ -338,6 +338,8 @@ static void finish(struct part *part) {
     run->partial = run->partial || partial;
     run->processes++;
     events_sort_by_correlation(events);
+    if (!cut && !ends_early)
+        part->lost.dropped += lulls_count_unreported(events);
     reading->lost += lost_work_mark(&part->lost, events);
     reading->starts_midway |=
         !part->seen_starting && events->work.count > part->process->first_work;
