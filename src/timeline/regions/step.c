@@ -1,6 +1,6 @@
 /* Finds what the user would call a step. Loops nest: a kernel recurs in a layer, layers in a step,
  * and steps between two lines of a log or in an epoch. From one kernel, this moves outward for as
- * long as what it has is only a part of a step. docs/trace.md has the reasons in words. */
+ * long as what it has is only a part of a step. docs/steps.md has the reasons in words. */
 #include "timeline/regions/sequence.h"
 
 #include <math.h>
