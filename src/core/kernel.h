@@ -84,6 +84,7 @@ struct kernel {
     /* Its work, summed over all launches. It has a roof only if its bytes are more than 0. */
     enum work_source work_source;
     double flops, bytes;
+    enum certainty flops_certainty, bytes_certainty;
     double written_bytes; /* Of those; 0 if reads and writes are not known apart. */
     bool from_dram;       /* Its bytes were counted there. */
     const char *unit;     /* The id of the ceiling of its FLOPs, or NULL. */

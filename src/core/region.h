@@ -83,6 +83,15 @@ struct bounds {
     double flop_utilisation; /* The matmuls' time at their peak, over all of the time. */
 };
 
+/* What a region's `flop_utilisation` rests on. All zero if it has none. */
+struct mfu {
+    enum certainty certainty;
+    const char *peak; /* The id of the one that most of the matmuls' time is at. */
+    double peak_flop_s;
+    bool peak_is_measured, has_other_peaks;
+    double unknown_s; /* The time of kernels that may have matmuls which are not counted. */
+};
+
 /* The evidence that a region's step was chosen by. */
 enum step_source { STEP_UNSTATED, STEP_FLAG, STEP_MARKED, STEP_GRAPH, STEP_INFERRED, STEP_SOURCES };
 extern const char *const step_source_ids[STEP_SOURCES + 1];
@@ -187,6 +196,7 @@ struct region {
     double untraced_step_s;
     double replay_error; /* Of a replay that changes nothing, as a share of the recorded time. */
     struct bounds bounds;
+    struct mfu mfu;
     struct planned_fix *plan;
     int plan_count;
     struct elsewhere elsewhere;

@@ -8,6 +8,9 @@
 /* Of the kernels' time. One with less is in the table of kernels alone. */
 static const double LEAST_POINT_SHARE = 0.01;
 
+/* Of the matmuls' time at their peak. Kernels that take less could not add 1% to the MFU. */
+static const double MOST_UNCOUNTED_SHARE = 0.01;
+
 /* Without tensor cores for its type, a matmul runs on the CUDA cores. One in FP32 whose kernel does
  * not say which units it uses has the higher roof. */
 static const struct ceiling *compute_of(const struct kernel *kernel, const struct device *gpu) {
@@ -18,7 +21,7 @@ static const struct ceiling *compute_of(const struct kernel *kernel, const struc
                               kernel->operation->kind != OPERATION_ATTENTION;
     const struct ceiling *own =
         device_ceiling(gpu, "%s", may_use_tf32 ? "tensor-tf32" : kernel->unit);
-    if (own)
+    if (own || text_is(kernel->unit, "tensor-fp4"))
         return own;
     return text_ends(kernel->unit, "fp64") ? device_ceiling(gpu, "fp64")
            : may_use_tf32 || gpu->source == SOURCE_DATASHEET || text_is(kernel->unit, "tensor-tf32")
@@ -33,6 +36,18 @@ static bool reads_recent_data(const struct kernel *kernel) {
 
 static bool is_dram(const struct ceiling *level) {
     return text_is(level->id, "dram");
+}
+
+/* A kernel is not far below its roof if it may do more than was counted, nor impossibly fast if it
+ * may do less. One that was looked inside is judged by what was seen. */
+static bool outruns_evidence(const struct kernel *kernel) {
+    const enum certainty work = certainty_of_sum(kernel->flops_certainty, kernel->bytes_certainty);
+    const bool lacks_peak = kernel->operation && operation_multiplies(kernel->operation) &&
+                            kernel->traced.role == ROLE_MAIN && !kernel->roof.compute;
+    if (kernel->least_s > 0)
+        return work == COUNT_IS_AT_MOST || work == COUNT_IS_ESTIMATE;
+    return (work == COUNT_IS_AT_LEAST || work == COUNT_IS_ESTIMATE || lacks_peak) &&
+           !kernel->metrics && kernel->roof.time_s < BOUND_SHARE * kernel->time_s;
 }
 
 void kernel_place(struct kernel *kernel, const struct device *gpu, double step_bytes) {
@@ -52,6 +67,10 @@ void kernel_place(struct kernel *kernel, const struct device *gpu, double step_b
     job.work.from_dram |= roof_memory(gpu, job.work.working_set_bytes)->source == SOURCE_TYPICAL;
     kernel->roof = roof_of(gpu, &job);
     kernel->roof.compute = compute;
+    if (outruns_evidence(kernel)) {
+        kernel->roof = (struct roof){0};
+        kernel->least_s = 0;
+    }
 }
 
 double trusted_roof_s(const struct kernel *kernel) {
@@ -72,19 +91,68 @@ static void add_bounds(const struct kernel *group, struct region *loop) {
       : roof->ceiling == roof->compute           ? &bounds->compute_s
                                                  : &bounds->memory_s) += group->time_s;
     bounds->at_roof_s += fmin(group->time_s, roof->time_s);
-    if (roof->compute && group->operation && operation_multiplies(group->operation))
-        bounds->flop_utilisation += group->flops / roof->compute->value / loop->time_s;
 }
 
-/* `longest` has, for each of the outline's kernels, its longest launch group that has a roof. */
+/* The peak of a group's matmuls; NULL if it has none, or is faster than that allows. */
+static const struct ceiling *peak_of(const struct kernel *group, const struct device *gpu) {
+    const struct ceiling *peak =
+        group->operation && operation_multiplies(group->operation) && group->flops > 0
+            ? compute_of(group, gpu)
+            : NULL;
+    return peak && group->flops / peak->value <= PAST_ROOF * group->time_s ? peak : NULL;
+}
+
+static bool may_hide_matmuls(const struct kernel *group) {
+    return !group->traced.communicates && group->traced.role == ROLE_MAIN &&
+           (!(group->bytes > 0) || group->flops_certainty == COUNT_IS_UNKNOWN ||
+            (group->operation && operation_multiplies(group->operation)));
+}
+
+static double time_at_peak_s(const struct breakdown *breakdown, const struct ceiling *peak) {
+    double time_s = 0;
+    EACH(group, breakdown->placed, breakdown->region->kernel_count)
+        time_s += peak_of(group, breakdown->gpu) == peak ? group->flops / peak->value : 0;
+    return time_s;
+}
+
+static void add_mfu(const struct breakdown *breakdown, struct region *loop) {
+    struct mfu *mfu = &loop->mfu;
+    double most_s = 0;
+    EACH(peak, breakdown->gpu->ceilings, breakdown->gpu->ceiling_count) {
+        const double time_s = time_at_peak_s(breakdown, peak);
+        loop->bounds.flop_utilisation += time_s / loop->time_s;
+        mfu->has_other_peaks |= time_s > 0 && most_s > 0;
+        if (time_s > most_s) {
+            most_s = time_s;
+            mfu->peak = string_of("%s", peak->id);
+            mfu->peak_flop_s = peak->value;
+            mfu->peak_is_measured = peak->source == SOURCE_MEASURED;
+        }
+    }
+    EACH(group, breakdown->placed, most_s > 0 ? breakdown->region->kernel_count : 0)
+        if (peak_of(group, breakdown->gpu))
+            mfu->certainty = certainty_of_sum(mfu->certainty, group->flops_certainty);
+        else if (may_hide_matmuls(group))
+            mfu->unknown_s += group->time_s;
+    if (mfu->unknown_s > MOST_UNCOUNTED_SHARE * most_s)
+        mfu->certainty = certainty_of_sum(mfu->certainty, COUNT_IS_UNKNOWN);
+}
+
+/* `longest` has, for each of the outline's kernels, its longest launch group that has a roof,
+ * and `judged_s` the time of all that have. */
 static void sum_roofs(const struct breakdown *breakdown, struct run *outline,
-                      const struct kernel **longest) {
+                      const struct kernel **longest, double *judged_s) {
+    if (region_is_loop(breakdown->region) && !breakdown->hardware->gpu_is_stand_in)
+        add_mfu(breakdown, &outline->regions[breakdown->region->index]);
     EACH(group, breakdown->placed, breakdown->region->kernel_count) {
         const int index = group->traced.total;
         struct line_sum *sum = &outline->kernels[index].sum;
         if (!group->roof.ceiling)
             continue;
-        sum->share += fmax(group->roof.time_s, group->least_s) / sum->placed_s;
+        const double roof_s =
+            sum->share * judged_s[index] + fmax(group->roof.time_s, group->least_s);
+        judged_s[index] += group->time_s;
+        sum->share = roof_s / judged_s[index];
         if (!longest[index] || group->time_s > longest[index]->time_s) {
             longest[index] = group;
             sum->roof = string_of("%s", group->roof.ceiling->id);
@@ -117,9 +185,13 @@ static struct kernel placed_part(const struct kernel *total, const struct kernel
     part.from_dram = is_dram(group->roof.memory);
     part.unit = compute ? string_of("%s", compute->id) : NULL;
     part.metrics = group->metrics;
-    if (group->operation && !operation_multiplies(group->operation) && !group->unit_is_seen)
-        part.listed.note = "An operator that is not a matmul is given one FLOP for each element, "
-                           "and the bytes of its inputs and outputs.";
+    if (total->flops_certainty == COUNT_IS_UNKNOWN && group->operation)
+        part.listed.note =
+            "A kernel whose FLOPs we do not know is judged by the bytes of its arguments.";
+    else if (group->operation && !operation_multiplies(group->operation) && !group->unit_is_seen)
+        part.listed.note =
+            "An elementwise operator or a reduction is given one FLOP for each element, "
+            "and the bytes of its inputs and outputs.";
     return part;
 }
 
@@ -157,8 +229,10 @@ static struct region choose_points(const struct breakdown *breakdown,
 struct region place_timeline(const struct breakdown *regions, int count, struct run *outline) {
     const struct kernel **longest =
         memory_new((size_t)outline->kernel_count * sizeof(struct kernel *));
+    double *judged_s = memory_new((size_t)outline->kernel_count * sizeof *judged_s);
     EACH(breakdown, regions, count)
-        sum_roofs(breakdown, outline, longest);
+        sum_roofs(breakdown, outline, longest, judged_s);
+    free(judged_s);
     const struct region points = choose_points(regions, longest);
     free(longest);
     return points;

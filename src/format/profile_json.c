@@ -56,6 +56,8 @@ static const struct field kernel_fields[] = {
     FIELD_AS(struct kernel, sum.step_s, "step_s", FIELD_NUMBER, SPARSE),
     NUMBER(kernel, flops, SPARSE),
     NUMBER(kernel, bytes, SPARSE),
+    CHOICE(struct kernel, flops_certainty, OPTIONAL, certainty_ids),
+    CHOICE(struct kernel, bytes_certainty, OPTIONAL, certainty_ids),
     FIELD_AS(struct kernel, sum.placed_s, "placed_s", FIELD_NUMBER, SPARSE),
     FIELD_AS(struct kernel, sum.roof, "roof", FIELD_STRING, OPTIONAL),
     FIELD_AS(struct kernel, sum.share, "share", FIELD_NUMBER, SPARSE),
@@ -143,6 +145,14 @@ static const struct field bound_fields[] = {
     NUMBER(bounds, neither_s, SPARSE),        NUMBER(bounds, at_roof_s, SPARSE),
     NUMBER(bounds, flop_utilisation, SPARSE), {0}};
 
+static const struct field mfu_fields[] = {CHOICE(struct mfu, certainty, OPTIONAL, certainty_ids),
+                                          STRING(mfu, peak, OPTIONAL),
+                                          NUMBER(mfu, peak_flop_s, SPARSE),
+                                          FIELD(struct mfu, peak_is_measured, FIELD_FLAG, OPTIONAL),
+                                          FIELD(struct mfu, has_other_peaks, FIELD_FLAG, OPTIONAL),
+                                          NUMBER(mfu, unknown_s, SPARSE),
+                                          {0}};
+
 static const struct field plan_fields[] = {STRING(planned_fix, fix_id, REQUIRED),
                                            STRING(planned_fix, title, ALWAYS),
                                            NUMBER(planned_fix, step_s, REQUIRED),
@@ -180,6 +190,7 @@ static const struct field region_fields[] = {
     OBJECT(struct region, collectives, WHOLE, collective_fields),
     NUMBER(region, overhead_s, ZEROED),
     OBJECT(struct region, bounds, WHOLE, bound_fields),
+    OBJECT(struct region, mfu, OPTIONAL, mfu_fields),
     CHOICE(struct region, step_source, OPTIONAL, step_source_ids),
     NUMBER(region, untraced_step_s, SPARSE),
     OBJECT(struct region, bursts, OPTIONAL, burst_fields),

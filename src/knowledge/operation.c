@@ -7,6 +7,18 @@
 #include <math.h>
 #include <string.h>
 
+const char *const certainty_ids[CERTAINTIES + 1] = {[COUNT_IS_EXACT] = "",
+                                                    [COUNT_IS_AT_LEAST] = "at-least",
+                                                    [COUNT_IS_AT_MOST] = "at-most",
+                                                    [COUNT_IS_ESTIMATE] = "estimate",
+                                                    [COUNT_IS_UNKNOWN] = "unknown"};
+
+enum certainty certainty_of_sum(enum certainty a, enum certainty b) {
+    a = a == COUNT_IS_UNKNOWN ? COUNT_IS_AT_LEAST : a;
+    b = b == COUNT_IS_UNKNOWN ? COUNT_IS_AT_LEAST : b;
+    return a == COUNT_IS_EXACT || a == b ? b : b == COUNT_IS_EXACT ? a : COUNT_IS_ESTIMATE;
+}
+
 static const struct operation UNKNOWN_WORK = {.flops_certainty = COUNT_IS_UNKNOWN,
                                               .bytes_certainty = COUNT_IS_UNKNOWN};
 

@@ -18,9 +18,14 @@ enum certainty {
     COUNT_IS_EXACT,
     COUNT_IS_AT_LEAST,
     COUNT_IS_AT_MOST,
+    COUNT_IS_ESTIMATE, /* It is a sum of bounds of both kinds. */
     COUNT_IS_UNKNOWN,
     CERTAINTIES
 };
+extern const char *const certainty_ids[CERTAINTIES + 1];
+
+/* That of a sum of two counts. An unknown one adds at least 0. */
+enum certainty certainty_of_sum(enum certainty a, enum certainty b);
 
 /* Each text is from string_of(), or NULL if it is not known. */
 struct operation_words {

@@ -47,19 +47,21 @@ static void choose_unit(struct kernel *group) {
 }
 
 static void take_share(struct kernel *group, const struct operator_sums *sums) {
-    const struct operation *operation = group->operation;
+    const struct operation operation = operation_in_kernel(group->operation, group->name);
     const double calls = sums->calls * group->time_s / sums->time_s[group->traced.role];
     if (group->traced.role == ROLE_MAIN) {
-        group->flops = calls * operation->flops * operation->done_share;
-        group->bytes = calls * operation->bytes;
-        group->written_bytes = calls * operation->written_bytes;
+        group->flops = calls * operation.flops * operation.done_share;
+        group->bytes = calls * operation.bytes;
+        group->written_bytes = calls * operation.written_bytes;
+        group->flops_certainty = operation.flops_certainty;
+        group->bytes_certainty = operation.bytes_certainty;
         choose_unit(group);
     } else if (group->traced.role == ROLE_CONVERTER) {
         group->bytes =
-            calls * 2 * operation->bytes * fmin(1, sums->conversions / sums->calls / TENSORS);
+            calls * 2 * operation.bytes * fmin(1, sums->conversions / sums->calls / TENSORS);
     } else {
         /* What it moves is not known, but is about one of the tensors. */
-        group->bytes = calls * operation->bytes / TENSORS;
+        group->bytes = calls * operation.bytes / TENSORS;
     }
 }
 
@@ -71,11 +73,14 @@ static void take_metrics(struct kernel *group) {
         return;
     if (group->bytes == 0) {
         group->bytes = group->launches * metrics_bytes(metrics);
+        group->flops_certainty = COUNT_IS_UNKNOWN;
+        group->bytes_certainty = COUNT_IS_EXACT;
         group->written_bytes = group->launches * metrics->counts[COUNT_WRITTEN_BYTES];
     }
     if (metrics->collector == COLLECTOR_COUNTERS &&
         !(group->operation && operation_multiplies(group->operation))) {
         group->flops = group->launches * metrics->counts[COUNT_FLOPS];
+        group->flops_certainty = COUNT_IS_EXACT;
         group->unit = metrics->unit;
         group->unit_is_seen = true;
     }
@@ -90,9 +95,11 @@ static struct operator_sums *sums_of(const struct run *run, struct operator_sums
 static void add_matmul_flops(const struct kernel *group, struct run *run) {
     double *const totals[OPERATION_KINDS] = {[OPERATION_MATMUL] = &run->matmul_flops,
                                              [OPERATION_CONVOLUTION] = &run->convolution_flops,
-                                             [OPERATION_ATTENTION] = &run->attention_flops};
+                                             [OPERATION_ATTENTION] = &run->attention_flops,
+                                             [OPERATION_RECURRENT] = &run->matmul_flops};
     if (group->operation && totals[group->operation->kind])
-        *totals[group->operation->kind] += group->traced.calls * group->operation->flops;
+        *totals[group->operation->kind] +=
+            group->traced.calls * operation_in_kernel(group->operation, group->name).flops;
 }
 
 static void weigh_region(struct run *run, struct region *region, struct operator_sums *all_sums) {
@@ -109,6 +116,7 @@ static void weigh_region(struct run *run, struct region *region, struct operator
     EACH(group, region->kernels, region->kernel_count)
         if ((sums = sums_of(run, all_sums, group))) {
             if (group->traced.role == ROLE_MAIN && operation_multiplies(group->operation) &&
+                group->operation->kind != OPERATION_RECURRENT &&
                 group->time_s / group->launches < LEAST_MAIN_SHARE * sums->longest_s)
                 group->traced.role = ROLE_HELPER;
             sums->time_s[group->traced.role] += group->time_s;

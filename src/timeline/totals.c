@@ -131,6 +131,18 @@ static uint32_t *sum_number(struct map *sums, const struct events *events,
     return map_at_bytes(sums, key, sizeof key);
 }
 
+static void add_work(const struct kernel *group, struct kernel *total) {
+    if (!(group->bytes > 0))
+        return;
+    total->flops += group->flops;
+    total->bytes += group->bytes;
+    total->sum.placed_s += group->time_s;
+    total->flops_certainty = certainty_of_sum(total->flops_certainty, group->flops_certainty);
+    total->bytes_certainty = certainty_of_sum(total->bytes_certainty, group->bytes_certainty);
+    if (total->flops == 0 && total->flops_certainty == COUNT_IS_AT_LEAST)
+        total->flops_certainty = COUNT_IS_UNKNOWN;
+}
+
 static void sum_by_line(const struct events *events, struct run *run) {
     struct map sums = {0};
     EACH_REGION(region, run)
@@ -143,9 +155,7 @@ static void sum_by_line(const struct events *events, struct run *run) {
             struct kernel *total = &run->kernels[*number - 1];
             total->traced.place = group->traced.place;
             total->label = group->label;
-            total->flops += group->flops;
-            total->bytes += group->bytes;
-            total->sum.placed_s += group->bytes > 0 ? group->time_s : 0;
+            add_work(group, total);
             total->launches += group->launches;
             total->time_s += group->time_s;
             run->kernel_launches += group->launches;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "predict/roofline.h"
 
 /* Less than this share of a step is lost in its rounding. */
 static const double LEAST_SHOWN_SHARE = 0.01;
@@ -19,6 +20,24 @@ const char *show_resources(const struct run *profile) {
             show_time(profile->energy_s).text,
             show_si(profile->energy_j / profile->energy_s, "W").text);
     return text;
+}
+
+/* A result from an earlier release does not name its peak. */
+static const char *show_mfu(double share, const struct mfu *mfu) {
+    static const char *const qualifiers[CERTAINTIES] = {[COUNT_IS_EXACT] = "",
+                                                        [COUNT_IS_AT_LEAST] = "at least ",
+                                                        [COUNT_IS_AT_MOST] = "at most ",
+                                                        [COUNT_IS_ESTIMATE] = "about ",
+                                                        [COUNT_IS_UNKNOWN] = "at least "};
+    if (!(share > 0))
+        return "";
+    const char *peak =
+        has_text(mfu->peak)
+            ? string_of("the %s %s peak of %s", mfu->peak_is_measured ? "measured" : "data sheet's",
+                        roof_label(mfu->peak).text, show_si(mfu->peak_flop_s, "FLOP/s").text)
+            : "the peak of each matmul's type";
+    return string_of(" MFU is %s%s of %s%s.", qualifiers[mfu->certainty], show_percent(share).text,
+                     peak, mfu->has_other_peaks ? ", with other types at their own peaks" : "");
 }
 
 const char *show_bounds(const struct region *region) {
@@ -47,10 +66,7 @@ const char *show_bounds(const struct region *region) {
     STRING_ADD(
         text, ". With every kernel that has a roof at that roof, a step would take %s (predicted).",
         show_time(fmax(0, region->time_s - region->overhead_s - gain_s) / region->steps).text);
-    if (bounds->flop_utilisation > 0)
-        STRING_ADD(text, " MFU is %s of the peak of each matmul's type (measured).",
-                   show_percent(bounds->flop_utilisation).text);
-    return text;
+    return string_of("%s%s", text, show_mfu(bounds->flop_utilisation, &region->mfu));
 }
 
 const char *show_steps(const struct region *region) {
@@ -160,7 +176,7 @@ static const char *show_unexplained(const struct run *profile, const struct regi
     const struct kernel *hottest = NULL;
     EACH(kernel, profile->kernels, profile->kernel_count)
         if (kernel->sum.region == region - profile->regions &&
-            kernel->sum.placed_s < kernel->time_s / 2 &&
+            (kernel->sum.placed_s < kernel->time_s / 2 || !has_text(kernel->sum.roof)) &&
             (!hottest || kernel->sum.step_s > hottest->sum.step_s))
             hottest = kernel;
     if (!hottest || unknown_s <= fmax(fmax(kernel_s - unknown_s, region->time_s - kernel_s),

@@ -21,11 +21,14 @@ operators_have_their_work() {
     each lstm flops '2 * 80 * 256 * (32 + 64)'
     each bags bytes '4 * 16 * (200 + 10) + 8 * (200 + 10)'
     each fft flops 0
+    result '[.profile.kernels[] | select(.flops_certainty) | [.full_name // .name, .flops_certainty, .roof]] | sort ==
+            [["fft", "unknown", null], ["ragged", "at-least", null]]'
     each fft bytes '2 * 4 * 4096'
     traces "$PYTHON" "$TRACED/work.py" triton
     each triton_2 bytes 6000
     each triton_3 bytes 6000
     each in_operator bytes 6000
+    each triton_poi_fused_embedding_0 bytes '8 * 10 + 2 * 4 * 640'
 }
 
 @test "operators and Triton kernels have their work, in the newest PyTorch" { operators_have_their_work 3.12; }
@@ -38,6 +41,14 @@ operators_have_their_work() {
     each window flops '4 * 4 * 64 * (4096 * 256 - 255 * 256 / 2)'
     each experts flops '2 * 512 * 64 * 128'
     each listed flops '2 * 3 * 32 * 64 * 16'
+}
+
+@test "MFU names its peak, and is a lower bound beside kernels whose work is unknown" {
+    not_sanitized
+    needs_pytorch
+    traces --record kept "$PYTHON" "$TRACED/work.py" partly_known
+    result '[.profile.regions[].mfu | [.certainty, .peak, .unknown_s > 0]] == [[null, "tensor-bf16", false], ["at-least", "tensor-bf16", true]]'
+    roofline import kept --machine h100 | tr -s ' \n' ' ' | grep -E 'MFU is at least [0-9]+% of the .*BF16.* peak of [0-9]+ TFLOP/s'
 }
 
 @test "CuPy's kernels have the bytes of their arrays" {

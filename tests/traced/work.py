@@ -58,6 +58,14 @@ def newest_release():
     run("listed", "_foreach_mm", [half(32, 16)] * 3, [half(32, 64)] * 3, [half(64, 16)] * 3)
 
 
+def partly_known():
+    a = half(4096, 4096)
+    run("gemm", "mm", a, a, a)
+    for _ in range(60):
+        a @ a
+        gpu.play_launch(b"unknown", 300)
+
+
 def triton():
     """Triton 3 keeps its tuple of arguments, and Triton 2 replaces it. Both put a tuple in `grid`."""
     source = """

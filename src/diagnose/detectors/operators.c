@@ -191,15 +191,21 @@ static struct loss loss_to_chaining(const struct breakdown *breakdown, const str
                : (struct loss){0};
 }
 
+/* What was seen inside a kernel says more than an operator with no formula does. */
+static bool goes_by_operator(const struct kernel *group) {
+    return group->operation &&
+           !(group->metrics && group->operation->flops_certainty == COUNT_IS_UNKNOWN);
+}
+
 /* A temporary is written once and read once, and both go when the two kernels are one. */
 struct loss loss_to_temporaries(const struct breakdown *breakdown, const struct kernel *group) {
     static const double SPARED = 0.95;
-    if (group->operation)
+    if (goes_by_operator(group))
         return loss_to_chaining(breakdown, group);
     const struct kernel *next =
         group->traced.precedes >= 0 ? &breakdown->groups[group->traced.precedes] : NULL;
     const double handed = handed_bytes(breakdown, group) +
-                          (next && !next->operation ? handed_bytes(breakdown, next) : 0);
+                          (next && !goes_by_operator(next) ? handed_bytes(breakdown, next) : 0);
     return (struct loss){handed > 0 && group->metrics
                              ? SPARED * group->time_s *
                                    fmin(1, handed / metrics_bytes(group->metrics))
