@@ -5,6 +5,9 @@
 
 enum { MOST_AXES = 8, MOST_ARGUMENTS = 64 };
 
+/* No GPU holds a tensor with more elements, and matmuls of a few such stay finite. */
+#define MOST_TENSOR_ELEMENTS 1e13
+
 /* Of two types, arithmetic gives the later. */
 enum element_type {
     ELEMENT_OTHER,

@@ -71,6 +71,7 @@ static void index_by_view(const struct argument *view, struct arguments *inputs,
         indices.sizes[0] *= view[VIEW_STRIDES].sizes[result.rank] == 0 ? side : 1;
     }
     argument_make_contiguous(&result);
+    result.is_hidden |= argument_elements(&result) > MOST_TENSOR_ELEMENTS;
     inputs->at[1] = indices;
     *outputs = (struct arguments){.at = {result}, .count = 1};
 }

@@ -7,9 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* No GPU holds a tensor with more elements, and matmuls of a few such stay finite. */
-static const double MOST_ELEMENTS = 1e13;
-
 /* By PyTorch's numbers. */
 static const struct {
     int bytes;
@@ -47,7 +44,7 @@ static int read_axes(char **text, char opening, double axes[MOST_AXES]) {
         char *start = *text + 1;
         const double number = (double)strtoull(start, text, 10);
         if (*text > start)
-            axes[count++] = fmin(number, MOST_ELEMENTS);
+            axes[count++] = fmin(number, MOST_TENSOR_ELEMENTS);
     } while (count < MOST_AXES && **text == ',');
     *text += **text != '\0';
     return count;
@@ -69,13 +66,13 @@ static struct argument argument_of(char *word) {
         tensor.strides[axis] = elements;
     read_axes(&word, '{', tensor.strides);
     if (*word == '+')
-        tensor.index_bytes = fmin(MOST_ELEMENTS, (double)strtoull(word + 1, &word, 10));
+        tensor.index_bytes = fmin(MOST_TENSOR_ELEMENTS, (double)strtoull(word + 1, &word, 10));
     tensor.recency = *word == '^'   ? USED_JUST_NOW
                      : *word == '~' ? USED_BEFORE_A_PRODUCT
                                     : USED_LONG_AGO;
     if (strchr(word, '='))
         tensor.same = (int)(strtoul(strchr(word, '=') + 1, NULL, 10) % MOST_ARGUMENTS) + 1;
-    return elements <= MOST_ELEMENTS ? tensor : (struct argument){0};
+    return elements <= MOST_TENSOR_ELEMENTS ? tensor : (struct argument){0};
 }
 
 static void read_arguments(const char *given, struct arguments *arguments) {

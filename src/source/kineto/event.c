@@ -9,9 +9,6 @@
 #include <string.h>
 #include <strings.h>
 
-/* No GPU holds a tensor with more elements, and products of a few such stay finite. */
-static const double MOST_ELEMENTS = 1e13;
-
 enum member member_named(const char *key, size_t length, bool in_args) {
     static const char *const keys[MEMBERS] = {"",
                                               "ph",
@@ -119,7 +116,7 @@ static void take_type(struct argument *input, const char *name) {
 
 static double number_in(const char *text) {
     const double number = text_starts(text, "True") ? 1 : strtod(text, NULL);
-    return fabs(number) < MOST_ELEMENTS ? number : 0;
+    return fabs(number) < MOST_TENSOR_ELEMENTS ? number : 0;
 }
 
 /* A number, a truth value, or a list of either in brackets. Other numbers would only make each call
@@ -143,10 +140,11 @@ static void take_side(struct trace_event *event, struct value value, double side
         (value.member == MEMBER_SIZES ? input->sizes : input->strides)[axis] = side;
         input->rank = value.member == MEMBER_SIZES ? axis + 1 : input->rank;
     } else if (value.depth == 2 && value.member == MEMBER_SIZES) {
-        input->sizes[MOST_AXES - 1] = fmin(MOST_ELEMENTS, input->sizes[MOST_AXES - 1] * side);
+        input->sizes[MOST_AXES - 1] =
+            fmin(MOST_TENSOR_ELEMENTS, input->sizes[MOST_AXES - 1] * side);
     } else if (value.depth == 3 && value.member == MEMBER_SIZES) {
         event->list_elements[value.path[0]] += axis == 0 ? input->strides[0] : 0;
-        input->strides[0] = fmin(MOST_ELEMENTS, side * (axis == 0 ? 1 : input->strides[0]));
+        input->strides[0] = fmin(MOST_TENSOR_ELEMENTS, side * (axis == 0 ? 1 : input->strides[0]));
     }
 }
 
@@ -167,8 +165,9 @@ static void take_input(struct trace_event *event, struct value value) {
     else if (value.member == MEMBER_VALUES)
         take_value(&event->inputs.at[value.path[0]], word_of(value).text);
     else
-        take_side(event, value,
-                  fmax(0, fmin(MOST_ELEMENTS, (double)strtoll(word_of(value).text, NULL, 10))));
+        take_side(
+            event, value,
+            fmax(0, fmin(MOST_TENSOR_ELEMENTS, (double)strtoll(word_of(value).text, NULL, 10))));
 }
 
 /* Frames come from the innermost, with a semicolon between them. */
@@ -239,7 +238,7 @@ static void finish_inputs(struct trace_event *event) {
             take_type(input, "float");
         if (!event->has_strides)
             argument_make_contiguous(input);
-        if (argument_elements(input) > MOST_ELEMENTS)
+        if (argument_elements(input) > MOST_TENSOR_ELEMENTS)
             memset(input, 0, sizeof *input);
     }
 }
