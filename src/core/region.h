@@ -74,6 +74,8 @@ struct attribution {
     struct where where;
     double time_s;
     double count; /* With FOR_SAMPLES, how often the host came back after launching something. */
+    double
+        stack_s; /* The part of its time that has the module and the library's line of `where`. */
 };
 
 /* Kernels' time by what limits them. Those with unknown FLOPs and bytes are left out. */

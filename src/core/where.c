@@ -21,6 +21,14 @@ enum step_pass where_pass(const struct where *where) {
     return where->signs & SIGN_OPTIMIZER ? PASS_OPTIMIZER : PASS_OTHER;
 }
 
+struct where where_of_line(struct where where) {
+    where.module = where.module_class = where.fused = where.source_nodes = NULL;
+    where.library = (struct code_frame){0};
+    where.stack = NULL;
+    where.stack_depth = 0;
+    return where;
+}
+
 static const char *or_empty(const char *text) {
     return text ? text : "";
 }

@@ -50,6 +50,9 @@ enum step_pass {
 extern const char *const pass_ids[PASSES + 1];
 enum step_pass where_pass(const struct where *where);
 
+/* Without its stack and what is below its line. It keeps its signs. */
+struct where where_of_line(struct where where);
+
 /* Orders by file, line and function. */
 int where_compare(const struct where *a, const struct where *b);
 

@@ -1,11 +1,16 @@
 #include "diagnose/lines.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Samples are a millisecond apart. They speak for the host's time if there is this much of them,
  * and if they cover this share of it. */
 static const double LEAST_SAMPLED_S = 4e-3;
 static const double LEAST_COVERAGE = 0.25;
+
+/* A module and a library's line with less of their line's time are one of many, and are not named.
+ */
+static const double LEAST_STACK_SHARE = 0.25;
 
 static bool is_selected(const struct attribution *attribution, struct selection selection) {
     return attribution->cause == FOR_SAMPLES ? selection.activities & BIT(attribution->activity)
@@ -38,10 +43,16 @@ struct top_lines lines_of(const struct region *region, struct selection selectio
     qsort(attributions, count, sizeof *attributions, by_line);
     for (size_t first = 0, next = 0; first < count; first = next) {
         struct line_share line = {attributions[first].where};
+        double stack_s = 0;
         for (; next < count && by_line(&attributions[first], &attributions[next]) == 0; next++) {
             line.time_s += attributions[next].time_s;
             line.count += attributions[next].count;
+            line.where =
+                attributions[next].stack_s > stack_s ? attributions[next].where : line.where;
+            stack_s = fmax(stack_s, attributions[next].stack_s);
         }
+        if (stack_s > 0 && stack_s < LEAST_STACK_SHARE * line.time_s)
+            line.where = where_of_line(line.where);
         line.share = line.time_s / total_s;
         offer(&top, &line);
     }

@@ -21,8 +21,9 @@ static const char *last_part(const char *path) {
 }
 
 /* torch.compile names what it writes for a hash, wherever its cache is. */
-static bool is_generated(const char *name) {
+bool python_frame_is_generated(const char *file) {
     enum { HASH_LENGTH = 52 };
+    const char *name = last_part(file);
     return name[0] == 'c' && strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == HASH_LENGTH;
 }
 
@@ -59,7 +60,7 @@ enum ownership python_frame_owner(const char *file) {
         return starts_with_any(file, typed_in) ? OWNER_USER
                : text_is(file, "<string>")     ? OWNER_NAMELESS
                                                : OWNER_FRAMEWORK;
-    if (!file[0] || has_any(file, checkouts) || is_generated(last_part(file)))
+    if (!file[0] || has_any(file, checkouts) || python_frame_is_generated(file))
         return OWNER_FRAMEWORK;
     /* PyTorch Geometric writes a file for each kind of layer, and names it for the layer's module.
      */

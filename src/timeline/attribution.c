@@ -6,26 +6,50 @@
 /* A line with less of the host's time in its region is not listed. */
 static const double LEAST_HOST_SHARE = 0.02;
 
-static struct attribution *attribution_of(struct attributor *attributor, struct region *region,
-                                          int cause, enum activity activity, uint32_t number) {
+/* A line has the stack of the module and the library's line that have the most of its time. */
+static void offer_stack(struct attributor *attributor, const struct region *region,
+                        struct attribution *total, const struct where *where, double seconds) {
+    if (!where->module_class && !where->library.file)
+        return;
+    const uint64_t key[] = {
+        (uint64_t)region->index,        (uint64_t)(total - region->attributions),
+        (uintptr_t)where->module,       (uintptr_t)where->module_class,
+        (uintptr_t)where->library.file, (uint64_t)where->library.line};
+    uint32_t *number = map_at_bytes(&attributor->stacks, key, sizeof key);
+    if (*number == 0 || !attributor->stacks_s) {
+        *APPEND(attributor->stacks_s, attributor->stack_count) = 0;
+        *number = (uint32_t)attributor->stack_count;
+    }
+    const double stack_s = attributor->stacks_s[*number - 1] += seconds;
+    if (stack_s > total->stack_s) {
+        total->stack_s = stack_s;
+        total->where = *where;
+    }
+}
+
+static struct attribution *add_to_line(struct attributor *attributor, struct region *region,
+                                       struct attribution part, uint32_t number) {
     const struct place *place = events_place(attributor->events, number);
     uint32_t *index =
         map_at(&attributor->attributions, (uint64_t)(region->index + 1) << 32 | place->line,
-               (uint64_t)cause * ACTIVITIES + activity);
+               (uint64_t)part.cause * ACTIVITIES + part.activity);
     if (*index == 0) {
-        *APPEND(region->attributions, region->attribution_count) =
-            (struct attribution){cause, activity, place->where};
+        *APPEND(region->attributions, region->attribution_count) = (struct attribution){
+            .cause = part.cause, .activity = part.activity, .where = place->where};
         *index = (uint32_t)region->attribution_count;
     }
-    return &region->attributions[*index - 1];
+    struct attribution *total = &region->attributions[*index - 1];
+    total->time_s += part.time_s;
+    offer_stack(attributor, region, total, &place->where, part.time_s);
+    return total;
 }
 
 void attribute(struct attributor *attributor, struct region *region, int cause, uint32_t place,
                double seconds) {
     if (place == 0 || !(seconds > 0))
         return;
-    struct attribution *total = attribution_of(attributor, region, cause, ACTIVITY_OWN, place);
-    total->time_s += seconds;
+    struct attribution *total = add_to_line(
+        attributor, region, (struct attribution){.cause = cause, .time_s = seconds}, place);
     total->count += attributor->weights.count;
 }
 
@@ -61,11 +85,13 @@ void attributor_close_gap(struct attributor *attributor, struct region *region) 
     for (size_t i = 0; region && attributor->weights.count > 0 && i < attributor->pending_count;
          i++) {
         const struct event *sample = &attributor->events->samples.at[attributor->pending[i]];
-        struct attribution *total =
-            attribution_of(attributor, region, FOR_SAMPLES, sample->stage, sample->place);
+        const struct attribution part = {.cause = FOR_SAMPLES,
+                                         .activity = sample->stage,
+                                         .time_s = attributor->weights.idle * 1e-9 *
+                                                   (double)sample->duration_ns};
+        struct attribution *total = add_to_line(attributor, region, part, sample->place);
         uint32_t *last = map_at(&attributor->last_launches, (uint64_t)region->index,
                                 (uint64_t)(total - region->attributions));
-        total->time_s += attributor->weights.idle * 1e-9 * (double)sample->duration_ns;
         total->count += *last != attributor->launches + 1 ? attributor->weights.count : 0;
         *last = attributor->launches + 1;
     }
@@ -76,6 +102,8 @@ void attributor_close_gap(struct attributor *attributor, struct region *region) 
 
 void attributor_free(struct attributor *attributor) {
     map_free(&attributor->attributions);
+    map_free(&attributor->stacks);
+    free(attributor->stacks_s);
     map_free(&attributor->last_launches);
     free(attributor->pending);
 }
@@ -101,8 +129,9 @@ static void add_host_lines(struct region *region, struct run *run) {
             by_cause_then_line(total, total + 1) == 0)
             continue;
         if (line_s > LEAST_HOST_SHARE * sampled_s && where_is_known(&total->where))
-            *APPEND(run->host_lines, run->host_line_count) = (struct host_line){
-                total->where, region->index, region->gaps[GAP_HOST].time_s * line_s / sampled_s};
+            *APPEND(run->host_lines, run->host_line_count) =
+                (struct host_line){where_of_line(total->where), region->index,
+                                   region->gaps[GAP_HOST].time_s * line_s / sampled_s};
         line_s = 0;
     }
 }

@@ -12,8 +12,9 @@ uint32_t events_add_place(struct events *events, struct place place) {
                                  (uint64_t)where->line};
     uint32_t *line = map_at_bytes(&events->known_lines, line_key, sizeof line_key);
     place.line = *line = *line ? *line : next;
-    const uint64_t origin_key[] = {(uintptr_t)where->stack, (uintptr_t)where->module,
-                                   (uintptr_t)where->module_class, place.line};
+    const uint64_t origin_key[] = {(uintptr_t)where->stack,        (uintptr_t)where->module,
+                                   (uintptr_t)where->module_class, (uintptr_t)where->fused,
+                                   (uintptr_t)where->source_nodes, place.line};
     uint32_t *origin = map_at_bytes(&events->known_origins, origin_key, sizeof origin_key);
     place.origin = *origin = *origin ? *origin : next;
     const uint64_t key[] = {(uintptr_t)where->operator_name, (uintptr_t)place.ranges,

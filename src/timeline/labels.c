@@ -5,15 +5,25 @@
 #include "base/text.h"
 #include "knowledge/kernel_name.h"
 
+#include <string.h>
+
 /* Folded layers may differ in shape, as a convolutional network's do. An operation with more shapes
  * than this follows the length of its input, and they are summed. */
 enum { MOST_SHAPES = 12 };
 
-enum { LONGEST_FUSED = 48 };
+enum { LONGEST_FUSED = 48, LONGEST_PATH = 60 };
+
+/* The end of a path says the most. */
+static const char *path_shortened(const char *path) {
+    const char *end = path;
+    while (strlen(end) > LONGEST_PATH && strchr(end, '.'))
+        end = strchr(end, '.') + 1;
+    return end > path ? string_of("...%s", end) : path;
+}
 
 static const char *subject_of(const struct where *where) {
     const enum step_pass pass = where_pass(where);
-    const char *name = has_text(where->module_class) ? show_module(where)
+    const char *name = has_text(where->module_class) ? path_shortened(show_module(where))
                        : pass == PASS_OPTIMIZER      ? pass_ids[pass]
                        : has_text(where->fused)      ? where->function
                                                      : NULL;

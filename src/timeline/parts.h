@@ -29,6 +29,10 @@ void stages_sweep(const struct events *events, const struct intervals *intervals
 struct attributor {
     const struct events *events;
     struct map attributions;
+    struct map
+        stacks; /* From an attribution, a module and a library's line to their time, from 1. */
+    double *stacks_s;
+    size_t stack_count;
     struct weights weights; /* Of what is being attributed. */
     /* The host's samples in the gap that is open. */
     size_t next_sample;

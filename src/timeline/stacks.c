@@ -1,6 +1,7 @@
 #include "timeline/stacks.h"
 
 #include "base/text.h"
+#include "knowledge/inductor.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,7 @@ struct stack_frame {
     bool is_kept;
     const char *function; /* Of the chosen frame, as it is shown. */
     struct module_name module;
+    struct inductor_origin origin;
     enum ownership owner; /* Of the chosen frame. */
     enum activity activity;
     unsigned signs;
@@ -61,21 +63,23 @@ static struct module_name module_below(struct module_name outer, struct module_n
 }
 
 /* A comprehension has no name, so it takes that of the function around it. */
-uint32_t stacks_add(struct stacks *stacks, uint32_t caller, struct code_frame frame,
-                    struct module_name module) {
+static uint32_t add_frame(struct stacks *stacks, uint32_t caller, struct code_frame frame,
+                          struct module_name module, const char *path) {
     const uint32_t number = (uint32_t)stacks->count + 1;
     const struct stack_frame *outer = frame_at(stacks, caller);
-    const enum ownership owner = python_frame_owner(frame.file);
-    const bool is_library = python_frame_is_library(frame.file);
+    const enum ownership owner = python_frame_owner(path);
+    const bool is_library = python_frame_is_library(path);
     struct stack_frame own = *outer;
     own.frame = frame;
     own.caller = caller;
     own.kept_caller = outer->is_kept ? caller : outer->kept_caller;
-    own.is_kept = owner != OWNER_FRAMEWORK || is_library;
+    own.is_kept = owner != OWNER_FRAMEWORK || is_library || python_frame_is_generated(path);
+    if (python_frame_is_generated(path))
+        own.origin = inductor_origin_of(frame.source);
     own.module = module_below(outer->module, module);
     own.activity =
-        activity_below(outer->activity, python_frame_activity(frame.file, frame.function), owner);
-    own.signs |= python_frame_signs(frame.file, frame.function);
+        activity_below(outer->activity, python_frame_activity(path, frame.function), owner);
+    own.signs |= python_frame_signs(path, frame.function);
     if (owner != OWNER_FRAMEWORK && owner >= outer->owner) {
         const bool inherits =
             is_unnamed(frame.function) && frame_at(stacks, outer->chosen)->frame.file == frame.file;
@@ -88,6 +92,20 @@ uint32_t stacks_add(struct stacks *stacks, uint32_t caller, struct code_frame fr
     }
     *APPEND(stacks->frames, stacks->count) = own;
     return number;
+}
+
+uint32_t stacks_add(struct stacks *stacks, uint32_t caller, struct code_frame frame,
+                    struct module_name module) {
+    return add_frame(stacks, caller, frame, module, frame.file);
+}
+
+uint32_t stacks_add_as(struct stacks *stacks, uint32_t caller, struct code_frame frame,
+                       const char *path) {
+    return add_frame(stacks, caller, frame, (struct module_name){0}, path);
+}
+
+struct module_name stacks_module(const struct stacks *stacks, uint32_t innermost) {
+    return frame_at(stacks, innermost)->module;
 }
 
 /* The innermost frame is kept whoever it belongs to, since it names the function that was called.
@@ -115,6 +133,8 @@ struct call_site stacks_call_site(const struct stacks *stacks, uint32_t innermos
                                        .line = chosen->line,
                                        .module = own->module.path,
                                        .module_class = own->module.class_name,
+                                       .fused = own->origin.operators,
+                                       .source_nodes = own->origin.source_nodes,
                                        .signs = own->signs},
                              .owner = own->owner,
                              .activity = own->activity};
@@ -132,6 +152,8 @@ struct where where_in_backward(const struct call_site *own, const struct where *
     const struct where *in_model = recomputes ? &own->where : forward;
     where.module = in_model->module;
     where.module_class = in_model->module_class;
+    where.fused = own->where.fused;
+    where.source_nodes = own->where.source_nodes;
     where.library = recomputes ? own->where.library : where.library;
     where.signs = (forward->signs | own->where.signs | SIGN_BACKWARD) & ~(unsigned)SIGN_RECOMPUTED;
     where.signs |= recomputes ? SIGN_RECOMPUTED : 0;

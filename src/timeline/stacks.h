@@ -14,6 +14,13 @@ struct stacks {
 uint32_t stacks_add(struct stacks *stacks, uint32_t caller, struct code_frame frame,
                     struct module_name module);
 
+/* The same for a frame that calls no module, and whose file is to be judged by another `path`. */
+uint32_t stacks_add_as(struct stacks *stacks, uint32_t caller, struct code_frame frame,
+                       const char *path);
+
+/* The innermost module on a stack, with its path folded. */
+struct module_name stacks_module(const struct stacks *stacks, uint32_t innermost);
+
 /* What a stack says, by its innermost frame's number. */
 struct call_site {
     struct where where; /* The innermost of the frames that are most the user's. */

@@ -253,11 +253,12 @@ struct where_below show_where_below(const struct where *where) {
                                   .line = where->library.line};
     struct where_below below = {.module = "", .library = "", .source = "", .fused = ""};
     if (has_text(where->module_class))
-        below.module = has_text(where->module)
+        below.module = has_text(where->module) && !text_ends(where->module, where->module_class)
                            ? string_of("in %s (%s)", where->module, where->module_class)
-                           : string_of("in %s", where->module_class);
+                           : string_of("in %s", show_module(where));
     if (where_is_known(&library))
-        below.library = string_of("at %s", show_where(&library));
+        below.library =
+            string_of("%sat %s", below.module[0] ? "" : "in a library, ", show_where(&library));
     if (has_text(where->library.source))
         below.source = where->library.source;
     if (has_text(where->fused))

@@ -1,10 +1,14 @@
 """A small model of PyTorch's own modules, whose operators launch kernels on the fake."""
 
 import ctypes
+import gc
+import json
 import os
+import runpy
 import sys
 import time
 import warnings
+import weakref
 
 os.environ["ROOFLINE_TRACE_CPU_TENSORS"] = "1"
 warnings.simplefilter("ignore")
@@ -13,9 +17,13 @@ gpu = ctypes.CDLL(os.environ["FAKE_CUPTI"])
 
 
 def as_library(source, path):
-    """Code that seems to be an installed package's."""
+    """Code that seems to be an installed package's, in the current folder."""
     scope = {"gpu": gpu, "torch": torch}
-    exec(compile(source, f"/site-packages/{path}", "exec"), scope)
+    path = os.path.abspath(f"site-packages/{path}")
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "w") as file:
+        file.write(source)
+    exec(compile(source, path, "exec"), scope)
     return scope
 
 
@@ -34,8 +42,16 @@ class Block(torch.nn.Module):
         super().__init__()
         self.up, self.act, self.down = torch.nn.Linear(512, 2048, False), torch.nn.Tanh(), torch.nn.Linear(2048, 512, False)
     def forward(self, x):
-        return self.down(self.act(self.up(x)))
+        return self.down(self.act(self.up(x)))  # from "/SECRET/notes.txt"
 """, "zoo/modeling.py")["Block"]
+
+
+Waiter = as_library("""
+class Waiter(torch.nn.Module):
+    def forward(self, key="SECRET"):
+        gpu.play_launch(b"relax_kernel", 100)
+        gpu.play_compute(5000); key = "hf_SECRET0123456789"
+""", "zoo/waiting.py")["Waiter"]
 
 
 class Net(torch.nn.Module):
@@ -74,6 +90,71 @@ def trains():
         result.backward(result.detach())
         optimizer.step()
         time.sleep(0.02)
+
+
+def checkpoints():
+    checkpoint = __import__("torch.utils.checkpoint").utils.checkpoint.checkpoint
+    optimizer = torch.optim.SGD([torch.nn.Parameter()], lr=0.1)
+    for _ in range(12):
+        model.zero_grad()
+        result = torch.empty(1024, 512, requires_grad=True)
+        for layer in model.layers:
+            result = checkpoint(layer, result, use_reentrant=True)
+        result.backward(result.detach())
+        optimizer.step()
+        time.sleep(0.02)
+
+
+def profiles():
+    """PyTorch's own profiler names the modules. Each matmul is then given a launch and a kernel."""
+    with torch.profiler.profile(record_shapes=True, with_stack=True) as profiler:
+        checkpoints()
+    profiler.export_chrome_trace("profile.json")
+    with open("profile.json") as file:
+        events = json.load(file)["traceEvents"]
+    for number, event in enumerate([one for one in events if one["name"] == "aten::mm"], 1):
+        launch = dict(event, ts=event["ts"] + event["dur"] - 2, dur=1, args={"correlation": number})
+        events += [dict(launch, cat="cuda_runtime", name="cudaLaunchKernel"),
+                   dict(launch, cat="kernel", name="sgemm", ts=launch["ts"] + 5, dur=100, pid=0, tid=7)]
+    with open("profile.json", "w") as file:
+        json.dump({"traceEvents": events}, file)
+
+
+def fuses():
+    """The file is named and laid out as Inductor's are, with its comments of PyTorch 2.3 and of later releases."""
+    path = os.path.abspath("c" + "a2" * 25 + "b.py")
+    with open(path, "w") as file:
+        file.write("""
+# Source Nodes: [definition], Original ATen: [aten.sin]
+def call(kernel):
+    # Source Nodes: [l__self___norm, scaled], Original ATen: [aten.mul, aten.native_layer_norm]
+    stream0 = 0
+    kernel.run(b"triton_per_fused_0")
+    kernel.run(b"uncommented")
+    # Topologically Sorted Source Nodes: [gelu], Original ATen: [aten.gelu, prims.convert_element_type]
+    # [Provenance debug handles] triton_poi_fused_1:2
+    kernel.run(b"triton_poi_fused_1")
+""")
+    kernel = as_library("class Kernel:\n    def run(name): gpu.play_launch(name, 300)", "triton/stand_in.py")["Kernel"]
+    call = runpy.run_path(path)["call"]
+    for _ in range(12):
+        call(kernel)  # <- compiled
+
+
+def frees():
+    """A tensor that is alive while the tracer inspects the program must go when the program drops it."""
+    gc.disable()
+    held = torch.empty(1024, 512)
+    watched = weakref.ref(held)
+    trains()
+    del held
+    assert watched() is None
+
+
+def waits():
+    model.add_module("<b>gate", Waiter())
+    for _ in range(40):
+        getattr(model, "<b>gate")()  # <- waits
 
 
 def workers():

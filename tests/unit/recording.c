@@ -118,6 +118,81 @@ TEST(a_damaged_recording_is_refused_or_adds_up) {
     assert_in_range(accepted, ROUNDS / 20, ROUNDS - ROUNDS / 20);
 }
 
+static void add_text(struct record record, const char *text) {
+    record.value = strlen(text);
+    add(record);
+    memset(&records[record_count], 0, record_padded(record.value));
+    memcpy(&records[record_count], text, record.value);
+    record_count += (int)(record_padded(record.value) / sizeof record);
+}
+
+/* Each step launches in a module's compiled code, and then in its backward pass. Gives the number
+ * of records that describe those places. */
+static int make_model(void) {
+    enum { USER = 1, CALLER, GENERATED, BACKWARD, STEPS = 12, STEP_NS = 1000000 };
+    start();
+    add_text((struct record){.correlation = 1, .kind = RECORD_MODULE}, "Linear\nlayers.3.up");
+    add_text((struct record){.kind = RECORD_SETTING}, "loader.batch=8");
+    add_text((struct record){.start_ns = 7, .correlation = USER, .kind = RECORD_FRAME},
+             "train.py\nstep\nmodel(x)");
+    add_text((struct record){.start_ns = INT64_C(1) << 32 | 9,
+                             .end_ns = USER,
+                             .correlation = CALLER,
+                             .kind = RECORD_FRAME},
+             "/site-packages/torch/nn/modules/module.py\n_wrapped_call_impl\n");
+    add_text(
+        (struct record){
+            .start_ns = 5, .end_ns = CALLER, .correlation = GENERATED, .kind = RECORD_FRAME},
+        "/tmp/cabcdefghijklmnopqrstuvwxyzabcdefghijklmnopqrstuvwxy.py\ncall\n"
+        "Source Nodes: [y], Original ATen: [add, mul]");
+    add_text((struct record){.end_ns = GENERATED, .correlation = BACKWARD, .kind = RECORD_CONTEXT},
+             "MulBackward0\n");
+    const int described = record_count;
+    for (int i = 0; i < 2 * STEPS; i++) {
+        const int64_t ns = START_NS + (int64_t)(i / 2) * STEP_NS + i % 2 * STEP_NS / 4;
+        const uint32_t place = i % 2 ? BACKWARD : GENERATED;
+        add((struct record){.value = (uint64_t)(i % 2 ? 1e9 : 3e9),
+                            .start_ns = ns,
+                            .end_ns = ns,
+                            .correlation = place,
+                            .kind = RECORD_ALLOCATED});
+        add_call(CALL_LAUNCH, ns, ns + 4000);
+        records[record_count - 1].value = (uint64_t)place << 32;
+        add((struct record){.start_ns = ns + 5000,
+                            .end_ns = ns + 205000,
+                            .correlation = correlation,
+                            .kind = RECORD_KERNEL});
+    }
+    finish(START_NS + (int64_t)STEPS * STEP_NS);
+    return described;
+}
+
+TEST(damaged_stacks_and_modules_are_refused_or_add_up) {
+    enum { ROUNDS = 1500 };
+    struct dice dice = {23};
+    struct error error = {0};
+    int with_modules = 0;
+    make_model();
+    assert_true(analyse(&error));
+    assert_string_equal(result->profile.modules->name, "layers.*.up");
+    assert_near(result->profile.regions->memory.peak_bytes, 3e9, 1e-9);
+    for (int round = 0; round < ROUNDS; round++) {
+        const int described = make_model();
+        const int reach = (roll(&dice, 4) ? described : record_count) - HEAD_RECORDS;
+        ((unsigned char *)&records[HEAD_RECORDS])[roll(&dice, reach * (int)sizeof *records)] ^=
+            (unsigned char)(1 + roll(&dice, roll(&dice, 2) ? 7 : 255));
+        if (!analyse(&error)) {
+            assert_int_equal(error.status, STATUS_BAD_INPUT);
+            continue;
+        }
+        assert_adds_up();
+        with_modules += result->profile.module_count > 0;
+        EACH(module, result->profile.modules, result->profile.module_count)
+            assert_true(passes_total_s(&module->passes) <= result->profile.kernel_s * (1 + 1e-9));
+    }
+    assert_in_range(with_modules, ROUNDS / 4, ROUNDS - 1);
+}
+
 /* The host prepares for 60 us and the kernel takes 60 us. The wait may begin before the kernel. */
 TEST(a_wait_in_each_step_is_found_whenever_it_begins) {
     enum { STEPS = 300, STEP_NS = 130000 };
@@ -161,6 +236,7 @@ int test_recording(void) {
     const struct CMUnitTest recording[] = {
         CASE(launches_whose_kernels_another_profiler_took_are_not_an_idle_gpu),
         CASE(overlapping_events_add_up_to_the_wall_time),
+        CASE(damaged_stacks_and_modules_are_refused_or_add_up),
         CASE(a_damaged_recording_is_refused_or_adds_up),
         CASE(a_wait_in_each_step_is_found_whenever_it_begins)};
     return cmocka_run_group_tests(recording, NULL, NULL);

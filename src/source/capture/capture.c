@@ -164,6 +164,8 @@ void capture_scope(struct capture *capture, struct occurrence at, struct scope s
         scope.kind = SCOPE_STEP;
     capture->has_operators |= scope.kind == SCOPE_OPERATOR;
     capture->has_frames |= scope.kind == SCOPE_FRAME;
+    if (scope.kind == SCOPE_RANGE && capture_names_module(scope.name))
+        scope.kind = SCOPE_FRAME;
     *APPEND(capture->scopes, capture->scope_count) = scope;
 }
 
@@ -272,6 +274,7 @@ bool capture_observe(struct capture *capture, const char *profiler, struct error
         TEXT_SET(run->framework, "pytorch");
         run->interpreted = true;
     }
+    stacks_list_modules(&capture->stacks, capture->events);
     events_observe(capture->events, run);
 
     if (capture->several_gpus)
@@ -286,7 +289,9 @@ void capture_free(struct capture *capture) {
     free(capture->lists);
     map_free(&capture->known_texts);
     map_free(&capture->known_lists);
-    map_free(&capture->frame_owners);
+    map_free(&capture->known_frames);
+    map_free(&capture->module_frames);
+    stacks_free(&capture->stacks);
     map_free(&capture->lanes);
     map_free(&capture->sites);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "timeline/events.h"
+#include "timeline/stacks.h"
 
 enum {
     MOST_CAPTURED = 20000000,
@@ -20,11 +20,11 @@ enum scope_kind { SCOPE_STEP, SCOPE_RANGE, SCOPE_FRAME, SCOPE_BACKWARD, SCOPE_OP
 /* Something that a thread of the host was inside. */
 struct scope {
     int64_t start_ns, end_ns;
-    const char *name;   /* From capture_text(). A frame's is "file(line): function". */
-    const char *caller; /* Likewise, the innermost frame of the program's own, if it is given. */
-    uint32_t inputs;    /* From capture_inputs(), or 0. */
-    uint32_t sequence;  /* Shared by an operator and its backward node; 0 for none. */
-    uint32_t link;      /* Shared with the calls that are made inside it; 0 for none. */
+    const char *name;  /* From capture_text(). A frame's is as capture_frame() takes it. */
+    uint32_t stack;    /* From capture_frame(), if its whole stack is given; else 0. */
+    uint32_t inputs;   /* From capture_inputs(), or 0. */
+    uint32_t sequence; /* Shared by an operator and its backward node; 0 for none. */
+    uint32_t link;     /* Shared with the calls that are made inside it; 0 for none. */
     uint16_t lane;
     uint8_t kind;
 };
@@ -41,7 +41,8 @@ struct capture {
     struct argument_list {
         uint32_t first, count;
     } * lists;
-    struct map known_texts, known_lists, frame_owners, lanes, sites;
+    struct map known_texts, known_lists, known_frames, module_frames, lanes, sites;
+    struct stacks stacks;
     bool has_operators, has_frames, has_shapes, several_gpus;
 };
 
@@ -59,6 +60,12 @@ void capture_start_process(struct capture *capture, int rank);
 /* These are fast for what they have been given before. The second is 0 past its limit. */
 const char *capture_text(struct capture *capture, const char *text, size_t length);
 uint32_t capture_inputs(struct capture *capture, const struct arguments *inputs);
+
+/* The number of a frame below `caller`, which is 0 for the outermost. `text` is from
+ * capture_text(), and is "file(line): function" or one that names a module. Any other gives
+ * `caller`. */
+uint32_t capture_frame(struct capture *capture, uint32_t caller, const char *text);
+bool capture_names_module(const char *text);
 
 /* The names are from capture_text(). A call that neither starts work nor waits is left out. */
 void capture_call(struct capture *capture, struct occurrence at, const char *name);

@@ -18,8 +18,12 @@ enum { COMPUTING_NS = 200000 };
 /* A scope, with all that it has from those around it. */
 struct open_scope {
     const struct scope *scope;
-    struct place place;
-    enum activity activity;
+    uint32_t stack;   /* In a backward pass, only its part below the node. */
+    uint32_t forward; /* The place of that node's forward operator, or 0. */
+    bool is_backward;
+    const char *operator_name, *ranges, *range;
+    enum activity activity;          /* That its ranges show. */
+    unsigned signs;                  /* Likewise. */
     int operator_at, convolution_at; /* In the stack, from 1; or 0. */
     uint32_t operation;
     bool has_launched;
@@ -40,9 +44,9 @@ struct pass {
     struct thread *threads;
     uint16_t *callers; /* The lanes that make calls. */
     int caller_count;
-    struct map forwards, frame_indices;
-    struct frame *frames;
-    size_t frame_count;
+    struct map forwards, site_numbers;
+    struct call_site *sites;
+    size_t site_count;
     struct operating operating;
 };
 
@@ -63,44 +67,65 @@ static int by_start(const void *a, const void *b) {
     return (left->start_ns > right->start_ns) - (left->start_ns < right->start_ns);
 }
 
-static void enter_frame(struct pass *pass, const char *text, struct open_scope *open) {
-    uint32_t *index = map_at(&pass->frame_indices, (uintptr_t)text, 0);
-    if (*index == 0 || !pass->frames) {
-        *APPEND(pass->frames, pass->frame_count) = frame_read(text);
-        *index = (uint32_t)pass->frame_count;
+static const struct call_site *site_of(struct pass *pass, uint32_t stack) {
+    uint32_t *number = map_at(&pass->site_numbers, stack, 0);
+    if (*number == 0 || !pass->sites) {
+        *APPEND(pass->sites, pass->site_count) = stacks_call_site(&pass->capture->stacks, stack);
+        *number = (uint32_t)pass->site_count;
     }
-    const struct frame *frame = &pass->frames[*index - 1];
-    open->activity = frame->activity == ACTIVITY_OWN ? open->activity : frame->activity;
-    if (frame->where.file) {
-        open->place.where.file = frame->where.file;
-        open->place.where.function = frame->where.function;
-        open->place.where.line = frame->where.line;
-    }
+    return &pass->sites[*number - 1];
+}
+
+static enum activity activity_of(struct pass *pass, const struct open_scope *open) {
+    return open->activity != ACTIVITY_OWN ? open->activity : site_of(pass, open->stack)->activity;
+}
+
+static struct place place_of(struct pass *pass, const struct open_scope *open) {
+    const struct call_site *site = site_of(pass, open->stack);
+    const struct place *forward = events_place(pass->capture->events, open->forward);
+    struct place place = {.where = open->is_backward ? where_in_backward(site, &forward->where)
+                                                     : site->where,
+                          .ranges = open->ranges,
+                          .is_backward = open->is_backward};
+    place.where.operator_name = open->operator_name;
+    place.where.range = open->range;
+    place.where.signs |= open->signs;
+    return place;
 }
 
 static void enter_range(const char *name, struct open_scope *open) {
-    if (strstr(name, "DataLoader"))
+    if (strstr(name, "DataLoader")) {
         open->activity = strstr(name, "MultiProcess") ? ACTIVITY_AWAITING_LOADER : ACTIVITY_LOADING;
-    else if (strstr(name, "dynamo_timed"))
+        open->signs |= SIGN_LOADER;
+    } else if (strstr(name, "dynamo_timed")) {
         open->activity = ACTIVITY_COMPILING;
-    if (strlen(open->place.ranges) + strlen(name) < LONGEST_RANGES)
-        open->place.ranges = string_of("%s%s\t", open->place.ranges, name);
-    open->place.where.range = name;
+    }
+    open->signs |= mark_kind_of(name) == MARK_OPTIMIZER ? SIGN_OPTIMIZER : 0;
+    if (strlen(open->ranges) + strlen(name) < LONGEST_RANGES)
+        open->ranges = string_of("%s%s\t", open->ranges, name);
+    open->range = name;
 }
 
-/* A node of a backward pass has the line and the ranges of its forward operator. */
+/* A node of a backward pass has the line, the module and the ranges of its forward operator. A
+ * checkpoint may run that operator inside the backward pass. */
 static void enter_operator(struct pass *pass, struct open_scope *open, int depth) {
     const struct scope *scope = open->scope;
     struct events *events = pass->capture->events;
     uint32_t *forward =
         scope->sequence ? map_at(&pass->forwards, scope->sequence, 0) : &(uint32_t){0};
-    if (scope->kind == SCOPE_BACKWARD && *forward)
-        open->place = *events_place(events, *forward);
-    else if (scope->sequence && !open->place.is_backward && scope->kind == SCOPE_OPERATOR)
-        *forward = events_add_place(events, open->place);
-    if (scope->kind == SCOPE_BACKWARD || !open->place.is_backward)
-        open->place.where.operator_name = scope->name;
-    open->place.is_backward |= scope->kind == SCOPE_BACKWARD;
+    if (scope->kind == SCOPE_BACKWARD && *forward) {
+        open->stack = 0;
+        open->forward = *forward;
+        open->ranges = events_place(events, *forward)->ranges;
+        open->range = events_place(events, *forward)->where.range;
+    } else if (scope->sequence && scope->kind == SCOPE_OPERATOR &&
+               (!open->is_backward ||
+                stacks_module(&pass->capture->stacks, open->stack).class_name)) {
+        *forward = events_add_place(events, place_of(pass, open));
+    }
+    if (scope->kind == SCOPE_BACKWARD || !open->is_backward)
+        open->operator_name = scope->name;
+    open->is_backward |= scope->kind == SCOPE_BACKWARD;
     if (scope->kind == SCOPE_OPERATOR &&
         (strstr(scope->name, "::") || text_starts(scope->name, "triton")))
         open->operator_at = depth;
@@ -120,13 +145,15 @@ static void enter(struct pass *pass, const struct scope *scope) {
     struct thread *thread = &pass->threads[scope->lane];
     const struct open_scope *around = top_at(thread, scope->start_ns);
     struct open_scope open =
-        around ? *around : (struct open_scope){.place = *events_place(NULL, 0)};
+        around ? *around : (struct open_scope){.operator_name = "", .ranges = "", .range = ""};
     if (thread->depth == DEEPEST || events->place_count >= MOST_PLACES / 4)
         return;
     open.scope = scope;
     open.has_launched = false;
-    if (scope->caller || scope->kind == SCOPE_FRAME)
-        enter_frame(pass, scope->caller ? scope->caller : scope->name, &open);
+    if (scope->kind == SCOPE_FRAME)
+        open.stack = capture_frame(pass->capture, open.stack, scope->name);
+    else if (scope->stack)
+        open.stack = scope->stack;
     if (scope->kind == SCOPE_RANGE)
         enter_range(scope->name, &open);
     else if (scope->kind >= SCOPE_BACKWARD)
@@ -136,7 +163,7 @@ static void enter(struct pass *pass, const struct scope *scope) {
             (struct event){.start_ns = scope->start_ns,
                            .site = (uint32_t)events->process_count - 1,
                            .stage = (uint8_t)mark_kind_of(scope->name),
-                           .place = events_add_place(events, open.place)};
+                           .place = events_add_place(events, place_of(pass, &open))};
     if (thread->depth == thread->room)
         APPEND(thread->stack, thread->room)->scope = NULL;
     thread->stack[thread->depth++] = open;
@@ -189,8 +216,8 @@ static void place_call(struct pass *pass, size_t index) {
     call->place = 0;
     if (!top)
         return;
-    struct place place = top->place;
-    place.compiles = top->activity == ACTIVITY_COMPILING;
+    struct place place = place_of(pass, top);
+    place.compiles = activity_of(pass, top) == ACTIVITY_COMPILING;
     if (top->operator_at && launches_one_kernel(pass, call))
         add_operation(pass, thread, top, &place);
     call->place = events_add_place(pass->capture->events, place);
@@ -203,18 +230,19 @@ static void sample(struct pass *pass, int64_t ns, int64_t period_ns) {
     const struct open_scope *chosen = NULL;
     for (int i = 0; i < pass->caller_count; i++) {
         const struct open_scope *top = top_at(&pass->threads[pass->callers[i]], ns);
-        chosen = top && (!chosen || top->place.is_backward) ? top : chosen;
+        chosen = top && (!chosen || top->is_backward) ? top : chosen;
     }
     if (!chosen)
         return;
     const struct scope *scope = chosen->scope;
+    const enum activity activity = activity_of(pass, chosen);
     const size_t next_call = pass->threads[scope->lane].next_call;
-    const bool computes = chosen->activity == ACTIVITY_OWN && scope->kind == SCOPE_OPERATOR &&
+    const bool computes = activity == ACTIVITY_OWN && scope->kind == SCOPE_OPERATOR &&
                           text_starts(scope->name, "aten::") && !chosen->has_launched &&
                           scope->end_ns - scope->start_ns > COMPUTING_NS &&
                           (!next_call || pass->calls[next_call - 1].start_ns >= scope->end_ns);
-    const bool dispatches = chosen->activity == ACTIVITY_OWN && scope->kind >= SCOPE_BACKWARD;
-    struct place place = chosen->place;
+    const bool dispatches = activity == ACTIVITY_OWN && scope->kind >= SCOPE_BACKWARD;
+    struct place place = place_of(pass, chosen);
     if (!has_text(place.where.file))
         place.where.function = computes || !has_text(place.where.range) ? place.where.operator_name
                                                                         : place.where.range;
@@ -222,7 +250,7 @@ static void sample(struct pass *pass, int64_t ns, int64_t period_ns) {
         (struct event){ns, (float)period_ns,
                        .stage = (uint8_t)(computes     ? ACTIVITY_OPERATOR
                                           : dispatches ? ACTIVITY_BACKWARD
-                                                       : chosen->activity),
+                                                       : activity),
                        .lane = scope->lane, .place = events_add_place(events, place)};
 }
 
@@ -347,8 +375,8 @@ void scopes_apply(struct capture *capture, struct process *process) {
     free(pass.threads);
     free(pass.later_calls);
     free(pass.callers);
-    free(pass.frames);
+    free(pass.sites);
     map_free(&pass.forwards);
-    map_free(&pass.frame_indices);
+    map_free(&pass.site_numbers);
     operating_free(&pass.operating);
 }

@@ -6,13 +6,6 @@
  * the process's steps, and samples of what its threads were inside. */
 void scopes_apply(struct capture *capture, struct process *process);
 
-/* A frame as PyTorch's profiler writes it: "file(line): function". */
-struct frame {
-    struct where where; /* All zero unless it is the program's own. */
-    enum activity activity;
-};
-struct frame frame_read(const char *text);
-
 /* Finds operations, which are many times the same. Start it as all zero but for `capture`. */
 struct operating {
     struct capture *capture;

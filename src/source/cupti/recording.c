@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "core/command.h"
 #include "knowledge/frames.h"
+#include "knowledge/inductor.h"
 #include "source/cupti/kernel_metrics.h"
 #include "source/native/symbols.h"
 
@@ -78,9 +79,14 @@ static bool comes_first(const struct record *record) {
     return record->kind == RECORD_RANK || record->kind == RECORD_MODULE;
 }
 
-static bool is_quoted(const char *frame) {
+/* A line of a framework's is not quoted. One that torch.compile wrote stands for its comment. */
+static const char *quote_of(struct sources *sources, const char *frame, int line) {
     const char *file = string_of("%.*s", (int)strcspn(frame, "\n"), frame);
-    return python_frame_owner(file) != OWNER_FRAMEWORK || python_frame_is_library(file);
+    if (python_frame_is_generated(file))
+        return inductor_comment_at(sources_text(sources, file), line);
+    return python_frame_owner(file) != OWNER_FRAMEWORK || python_frame_is_library(file)
+               ? sources_line(sources, file, line)
+               : "";
 }
 
 static void put_record(struct joiner *joiner) {
@@ -92,13 +98,11 @@ static void put_record(struct joiner *joiner) {
         (fwrite_unlocked)(record, sizeof *record, 1, joiner->out);
     else if (record->kind == RECORD_STACK || record->kind == RECORD_SNAPSHOT)
         put_native_place(joiner);
-    else if (record->kind == RECORD_FRAME && is_quoted(text))
+    else if (record->kind == RECORD_FRAME)
         recording_put_text(
             joiner->out, *record,
             string_extend(text, "%s",
-                          sources_line(&joiner->sources,
-                                       string_of("%.*s", (int)strcspn(text, "\n"), text),
-                                       (int)(uint32_t)record->start_ns)));
+                          quote_of(&joiner->sources, text, (int)(uint32_t)record->start_ns)));
     else
         recording_put_text(joiner->out, *record,
                            record->kind == RECORD_LIBRARY ? path_name(text) : text);

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "source/capture/scopes.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -171,17 +170,16 @@ static void take_input(struct trace_event *event, struct value value) {
 }
 
 /* Frames come from the innermost, with a semicolon between them. */
-static const char *caller_in(struct value stack, struct capture *capture) {
-    for (const char *frame = stack.text, *end = stack.text + stack.length; frame < end;) {
-        const char *next = memchr(frame, ';', (size_t)(end - frame));
-        const char *text = capture_text(capture, frame, (size_t)((next ? next : end) - frame));
-        uint32_t *owner = map_at(&capture->frame_owners, (uintptr_t)text, 0);
-        *owner = *owner ? *owner : 1U + (frame_read(text).where.file != NULL);
-        if (*owner == 2)
-            return text;
-        frame = next ? next + 1 : end;
+static uint32_t stack_in(struct value stack, struct capture *capture) {
+    uint32_t number = 0;
+    for (size_t length = stack.length; length > 0;) {
+        const char *semicolon = memrchr(stack.text, ';', length);
+        const size_t start = semicolon ? (size_t)(semicolon - stack.text) + 1 : 0;
+        number = capture_frame(capture, number,
+                               capture_text(capture, stack.text + start, length - start));
+        length = start - (semicolon != NULL);
     }
-    return NULL;
+    return number;
 }
 
 void event_take(struct trace_event *event, struct value value, struct capture *capture) {
@@ -193,7 +191,7 @@ void event_take(struct trace_event *event, struct value value, struct capture *c
             value.length < sizeof event->name ? value.length : sizeof event->name - 1;
         memcpy(event->name, value.text, event->name_length);
     } else if (value.member == MEMBER_STACK) {
-        event->caller = caller_in(value, capture);
+        event->stack = stack_in(value, capture);
     } else if (value.member == MEMBER_PHASE) {
         event->is_complete = value.length == 1 && value.text[0] == 'X';
     } else if (value.member == MEMBER_CATEGORY) {
@@ -249,7 +247,7 @@ static void end_operator(struct trace_event *event, const char *name, struct cap
     const bool is_node = text_starts(name, NODE);
     struct scope scope = {
         .name = name,
-        event->caller,
+        .stack = event->stack,
         .kind = SCOPE_OPERATOR,
         .sequence = event->numbers[MEMBER_SEQUENCE] >= 0 ? id_of(event, MEMBER_SEQUENCE) + 1 : 0};
     if (is_node || (event->numbers[MEMBER_FORWARD_THREAD] > 0 && !text_starts(name, "aten::"))) {

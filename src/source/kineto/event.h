@@ -39,7 +39,7 @@ struct trace_event {
     size_t name_length;
     struct occurrence at;
     double numbers[MEMBERS]; /* NAN where it has none. */
-    const char *caller;
+    uint32_t stack;
     /* These are large, and are cleared only as far as they were used. */
     char name[LONGEST_STRING];
     struct arguments inputs;

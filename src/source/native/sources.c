@@ -13,7 +13,7 @@
 enum { LARGEST_SOURCE_BYTES = 16 << 20, QUOTE_SIZE = 200 };
 
 /* A script may have come through a pipe, which would wait for ever. */
-static const char *text_of(struct sources *sources, const char *file) {
+const char *sources_text(struct sources *sources, const char *file) {
     uint32_t *index = map_at(&sources->indices, (uintptr_t)string_of("%s", file), 0);
     struct stat status;
     struct error error;
@@ -28,7 +28,7 @@ static const char *text_of(struct sources *sources, const char *file) {
 }
 
 const char *sources_line(struct sources *sources, const char *file, int line) {
-    const char *text = line > 0 ? text_of(sources, file) : NULL;
+    const char *text = line > 0 ? sources_text(sources, file) : NULL;
     char quote[QUOTE_SIZE];
     while (text && --line > 0 && (text = strchr(text, '\n')))
         text++;

@@ -9,6 +9,9 @@ struct sources {
     size_t count;
 };
 
+/* All of a file; NULL if it is not to be had. */
+const char *sources_text(struct sources *sources, const char *file);
+
 /* From string_of(), without its indentation. "" if it is not to be had. */
 const char *sources_line(struct sources *sources, const char *file, int line);
 void sources_free(struct sources *sources);

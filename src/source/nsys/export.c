@@ -95,7 +95,8 @@ static void take_range(struct export *export, sqlite3_stmt *row) {
                                            : SCOPE_OPERATOR,
         .sequence = sequence ? (uint32_t)strtoul(sequence + strlen(", seq = "), NULL, 10) + 1 : 0};
     size_t length = end ? (size_t)(end - text) : strlen(text);
-    while (!end && !text_starts(text, "ProfilerStep#") && length > 1 &&
+    while (!end && !text_starts(text, "ProfilerStep#") && !capture_names_module(text) &&
+           length > 1 &&
            (isdigit((unsigned char)text[length - 1]) || strchr(" _:=#-", text[length - 1])))
         length--;
     scope.name = capture_text(&export->capture, text, length);
