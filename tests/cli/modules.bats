@@ -33,7 +33,7 @@ has_modules() {
 @test "time and work are by module in the newest PyTorch, and in every report" {
     has_modules 3.12
     run -0 roofline import kept --machine h100 --timeline events.json -o out
-    for report in "$(roofline import kept --machine h100)" "$(roofline report out/results.json --markdown | tr -d '|\\')" \
+    for report in "$(roofline import kept --machine h100 -v)" "$(roofline report out/results.json --markdown | tr -d '|\\')" \
         "$(sed 's/<[^>]*>/ /g' out/report.html)"; do
         has "$report" 'All kernels take 1.97 ms: forward 702 us (36%), backward 1.27 ms (64%).'
         has "$report" '.up 321 us 535 us 43% 17.2 GFLOP 117 MB'
@@ -110,4 +110,18 @@ has_modules() {
     modules 'one(.modules[] | select(.class == "Linear"); "Linear")
              | all(.forward_s, .recomputed_s, .backward_s / 2; near(6 * 100e-6; 0.03))'
     modules 'any(.kernels[]; .label == "Linear (recomputed), matmul 1024x2048x512, FP32")'
+}
+
+@test "NVTX ranges that name modules give them their kernels" {
+    python3 "$BATS_TEST_DIRNAME/write_profile.py" sqlite run.sqlite 5000
+    python3 - <<'END'
+import sqlite3
+with sqlite3.connect("run.sqlite") as database:
+    calls = database.execute("SELECT start, end, globalTid FROM CUPTI_ACTIVITY_KIND_RUNTIME WHERE nameId = 2").fetchall()
+    database.executemany("INSERT INTO NVTX_EVENTS VALUES (?, ?, ?, NULL, ?)", [
+        (start - 1, end + 1, str({"Module": f"model.layers.{index % 2}.mlp", "Inputs": [[8, 64]]}), thread)
+        for index, (start, end, thread) in enumerate(calls)])
+END
+    answers import run.sqlite
+    modules '[.modules[].name] == ["model.layers.*.mlp"] and all(.kernels[]; .where.module == "model.layers.*.mlp")'
 }

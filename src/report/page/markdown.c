@@ -86,6 +86,8 @@ static void put_result(const struct result *result, FILE *out) {
     put(out, "- **", page_result_title(result).text);
     put(out, result->skipped[0] ? "**: skipped: " : "**: ",
         result->skipped[0] ? result->skipped : result->verdict);
+    if (has_text(result->point.label))
+        put(out, " Kernel: ", result->name);
     for (int i = 0; !result_is_point(result) && i < result->finding_count && i < FINDINGS_SHOWN;
          i++) {
         put(out, "\n  - ", result->findings[i].id);
