@@ -109,19 +109,58 @@ static int by_correlation(const void *a, const void *b) {
     return (left->correlation > right->correlation) - (left->correlation < right->correlation);
 }
 
-void gemms_time(struct gemm *gemms, size_t count, const struct event_list *work,
-                size_t first_work) {
+static void take_launch(struct gemm *gemm, const struct event_list *work, size_t launch) {
+    gemm->site = work->at[launch].site;
+    gemm->launch = launch;
+    gemm->time_s = 1e-9 * (double)work->at[launch].duration_ns;
+}
+
+/* Before calls are joined to their work, a kernel has a place only if its graph's node had one. */
+static bool is_unplaced_matmul(const struct event *launch, const struct events *events) {
+    return launch->stage == STAGE_KERNEL && launch->place == 0 &&
+           library_kernel_role(events->sites[launch->site].name) == KERNEL_MATMUL;
+}
+
+/* XLA captures each matmul in a graph of its own and nests those, so CUPTI reports their kernels
+ * under nodes that the tracer never saw. They are the matmuls of the replay that starts at `first`
+ * in the work, in order, if that has as many and runs them on one stream. */
+static void match_replay(struct gemm *captured, size_t count, const struct events *events,
+                         size_t first) {
+    const struct event_list *work = &events->work;
+    const struct event *latest = NULL;
+    size_t end = first;
+    size_t matmuls = 0;
+    for (; end < work->count && work->at[end].correlation == work->at[first].correlation; end++) {
+        if (!is_unplaced_matmul(&work->at[end], events))
+            continue;
+        if (latest && latest->lane != work->at[end].lane)
+            return;
+        latest = &work->at[end];
+        matmuls++;
+    }
+    for (size_t at = first; matmuls == count && end - first > 1 && at < end; at++)
+        if (is_unplaced_matmul(&work->at[at], events))
+            take_launch(captured++, work, at);
+}
+
+void gemms_time(struct gemm *gemms, size_t count, const struct events *events, size_t first_work) {
+    const struct event_list *work = &events->work;
     size_t at = first_work;
     qsort(gemms, count, sizeof *gemms, by_correlation);
-    EACH(gemm, gemms, count) {
-        while (at < work->count && work->at[at].correlation < gemm->correlation)
+    for (size_t first = 0, next = 0; first < count; first = next) {
+        while (at < work->count && work->at[at].correlation < gemms[first].correlation)
             at++;
-        if (at < work->count && work->at[at].correlation == gemm->correlation &&
-            work->at[at].stage == STAGE_KERNEL) {
-            gemm->site = work->at[at].site;
-            gemm->launch = at;
-            gemm->time_s = 1e-9 * (double)work->at[at].duration_ns;
-        }
+        if (at == work->count)
+            return;
+        /* A launch that is captured starts nothing. */
+        const uint32_t started = work->at[at].correlation;
+        while (next < count && gemms[next].correlation < started)
+            next++;
+        if (next == first && work->at[at].stage == STAGE_KERNEL)
+            take_launch(&gemms[first], work, at);
+        else if (next > first && (next == count || gemms[next].correlation > started))
+            match_replay(&gemms[first], next - first, events, at);
+        next += next == first;
     }
 }
 

@@ -16,7 +16,7 @@ struct gemm {
 bool gemm_parse(const char *line, struct gemm *gemm);
 
 /* Finds the launches of one process's matmuls in its work, which is in order of correlation. */
-void gemms_time(struct gemm *gemms, size_t count, const struct event_list *work, size_t first_work);
+void gemms_time(struct gemm *gemms, size_t count, const struct events *events, size_t first_work);
 
 bool gemm_is_timed(const struct gemm *gemm, const struct events *events);
 struct operation gemm_operation(const struct gemm *gemm);

@@ -346,7 +346,7 @@ static void finish(struct part *part) {
     reading->ends_midway |= ends_early && (cut || leaves_work_queued(part));
     if (reading->gemm_count > part->first_gemm)
         gemms_time(reading->gemms + part->first_gemm, reading->gemm_count - part->first_gemm,
-                   &events->work, part->process->first_work);
+                   events, part->process->first_work);
     lulls_bound(events);
     events_join(events);
     orderings_finish(&part->orderings, part->lanes[0], events);
