@@ -48,8 +48,11 @@ static void sort(struct event_list *list, size_t first, int (*order)(const void 
         }
 }
 
-static void tie(struct event *call, struct event *work) {
-    work->place = work->place ? work->place : call->place;
+/* A runtime may start up or load code within a launch, in calls that share its correlation. Only
+ * the launch itself has the operator. */
+static void tie(struct event *call, struct event *work, bool has_own_place) {
+    if (!work->place || (!has_own_place && call->stage == STAGE_LAUNCH && call->place))
+        work->place = call->place;
     if (work->flags & IS_FIRST && call->stage == STAGE_LAUNCH && call->duration_ns > LOADING_NS)
         call->stage = STAGE_STARTUP;
     if (work->stage != STAGE_KERNEL && call->stage == STAGE_ON_GPU) {
@@ -94,11 +97,12 @@ void events_join(struct events *events) {
         after_kernel = work->stage == STAGE_KERNEL || (after_kernel && work->stage == STAGE_ON_GPU);
         for (; at < calls->count && calls->at[at].correlation < work->correlation; at++)
             work->flags |= calls->at[at].stage == STAGE_SYNC ? FOLLOWS_WAIT : 0;
+        const bool has_own_place = work->place != 0;
         float issued_ns = 0;
         for (size_t k = at; work->correlation && k < calls->count && k < at + 8 &&
                             calls->at[k].correlation == work->correlation;
              k++) {
-            tie(&calls->at[k], work);
+            tie(&calls->at[k], work, has_own_place);
             issued_ns = (float)(event_end_ns(&calls->at[k]) - work->start_ns);
         }
         work->issued_ns = issued_ns;

@@ -76,3 +76,16 @@ operators_have_their_work() {
     each complex flops '8 * 16 * 16 * 16'
     each bags bytes '(4 * 64 + 8) * (50 + 2)'
 }
+
+# line NUMBER FLOPS: in the recording of tests/gpu/work.py, that line's six calls have this many each.
+line() {
+    result "[.profile.kernels[] | select(.where.line == $1) | .flops // 0] | add | near(6 * $2; 0.001)"
+}
+
+@test "an H200's recording has the FLOPs of a library's first call, and of matmuls in XLA's graph" {
+    xz -dc "$FIXTURES/programs/work.xz" >work.rec
+    answers import work.rec --machine h100
+    line 94 '3 * 2 * 16 * 56 * 56 * 128 * 128 * 9'
+    line 57 '6 * 2 * 4096 * 4096 * 4096'
+    line 54 '2 * 4096 * 4096 * 4096'
+}
