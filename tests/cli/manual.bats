@@ -86,10 +86,11 @@ quotes() {
 }
 
 @test "the terminal gives each fix once, and keeps a number with its unit" {
-    xz -dc "$FIXTURES/inside/vgg.xz" >one.rec
+    xz -dc "$FIXTURES/inside/layout.xz" >one.rec
     run -0 roofline import one.rec -v
-    [ "$(grep -c 'far-below-roof' <<<"$output")" -gt 1 ]
-    [ "$(grep -c 'far-below-roof: ' <<<"$output")" -eq 1 ]
+    # A library's matmul has another fix than the other kernels with this finding.
+    has "$output" 'Finding: far-below-roof.'
+    [ "$(grep 'far-below-roof: ' <<<"$output" | sort | uniq -c | awk '{ print $1 }' | xargs)" = '1 1' ]
     run -1 grep -E '^ *(ns|us|ms|s|[kMGT]B)[ .,)]' <<<"$output"
 }
 
