@@ -113,7 +113,8 @@ static void set_apart_longest(struct run *run) {
         for (int stage = 0; stage < STAGES; stage++)
             (region == longest ? &run->loop : &run->once)->s[stage] += region->stages.s[stage];
     }
-    if (run->region_count == 2 && run->regions[0].once) {
+    if (run->region_count == 2 && run->regions[0].once &&
+        !text_is(run->regions[0].name, "validation")) {
         run->regions[0].name = "set-up";
         run->regions[1].name = run->regions[1].trains ? "training" : "the loop";
     }
@@ -122,7 +123,7 @@ static void set_apart_longest(struct run *run) {
 }
 
 /* Steps that the program has marked are its one region. */
-static struct intervals take_regions(const struct events *events, struct run *run) {
+static struct loops take_regions(const struct events *events, struct run *run) {
     const struct process *process =
         events->work.count > 0 ? &events->processes[events->lanes[events->work.at->lane].process]
                                : NULL;
@@ -141,18 +142,20 @@ static struct intervals take_regions(const struct events *events, struct run *ru
                                                                .end_s = start_s + time_s,
                                                                .occurrences = 1,
                                                                .step_source = STEP_MARKED};
-    return intervals;
+    return (struct loops){.intervals = intervals};
 }
 
 struct intervals events_analyse(struct events *events, struct run *run) {
     run->wall_s = 1e-9 * (double)events->wall_ns;
     events_sort_by_time(events);
-    struct intervals intervals = take_regions(events, run);
-    intervals_extrapolate(events, &intervals, run);
+    const struct loops found = take_regions(events, run);
     run->kind = RUN_OF_TIMELINE;
     run->rest.once = true;
     for (int i = 0; i < run->region_count; i++)
         run->regions[i].index = i;
+    const struct intervals intervals = intervals_extrapolate(events, &found, run);
+    free(found.intervals.at);
+    free(found.laps.at);
     stages_sweep(events, &intervals, run);
     set_apart_longest(run);
     return intervals;

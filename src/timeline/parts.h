@@ -11,16 +11,35 @@ void events_sort_by_time(struct events *events);
 /* The index of the first event that starts at `ns` or later. */
 size_t events_from(const struct event_list *list, int64_t ns);
 
-/* Adds the regions to the run, with all but their stages. Release the intervals with free(). */
-struct intervals regions_find(const struct events *events, struct run *run);
+/* One step of a loop, or a few in a row. */
+struct lap {
+    int64_t start_ns;
+    double steps, time_s, busy_s;
+    int region; /* -1 if its loop was not kept. */
+    bool is_timed;
+};
+
+struct laps {
+    struct lap *at;
+    size_t count;
+};
+
+/* The recorded steps of a run's loops. Release each `at` with free(). */
+struct loops {
+    struct intervals intervals;
+    struct laps laps;
+};
+
+/* Adds the regions to the run, with all but their stages. */
+struct loops regions_find(const struct events *events, struct run *run);
 
 /* Whether a lull starts between these times. */
 bool events_lull_between(const struct events *events, int64_t from_ns, int64_t until_ns);
 
-/* Gives the intervals their weights. Those of a run with lulls are cut anew, so that they cover
- * those too, and each loop gets its steps and its time in all. */
-void intervals_extrapolate(const struct events *events, struct intervals *intervals,
-                           struct run *run);
+/* Gives each loop the steps and the time of its steady state, with those in lulls. The intervals
+ * cover the lulls too, and have their weights. Release them with free(). */
+struct intervals intervals_extrapolate(const struct events *events, const struct loops *found,
+                                       struct run *run);
 
 /* Gives every instant its stage, every idle gap its cause and every launch its region. */
 void stages_sweep(const struct events *events, const struct intervals *intervals, struct run *run);

@@ -25,12 +25,12 @@ def loop(seconds, body):
 
 
 def steady():
-    return [loop(2.6, lambda _: step())]
+    return [loop(1.5, lambda _: step())]
 
 
 def queued():
     """The GPU is behind the host."""
-    return [loop(2.6, lambda _: step(30))]
+    return [loop(1.5, lambda _: step(30))]
 
 
 def pauses():

@@ -4,10 +4,11 @@ int main(void) {
     /* The tester's own data sheets must not replace the built-in ones. */
     setenv("XDG_CONFIG_HOME", "/nonexistent", 1);
     return test_units() + test_sampling() + test_allowance() + test_isa() + test_topology() +
-               test_health() + test_model() + test_verdicts() + test_steps() + test_child() +
-               test_system() + test_documents() + test_catalogue() + test_workload_file() +
-               test_figure() + test_tables() + test_recording() + test_names() + test_operations() +
-               test_comparison() + test_counting() + test_functions() + test_isolation() +
-               test_replay() + test_findings() + test_honesty() + test_modules() >
+               test_health() + test_model() + test_verdicts() + test_steps() + test_lulls() +
+               test_child() + test_system() + test_documents() + test_catalogue() +
+               test_workload_file() + test_figure() + test_tables() + test_recording() +
+               test_names() + test_operations() + test_comparison() + test_counting() +
+               test_functions() + test_isolation() + test_replay() + test_findings() +
+               test_honesty() + test_modules() >
            0;
 }

@@ -1,5 +1,6 @@
 #include "tests/unit/timeline.h"
 
+#include "record/marks.h"
 #include "timeline/events.h"
 
 enum { CALL_NS = 100 };
@@ -12,6 +13,7 @@ static struct {
     uint32_t correlation, place;
     bool in_graph;
     size_t first_site;
+    void (*cut)(struct events *events);
 } program;
 
 static float varied_ns(double us) {
@@ -49,6 +51,8 @@ static void catch_up(void) {
 
 static void process_ends(void) {
     catch_up();
+    if (program.cut)
+        program.cut(&program.events);
     if (program.events.process_count > 0)
         events_join(&program.events);
     if (program.now_ns >= program.events.wall_ns)
@@ -157,6 +161,24 @@ void program_enters(const char *module, unsigned signs, double allocated_bytes) 
     program.place = events_add_place(events, place);
     *APPEND(events->allocations, events->allocation_count) = (struct allocated){
         .at_ns = program.now_ns, .bytes = allocated_bytes, .place = program.place};
+}
+
+void program_is_at(int line) {
+    struct place place = *events_place(&program.events, 0);
+    place.where.file = string_of("program.py");
+    place.where.line = line;
+    program.place = events_add_place(&program.events, place);
+}
+
+void optimizer_steps(void) {
+    *APPEND(program.events.marks.at, program.events.marks.count) =
+        (struct event){.start_ns = program.now_ns,
+                       .site = (uint32_t)program.events.process_count - 1,
+                       .stage = MARK_OPTIMIZER};
+}
+
+void program_is_cut_by(void (*cut)(struct events *events)) {
+    program.cut = cut;
 }
 
 void graph_starts(void) {

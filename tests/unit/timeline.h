@@ -29,6 +29,16 @@ void program_marks_steps(int steps);
  * this many bytes in tensors. */
 void program_enters(const char *module, unsigned signs, double allocated_bytes);
 
+/* What follows is launched from this line. */
+void program_is_at(int line);
+
+/* The mark of an optimizer's step. */
+void optimizer_steps(void);
+
+/* `cut` is given each process's events before they are joined, and may take some out. */
+struct events;
+void program_is_cut_by(void (*cut)(struct events *events));
+
 /* What runs between these two is launched by one call. */
 void graph_starts(void);
 void graph_ends(void);

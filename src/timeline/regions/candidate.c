@@ -4,6 +4,7 @@
 #include "base/sampling.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     FEWEST_STEPS = 5,
@@ -103,23 +104,57 @@ static void take_until(struct search *search, size_t first, int64_t until_ns) {
         search->taken[i] = true;
 }
 
+/* Where a step starts, with what the host does before its first work. */
+static int64_t lead_start_ns(const struct steps *steps, size_t step, int64_t lead_ns) {
+    const struct event *first = sequence_event(steps->sequence, steps->at[step].first);
+    const struct events *events = steps->sequence->events;
+    const int64_t free_ns = first > events->work.at   ? event_end_ns(first - 1)
+                            : events->calls.count > 0 ? events->calls.at->start_ns
+                                                      : first->start_ns;
+    return first->start_ns -
+           (int64_t)fmin((double)lead_ns, fmax(0, (double)(first->start_ns - free_ns)));
+}
+
+/* Laps grow with the loop, so that there are few of them, and none goes past a gap. */
+static void add_laps(struct search *search, const struct steps *steps, int64_t lead_ns) {
+    enum { LOOP_TO_LAP = 64 };
+    struct lap *lap = NULL;
+    for (size_t step = 0; step < steps->count; step++) {
+        if (!lap || !runs_on(steps, step - 1) || LOOP_TO_LAP * lap->steps >= (double)step) {
+            lap = APPEND(search->laps.at, search->laps.count);
+            *lap = (struct lap){.start_ns = lead_start_ns(steps, step, lead_ns),
+                                .region = search->candidate_count};
+        }
+        const double time_ns =
+            period_ns(steps, step) + (runs_on(steps, step) ? 0 : (double)lead_ns);
+        double busy_ns = 0;
+        for (size_t place = steps->at[step].first; place < steps->at[step].end; place++)
+            busy_ns += (double)sequence_event(steps->sequence, place)->duration_ns;
+        lap->steps++;
+        lap->time_s += 1e-9 * time_ns;
+        lap->busy_s += 1e-9 * fmin(busy_ns, time_ns);
+    }
+}
+
 static void add_intervals(struct search *search, const struct steps *steps,
                           struct candidate *candidate) {
     const int64_t lead_ns = usual_lead_ns(steps);
     for (size_t first = 0, last = 0; first < steps->count; first = ++last) {
         while (runs_on(steps, last))
             last++;
-        const size_t index = steps->sequence->at[steps->at[first].first] & ~AFTER_BREAK;
-        const int64_t free_ns = index > 0 ? event_end_ns(&search->events->work.at[index - 1]) : 0;
-        const int64_t from_ns = start_ns(steps, first);
-        const struct interval interval = {
-            from_ns - (int64_t)fmin((double)lead_ns, fmax(0, (double)(from_ns - free_ns))),
-            end_ns(steps, last), search->candidate_count};
+        const struct interval interval = {.start_ns = lead_start_ns(steps, first, lead_ns),
+                                          .end_ns = end_ns(steps, last),
+                                          .region = search->candidate_count};
         *APPEND(search->intervals.at, search->intervals.count) = interval;
         candidate->total.time_s += 1e-9 * (double)(interval.end_ns - interval.start_ns);
+        candidate->total.end_s = 1e-9 * (double)interval.end_ns;
         candidate->total.occurrences++;
-        take_until(search, index, interval.end_ns);
+        if (last - first >= candidate->most_in_row)
+            candidate->most_in_row = last - first + 1;
+        take_until(search, steps->sequence->at[steps->at[first].first] & ~AFTER_BREAK,
+                   interval.end_ns);
     }
+    add_laps(search, steps, lead_ns);
 }
 
 /* With too few replays for a loop, the layers of one would pass for steps. */
@@ -178,46 +213,60 @@ static size_t drop_compiling_steps(const struct search *search, const struct ste
     return kept;
 }
 
-/* A step that touches a lull may lack its start or its end. Gives those that are left. */
-static size_t drop_cut_steps(const struct steps *steps) {
+/* A step that touches a lull may lack its start or its end. Release the others' `at` with free().
+ */
+static struct steps whole_steps(const struct steps *steps) {
     const struct sequence *sequence = steps->sequence;
-    size_t kept = 0;
-    EACH(cut, steps->at, steps->count) {
-        const bool is_cut =
-            sequence_meets_lull(sequence, cut->first) || sequence_meets_lull(sequence, cut->end);
-        steps->at[kept] = *cut;
-        kept += !is_cut;
-    }
-    return kept;
+    struct steps whole = {.sequence = sequence, .source = steps->source};
+    EACH(cut, steps->at, steps->count)
+        if (!sequence_meets_lull(sequence, cut->first) && !sequence_meets_lull(sequence, cut->end))
+            *APPEND(whole.at, whole.count) = *cut;
+    return whole;
 }
 
-bool add_candidate(struct search *search, struct steps steps) {
-    steps.count = drop_cut_steps(&steps);
-    if (!is_region(search, &steps))
-        return false;
+/* What a usual step says of its loop, which becomes the owner of its call sites. */
+static void describe(struct search *search, const struct sequence *sequence, struct cut usual,
+                     struct candidate *candidate) {
+    candidate->step_events = usual.end - usual.first;
+    candidate->replays = sequence_event(sequence, usual.first)->flags & STARTS_REPLAY;
+    for (size_t place = usual.first; place < usual.end; place++) {
+        const enum kernel_role role = search->kinds.roles[sequence_kind(sequence, place)];
+        const struct place *own =
+            events_place(search->events, sequence_event(sequence, place)->place);
+        candidate->total.trains |=
+            role == KERNEL_BACKWARD || role == KERNEL_OPTIMIZER || own->is_backward;
+        candidate->multiplies |= role == KERNEL_MATMUL;
+        candidate->calls_model |= own->where.module_class != NULL;
+        if (search->owners[own->origin] == 0)
+            search->owners[own->origin] = search->candidate_count + 1;
+    }
+}
+
+static void add_steady_part(struct search *search, struct steps steps) {
     steps.count = drop_compiling_steps(search, &steps);
-    const struct cut usual = steps.at[steps.count / 2];
     const struct steps all = steps;
-    struct candidate candidate = {{.warm_up_steps = (double)trim(&steps)}};
+    struct candidate candidate = {.total.warm_up_steps = (double)trim(&steps)};
     candidate.total.steps = (double)steps.count;
+    candidate.total.start_s = 1e-9 * (double)start_ns(&steps, 0);
     candidate.total.step_source =
         steps.source == STEP_INFERRED && evidence_confirms(&search->evidence, all.count)
             ? STEP_MARKED
             : steps.source;
-    candidate.step_events = usual.end - usual.first;
-    candidate.replays = sequence_event(steps.sequence, usual.first)->flags & STARTS_REPLAY;
-    for (size_t place = usual.first; place < usual.end; place++) {
-        const enum kernel_role role = search->kinds.roles[sequence_kind(steps.sequence, place)];
-        candidate.total.trains =
-            candidate.total.trains || role == KERNEL_BACKWARD || role == KERNEL_OPTIMIZER ||
-            events_place(search->events, sequence_event(steps.sequence, place)->place)->is_backward;
-        candidate.multiplies = candidate.multiplies || role == KERNEL_MATMUL;
-    }
+    describe(search, all.sequence, all.at[all.count / 2], &candidate);
     add_intervals(search, &steps, &candidate);
-    /* The steps that were left out make no region of their own. */
-    for (size_t i = 0; i < all.count; i++)
-        if (&all.at[i] < steps.at || &all.at[i] >= steps.at + steps.count)
-            take_until(search, all.sequence->at[all.at[i].first] & ~AFTER_BREAK, end_ns(&all, i));
     *APPEND(search->candidates, search->candidate_count) = candidate;
-    return true;
+}
+
+bool add_candidate(struct search *search, struct steps steps) {
+    const struct steps whole = whole_steps(&steps);
+    const bool is_found = is_region(search, &whole);
+    if (is_found) {
+        add_steady_part(search, whole);
+        take_partial_steps(search, &steps);
+    }
+    /* The steps that were left out make no region of their own. */
+    for (size_t i = 0; is_found && i < steps.count; i++)
+        take_until(search, steps.sequence->at[steps.at[i].first] & ~AFTER_BREAK, end_ns(&steps, i));
+    free(whole.at);
+    return is_found;
 }

@@ -13,11 +13,13 @@ struct pattern {
     const struct sequence *sequence;
     struct cut usual;
     double kernels, matmuls, kernel_ns;
-    uint32_t *counts, *used; /* By kind. The second is all zero between uses. */
+    uint32_t *counts, *used;              /* By kind. The second is all zero between uses. */
+    uint32_t *stack_counts, *stacks_used; /* The same by call stack. */
 };
 
 enum likeness { UNLIKE, ALIKE, LONGER };
 
+/* A launch from the same call stack is the same launch, whichever kernel a library has picked. */
 static enum likeness compare(const struct pattern *pattern, struct cut cut) {
     const struct sequence *sequence = pattern->sequence;
     const double events = pattern->usual.end - pattern->usual.first;
@@ -29,18 +31,23 @@ static enum likeness compare(const struct pattern *pattern, struct cut cut) {
     for (size_t place = cut.first; place < cut.end; place++) {
         const struct event *event = sequence_event(sequence, place);
         const uint32_t kind = sequence_kind(sequence, place);
-        const bool expected = pattern->used[kind]++ < pattern->counts[kind];
+        const uint32_t stack = sequence_stack(sequence, place);
+        const bool has_stack = pattern->stacks_used[stack]++ < pattern->stack_counts[stack];
+        const bool expected = pattern->used[kind]++ < pattern->counts[kind] || has_stack;
         const bool is_kernel = event->stage == STAGE_KERNEL;
         kernels += is_kernel;
         common += expected;
         matmuls[expected] += is_kernel && sequence->kinds->roles[kind] == KERNEL_MATMUL;
         common_kernels += expected && is_kernel;
-        foreign_ns += is_kernel && pattern->counts[kind] == 0 ? (double)event->duration_ns : 0;
+        foreign_ns +=
+            is_kernel && pattern->counts[kind] == 0 && !has_stack ? (double)event->duration_ns : 0;
     }
-    for (size_t place = cut.first; place < cut.end; place++)
+    for (size_t place = cut.first; place < cut.end; place++) {
         pattern->used[sequence_kind(sequence, place)] = 0;
+        pattern->stacks_used[sequence_stack(sequence, place)] = 0;
+    }
     /* A library has many kernels for a matmul, so one may stand for another. */
-    const double swapped = fmin(matmuls[false], pattern->matmuls - matmuls[true]);
+    const double swapped = fmin(matmuls[false], fmax(0, pattern->matmuls - matmuls[true]));
     if (common_kernels + swapped < LEAST_COMMON * pattern->kernels ||
         2 * (common + swapped) < events || 4 * common < events)
         return UNLIKE;
@@ -48,7 +55,7 @@ static enum likeness compare(const struct pattern *pattern, struct cut cut) {
                    cut.end - cut.first > MOST_EXTRA * events + 8 ||
                    (kernels > pattern->kernels + 1 &&
                     foreign_ns > (MOST_EXTRA - 1) * pattern->kernel_ns &&
-                    common_kernels == pattern->kernels)
+                    common_kernels >= pattern->kernels)
                ? LONGER
                : ALIKE;
 }
@@ -78,11 +85,18 @@ static struct pattern pattern_of(const struct sequence *sequence, const struct m
         sample[i] = cut_at(sequence, marks, i * (marks->count - 1) / count);
     qsort(sample, count, sizeof *sample, by_length);
     const size_t bytes = sequence->kinds->count * sizeof(uint32_t);
-    struct pattern pattern = {sequence, sample[count / 2], .counts = memory_new(bytes),
-                              .used = memory_new(bytes)};
+    const size_t stack_bytes = (sequence->events->place_count + 1) * sizeof(uint32_t);
+    struct pattern pattern = {.sequence = sequence,
+                              .usual = sample[count / 2],
+                              .counts = memory_new(bytes),
+                              .used = memory_new(bytes),
+                              .stack_counts = memory_new(stack_bytes),
+                              .stacks_used = memory_new(stack_bytes)};
     for (size_t place = pattern.usual.first; place < pattern.usual.end; place++) {
         const struct event *event = sequence_event(sequence, place);
         pattern.counts[sequence_kind(sequence, place)]++;
+        pattern.stack_counts[sequence_stack(sequence, place)] +=
+            sequence_stack(sequence, place) > 0;
         pattern.kernels += event->stage == STAGE_KERNEL;
         pattern.matmuls += event->stage == STAGE_KERNEL &&
                            sequence->kinds->roles[sequence_kind(sequence, place)] == KERNEL_MATMUL;
@@ -126,6 +140,8 @@ static void move_to_starts(const struct pattern *pattern, struct marks *marks) {
 static void pattern_free(struct pattern *pattern) {
     free(pattern->counts);
     free(pattern->used);
+    free(pattern->stack_counts);
+    free(pattern->stacks_used);
 }
 
 struct cut *steps_cut(const struct sequence *sequence, struct marks *marks, size_t *count) {

@@ -84,6 +84,48 @@ bool sequence_meets_lull(const struct sequence *sequence, size_t place) {
                                               work->at[after].start_ns));
 }
 
+/* How far the work from `place` goes on without a break, in either direction, up to `most`. */
+static size_t reach(const struct sequence *sequence, size_t place, int direction, size_t most) {
+    for (size_t moved = 0; moved < most && place < sequence->count &&
+                           (place > 0 || direction > 0) && !(sequence->at[place] & AFTER_BREAK);
+         moved++)
+        place = direction > 0 ? place + 1 : place - 1;
+    return place;
+}
+
+/* A launch with no stack may be another loop's, unless a lull has cut its step. */
+static void take_own(struct search *search, const struct sequence *sequence, size_t first,
+                     size_t end, bool meets_lull) {
+    for (size_t place = first; place < end; place++) {
+        const uint32_t stack = sequence_stack(sequence, place);
+        if (stack ? search->owners[stack] == search->candidate_count : meets_lull)
+            search->taken[sequence->at[place] & ~AFTER_BREAK] = true;
+    }
+}
+
+/* A lull cuts a step at each end of a burst. The first step of all starts before its mark, and may
+ * be longer than the rest. The last ends wherever the program was stopped. */
+void take_partial_steps(struct search *search, const struct steps *steps) {
+    const struct sequence *sequence = steps->sequence;
+    const size_t most = 3 * search->candidates[search->candidate_count - 1].step_events / 2;
+    EACH(step, steps->at, steps->count) {
+        const bool is_first = step == steps->at;
+        const bool is_last = step + 1 == steps->at + steps->count;
+        if (is_first || step[-1].end != step->first) {
+            const size_t first = reach(sequence, step->first, -1, most);
+            const bool meets_lull = sequence_meets_lull(sequence, first);
+            if (meets_lull || is_first)
+                take_own(search, sequence, first, step->first, meets_lull);
+        }
+        if (is_last || step[1].first != step->end) {
+            const size_t end = reach(sequence, step->end, 1, most);
+            const bool meets_lull = sequence_meets_lull(sequence, end);
+            if (meets_lull || end == sequence->count)
+                take_own(search, sequence, step->end, end, meets_lull);
+        }
+    }
+}
+
 /* The kernel that takes the most time or, if no loop has been found by one, a kind of copy. */
 bool choose_seed(struct search *search, const struct sequence *sequence, uint32_t *seed) {
     struct use {

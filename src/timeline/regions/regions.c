@@ -9,30 +9,54 @@
 static const double LEAST_SHARE = 0.002;
 static const double LEAST_LOOPED_SHARE = 0.05;
 
+/* Work that never repeats in a row, such as saving samples after each epoch, makes some steps of
+ * the loop around it slow. It is a region only with this share of the time in all of them. */
+static const double LEAST_SCATTERED_SHARE = 0.25;
+
 static int by_start(const void *a, const void *b) {
     const struct interval *left = a;
     const struct interval *right = b;
     return (left->start_ns > right->start_ns) - (left->start_ns < right->start_ns);
 }
 
-static bool matters(const struct search *search, const struct region *region) {
+static void add_timed(struct search *search) {
     const struct events *events = search->events;
+    EACH(lull, events->lulls.at, events->lulls.count)
+        EACH(beat, events->beats + lull->first_beat, lull->beat_count) {
+            const int owner = search->owners[events_place(events, beat->place)->origin];
+            if (owner > 0)
+                search->candidates[owner - 1].timed_s +=
+                    1e-9 * (double)(beat->end_ns - beat->start_ns);
+        }
+}
+
+static bool matters(const struct search *search, const struct candidate *candidate) {
+    const struct events *events = search->events;
+    const struct region *region = &candidate->total;
+    const struct candidate *longest = search->candidates;
     int64_t first_ns = events->calls.count ? events->calls.at[0].start_ns : 0;
     double looped_s = 0;
-    double longest_s = 0;
-    EACH(candidate, search->candidates, search->candidate_count) {
-        looped_s += candidate->total.time_s;
-        longest_s = fmax(longest_s, candidate->total.time_s);
+    EACH(other, search->candidates, search->candidate_count) {
+        looped_s += other->total.time_s;
+        longest = other->total.time_s > longest->total.time_s ? other : longest;
     }
     if (region->step_source == STEP_FLAG)
         return true;
+    if (region->step_source == STEP_INFERRED && candidate != longest &&
+        candidate->most_in_row < FEWEST_LONG_STEPS &&
+        region->time_s < LEAST_SCATTERED_SHARE * looped_s)
+        return false;
+    if (region->end_s <= longest->total.start_s && region->occurrences == 1 &&
+        region->time_s + candidate->timed_s <
+            LEAST_LOOPED_SHARE * (longest->total.time_s + longest->timed_s))
+        return false;
     EACH(lull, events->lulls.at, events->lulls.count)
         first_ns += lull->end_ns - lull->start_ns;
     return region->time_s >
                LEAST_SHARE * 1e-9 *
                    (double)(events->work.at[events->work.count - 1].start_ns - first_ns) &&
            region->time_s >= (region->occurrences > 1 ? LEAST_RECURRING_SHARE * looped_s
-                                                      : LEAST_LOOPED_SHARE * longest_s);
+                                                      : LEAST_LOOPED_SHARE * longest->total.time_s);
 }
 
 /* Once a region has come round again, what lies between two intervals is paid again and again, so
@@ -42,8 +66,9 @@ static void keep_regions(struct search *search, struct run *run, struct candidat
     int *places = memory_new((size_t)search->candidate_count * sizeof *places); /* From 1. */
     int *first_calls = memory_new((size_t)search->candidate_count * sizeof *first_calls);
     size_t count = 0;
+    add_timed(search);
     for (int i = 0; i < search->candidate_count; i++)
-        places[i] = matters(search, &search->candidates[i].total) ? 0 : -1;
+        places[i] = matters(search, &search->candidates[i]) ? 0 : -1;
     qsort(intervals->at, intervals->count, sizeof *intervals->at, by_start);
     for (size_t i = 0; i < intervals->count; i++) {
         struct interval interval = intervals->at[i];
@@ -83,6 +108,8 @@ static void keep_regions(struct search *search, struct run *run, struct candidat
         }
     }
     intervals->count = count;
+    EACH(lap, search->laps.at, search->laps.count)
+        lap->region = places[lap->region] > 0 ? places[lap->region] - 1 : -1;
     free(places);
     free(first_calls);
 }
@@ -98,7 +125,7 @@ static void name_regions(struct run *run, struct candidate *const *kept) {
     for (int i = 0; run->region_count > 1 && i < run->region_count; i++) {
         struct region *region = &run->regions[i];
         if (training >= 0 && validation < 0 && !kept[i]->total.trains &&
-            region->end_s > run->regions[training].start_s &&
+            (region->end_s > run->regions[training].start_s || kept[i]->calls_model) &&
             (kept[i]->multiplies || region->occurrences > 1))
             validation = i;
         region->name = i == training     ? "training"
@@ -107,15 +134,16 @@ static void name_regions(struct run *run, struct candidate *const *kept) {
     }
 }
 
-struct intervals regions_find(const struct events *events, struct run *run) {
+struct loops regions_find(const struct events *events, struct run *run) {
     if (events->work.count == 0)
-        return (struct intervals){0};
+        return (struct loops){0};
     struct search search = {.events = events,
                             .kinds = kinds_of(events),
                             .evidence = evidence_of(events),
                             .taken = memory_new(events->work.count * sizeof(bool)),
                             .tunes = memory_new(events->work.count * sizeof(bool))};
     search.tried = memory_new(search.kinds.count * sizeof(bool));
+    search.owners = memory_new((events->place_count + 1) * sizeof *search.owners);
     find_tuning(&search);
     find_candidates(&search);
     struct candidate **kept =
@@ -130,5 +158,6 @@ struct intervals regions_find(const struct events *events, struct run *run) {
     evidence_free(&search.evidence);
     free(search.tried);
     free(search.candidates);
-    return search.intervals;
+    free(search.owners);
+    return (struct loops){.intervals = search.intervals, .laps = search.laps};
 }

@@ -16,7 +16,9 @@ enum {
 struct candidate {
     struct region total;
     size_t step_events;
-    bool multiplies, replays;
+    size_t most_in_row; /* Steps with nothing else between them. */
+    double timed_s;     /* In lulls, at its call sites. */
+    bool multiplies, replays, calls_model;
 };
 
 struct search {
@@ -26,9 +28,11 @@ struct search {
     bool *taken; /* By event of the GPU. */
     bool *tunes; /* Likewise: it is one of an autotuner's trials. */
     bool *tried; /* By kind. */
+    int *owners; /* By origin: the first candidate that launches there, from 1. */
     struct candidate *candidates;
     int candidate_count;
     struct intervals intervals;
+    struct laps laps;
 };
 
 struct steps {
@@ -52,5 +56,9 @@ bool has_first_calls(const struct search *search, int64_t from_ns, int64_t until
 
 /* Takes the steady part of the steps as a region. False if they make none. */
 bool add_candidate(struct search *search, struct steps steps);
+
+/* The latest candidate takes the parts of its steps that lie beside the whole ones, since their
+ * layers would pass for a loop. */
+void take_partial_steps(struct search *search, const struct steps *steps);
 
 void find_candidates(struct search *search);

@@ -46,6 +46,13 @@ static inline uint32_t sequence_kind(const struct sequence *sequence, size_t pla
                         sequence->at[place] & ~AFTER_BREAK);
 }
 
+/* The origin of its place if that has a whole stack, and otherwise 0. */
+static inline uint32_t sequence_stack(const struct sequence *sequence, size_t place) {
+    const struct place *own =
+        events_place(sequence->events, sequence_event(sequence, place)->place);
+    return own->where.stack_depth > 0 ? own->origin : 0;
+}
+
 /* Whether a lull comes just before the event at `place`, which may be one past the last. */
 bool sequence_meets_lull(const struct sequence *sequence, size_t place);
 
