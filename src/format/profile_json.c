@@ -63,24 +63,23 @@ static const struct field kernel_fields[] = {
     FIELD_AS(struct kernel, sum.share, "share", FIELD_NUMBER, SPARSE),
     {0}};
 
-#define PASS(type, member, pass, key, rules) FIELD_AS(type, member[pass], key, FIELD_NUMBER, rules)
-static const struct field pass_fields[] = {
-    PASS(struct passes, s, PASS_FORWARD, "forward_s", SPARSE),
-    PASS(struct passes, s, PASS_BACKWARD, "backward_s", SPARSE),
-    PASS(struct passes, s, PASS_RECOMPUTED, "recomputed_s", SPARSE),
-    PASS(struct passes, s, PASS_OPTIMIZER, "optimizer_s", SPARSE),
-    PASS(struct passes, s, PASS_DATA, "data_s", SPARSE),
-    PASS(struct passes, s, PASS_OTHER, "other_s", SPARSE),
-    {0}};
+#define PASS(pass, key) FIELD_AS(struct passes, s[pass], key, FIELD_NUMBER, SPARSE)
+static const struct field pass_fields[] = {PASS(PASS_FORWARD, "forward_s"),
+                                           PASS(PASS_BACKWARD, "backward_s"),
+                                           PASS(PASS_RECOMPUTED, "recomputed_s"),
+                                           PASS(PASS_OPTIMIZER, "optimizer_s"),
+                                           PASS(PASS_DATA, "data_s"),
+                                           PASS(PASS_OTHER, "other_s"),
+                                           {0}};
 
 static const struct field module_fields[] = {
     STRING(module_total, name, REQUIRED),
     FIELD_AS(struct module_total, class_name, "class", FIELD_STRING, ALWAYS),
     FIELD(struct module_total, region, FIELD_INT, SIGNED),
     FIELD(struct module_total, parent, FIELD_INT, SIGNED),
-    PASS(struct module_total, passes.s, PASS_FORWARD, "forward_s", ZEROED),
-    PASS(struct module_total, passes.s, PASS_BACKWARD, "backward_s", ZEROED),
-    PASS(struct module_total, passes.s, PASS_RECOMPUTED, "recomputed_s", SPARSE),
+    FIELD_AS(struct module_total, passes.s[PASS_FORWARD], "forward_s", FIELD_NUMBER, ZEROED),
+    FIELD_AS(struct module_total, passes.s[PASS_BACKWARD], "backward_s", FIELD_NUMBER, ZEROED),
+    FIELD_AS(struct module_total, passes.s[PASS_RECOMPUTED], "recomputed_s", FIELD_NUMBER, SPARSE),
     NUMBER(module_total, flops, SPARSE),
     NUMBER(module_total, bytes, SPARSE),
     NUMBER(module_total, placed_s, SPARSE),

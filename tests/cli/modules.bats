@@ -33,7 +33,7 @@ has_modules() {
 @test "time and work are by module in the newest PyTorch, and in every report" {
     has_modules 3.12
     run -0 roofline import kept --machine h100 --timeline events.json -o out
-    for report in "$(roofline import kept --machine h100 -v)" "$(roofline report out/results.json --markdown | tr -d '|\\')" \
+    for report in "$(roofline import kept --machine h100 -v)" "$(roofline report out/results.json --markdown | tr -d '\\|')" \
         "$(sed 's/<[^>]*>/ /g' out/report.html)"; do
         has "$report" 'All kernels take 1.97 ms: forward 702 us (36%), backward 1.27 ms (64%).'
         has "$report" '.up 321 us 535 us 43% 17.2 GFLOP 117 MB'

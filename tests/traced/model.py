@@ -18,7 +18,7 @@ gpu = ctypes.CDLL(os.environ["FAKE_CUPTI"])
 
 def as_library(source, path):
     """Code that seems to be an installed package's, in the current folder."""
-    scope = {"gpu": gpu, "torch": torch}
+    scope = {"gpu": gpu, "torch": torch, "Linear": torch.nn.Linear}
     path = os.path.abspath(f"site-packages/{path}")
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "w") as file:
@@ -29,7 +29,7 @@ def as_library(source, path):
 
 operators = torch.library.Library("aten", "IMPL")
 for name, function in as_library("""
-table = {"mm": lambda a, b: run(b"ampere_sgemm_128x64_nn", a.numel() * b.shape[1] // 10 ** 7, a.new_empty(len(a), b.shape[1])),
+table = {"mm": lambda a, b: run(b"ampere_sgemm_128x64_nn", a.numel() * b.shape[1] // 10**7, a.new(len(a), b.shape[1])),
          "tanh": lambda x: run(b"tanh_kernel", 20, torch.empty_like(x)),
          "tanh_backward": lambda x, _: run(b"tanh_backward_kernel", 30, torch.empty_like(x))}
 def run(name, time_us, result): return (gpu.play_launch(name, time_us), result)[1]
@@ -40,7 +40,7 @@ Block = as_library("""
 class Block(torch.nn.Module):
     def __init__(self):
         super().__init__()
-        self.up, self.act, self.down = torch.nn.Linear(512, 2048, False), torch.nn.Tanh(), torch.nn.Linear(2048, 512, False)
+        self.up, self.act, self.down = Linear(512, 2048, False), torch.nn.Tanh(), Linear(2048, 512, False)
     def forward(self, x):
         return self.down(self.act(self.up(x)))  # from "/SECRET/notes.txt"
 """, "zoo/modeling.py")["Block"]

@@ -96,11 +96,12 @@ static struct module_name numbered_module(struct capture *capture, uint32_t call
 }
 
 static uint32_t add_module(struct capture *capture, uint32_t caller, const char *text) {
-    const char *path = text_starts(text, NAMED_MODULE) ? text + strlen(NAMED_MODULE) : NULL;
+    const bool is_named = text_starts(text, NAMED_MODULE);
+    const char *path = text + (is_named ? strlen(NAMED_MODULE) : 0);
     const struct module_name module =
-        path ? (struct module_name){.class_name = string_of("Module"),
-                                    .path = string_of("%.*s", (int)strcspn(path, "'"), path)}
-             : numbered_module(capture, caller, text);
+        is_named ? (struct module_name){.class_name = string_of("Module"),
+                                        .path = string_of("%.*s", (int)strcspn(path, "'"), path)}
+                 : numbered_module(capture, caller, text);
     const struct code_frame frame = {.file = string_of("<nn.Module>"),
                                      .function = module.class_name,
                                      .source = string_of("%s", "")};
