@@ -13,8 +13,10 @@ enum { MOST_SHAPES = 12 };
 
 enum { LONGEST_FUSED = 48, LONGEST_PATH = 60 };
 
-/* The end of a path says the most. */
+/* The end of a path says the most. Hugging Face's wrappers put the same words before every path. */
 static const char *path_shortened(const char *path) {
+    while (text_starts(path, "model.") || text_starts(path, "base_model."))
+        path = strchr(path, '.') + 1;
     const char *end = path;
     while (strlen(end) > LONGEST_PATH && strchr(end, '.'))
         end = strchr(end, '.') + 1;

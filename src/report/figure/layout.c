@@ -11,7 +11,7 @@ enum {
     FOOTNOTE_PIXELS = 15,
     MARGIN = 16,
     TIGHT_MARGIN = 4,
-    FEW_FOOTNOTES = 16
+    FEW_FOOTNOTES = 32
 };
 enum { SAMPLE_PIXELS = 34 }; /* Before a key's text. */
 
