@@ -190,6 +190,7 @@ struct region {
     int occurrences;
     bool trains; /* It has a backward pass or an optimizer. */
     enum step_source step_source;
+    bool step_is_in_source; /* It is an iteration of a loop that its launches' stacks show. */
     struct bursts bursts;
     struct step_memory memory;
 

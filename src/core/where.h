@@ -3,9 +3,14 @@
 
 #include <stdbool.h>
 
+/* In a frame's `blocks`, the first follows the number of a loop's line, and the second stands for a
+ * condition. */
+enum { BLOCK_LOOP = ')', BLOCK_CONDITION = '?' };
+
 struct code_frame {
     const char *file, *function;
     const char *source; /* The text of the line. */
+    const char *blocks; /* Those around the line in its function, the outermost first. Not saved. */
     int line;
 };
 

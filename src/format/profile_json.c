@@ -191,6 +191,7 @@ static const struct field region_fields[] = {
     OBJECT(struct region, bounds, WHOLE, bound_fields),
     OBJECT(struct region, mfu, OPTIONAL, mfu_fields),
     CHOICE(struct region, step_source, OPTIONAL, step_source_ids),
+    FIELD(struct region, step_is_in_source, FIELD_FLAG, SPARSE),
     NUMBER(region, untraced_step_s, SPARSE),
     OBJECT(struct region, bursts, OPTIONAL, burst_fields),
     OBJECT(struct region, passes, WHOLE, pass_fields),

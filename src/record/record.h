@@ -138,7 +138,7 @@ enum place_field {
     PLACE_FIELDS
 };
 
-enum frame_field { FRAME_FILE, FRAME_FUNCTION, FRAME_SOURCE, FRAME_FIELDS };
+enum frame_field { FRAME_FILE, FRAME_FUNCTION, FRAME_SOURCE, FRAME_BLOCKS, FRAME_FIELDS };
 
 enum call_kind {
     CALL_NONE = 0,

@@ -80,7 +80,9 @@ const char *show_step_source(const struct region *region) {
                                                     [STEP_MARKED] = "as the program marks them",
                                                     [STEP_GRAPH] = "one for each replay of a graph",
                                                     [STEP_INFERRED] = "inferred from what repeats"};
-    return words[region->step_source];
+    return region->step_source == STEP_INFERRED && region->step_is_in_source
+               ? "inferred from the loops in its source"
+               : words[region->step_source];
 }
 
 const char *show_gain(double before_s, double after_s) {

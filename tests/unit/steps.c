@@ -1,6 +1,8 @@
 /* Programs of many shapes, with random counts, whose regions and steps are known. */
 #include "tests/unit/timeline.h"
 
+#include "source/native/python_blocks.h"
+
 enum { ROUNDS = 50 };
 
 static struct dice dice;
@@ -289,9 +291,59 @@ TEST(a_step_that_runs_new_code_after_a_long_pause_is_set_apart) {
     expect(0, 60, 500);
 }
 
+TEST(work_at_the_end_of_each_epoch_is_part_of_the_loop) {
+    start();
+    for (int epoch = 0; epoch < 10; epoch++) {
+        for (int step = 0; step < 20; step++)
+            training_runs(4);
+        for (int image = 0; image < 2 && epoch < 9; image++) {
+            for (int part = 0; part < 50; part++)
+                kernel_runs(string_of("draw %d", part), 20);
+            host_runs(2000);
+        }
+    }
+    judge(1);
+    assert_near(result->profile.regions[0].step_s, 1e-6 * (2600 + 9 * 6000 / 200.0), 0.04);
+}
+
+TEST(the_blocks_around_a_line_of_python_come_from_its_indentation) {
+    static const struct {
+        const char *code, *blocks;
+    } lines[] = {{"for case in cases:", "1)"},
+                 {"    def train(", ""},
+                 {"        model,", ""},
+                 {"    ):", ""},
+                 {"        for batch in load(", "5)"},
+                 {"            path", "5)"},
+                 {"        ):", "5)"},
+                 {"# for now", "5)"},
+                 {"", "5)"},
+                 {"            format(batch)  # if for", "5)"},
+                 {"            with autocast():", "5)"},
+                 {"                while busy:", "5)12)"},
+                 {"                    if done: return", "5)12)?"},
+                 {"            loss = [f(x) for x in batch]", "5)14)"},
+                 {"            if quiet:", "5)?"},
+                 {"                continue", "5)?"},
+                 {"            log(loss)", "5)?"},
+                 {"        save(a if best else b)", "?"},
+                 {"        if not main: return", "?"},
+                 {"        report()", "?"},
+                 {"    train()", "1)"}};
+    const char *text = "";
+    EACH(line, lines, COUNT_OF(lines))
+        text = string_of("%s%s\n", text, line->code);
+    for (int i = 0; i < COUNT_OF(lines); i++)
+        assert_string_equal(python_blocks_around(text, i + 1), lines[i].blocks);
+    assert_string_equal(python_blocks_around(text, 1000), "");
+    assert_string_equal(python_blocks_around(NULL, 1), "");
+}
+
 int test_steps(void) {
     const struct CMUnitTest steps[] = {
         CASE(a_layer_is_no_step),
+        CASE(work_at_the_end_of_each_epoch_is_part_of_the_loop),
+        CASE(the_blocks_around_a_line_of_python_come_from_its_indentation),
         CASE(a_loop_whose_heaviest_kernel_changes_with_its_shapes_is_one_region),
         CASE(one_long_pause_is_not_a_certain_cost_of_the_loop),
         CASE(a_replayed_graph_is_a_step),

@@ -103,6 +103,7 @@ void places_add_frame(struct part_places *places, const struct record *record, c
     const struct code_frame frame = {.file = plain(fields[FRAME_FILE]),
                                      .function = plain(fields[FRAME_FUNCTION]),
                                      .source = plain(fields[FRAME_SOURCE]),
+                                     .blocks = plain(fields[FRAME_BLOCKS]),
                                      .line = line_of((uint32_t)record->start_ns)};
     if (places->stacks.count >= MOST_RECORDED_PLACES)
         return;

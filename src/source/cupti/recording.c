@@ -79,13 +79,15 @@ static bool comes_first(const struct record *record) {
     return record->kind == RECORD_RANK || record->kind == RECORD_MODULE;
 }
 
-/* A line of a framework's is not quoted. One that torch.compile wrote stands for its comment. */
+/* The fields of a frame that come from its file. A line of a framework's is not quoted. One that
+ * torch.compile wrote stands for its comment. */
 static const char *quote_of(struct sources *sources, const char *frame, int line) {
     const char *file = string_of("%.*s", (int)strcspn(frame, "\n"), frame);
     if (python_frame_is_generated(file))
         return inductor_comment_at(sources_text(sources, file), line);
     return python_frame_owner(file) != OWNER_FRAMEWORK || python_frame_is_library(file)
-               ? sources_line(sources, file, line)
+               ? string_of("%s\n%s", sources_line(sources, file, line),
+                           sources_python_blocks(sources, file, line))
                : "";
 }
 

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/strings.h"
 #include "base/text.h"
+#include "source/native/python_blocks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -37,9 +38,22 @@ const char *sources_line(struct sources *sources, const char *file, int line) {
     return string_of("%s", quote);
 }
 
+/* Each layer of a model has frames of its own at the same lines. */
+const char *sources_python_blocks(struct sources *sources, const char *file, int line) {
+    uint32_t *index = map_at(&sources->lines, (uintptr_t)string_of("%s", file), (uint64_t)line);
+    if (*index == 0) {
+        *APPEND(sources->blocks, sources->block_count) =
+            python_blocks_around(sources_text(sources, file), line);
+        *index = (uint32_t)sources->block_count;
+    }
+    return sources->blocks[*index - 1];
+}
+
 void sources_free(struct sources *sources) {
     EACH(text, sources->texts, sources->count)
         free(*text);
     free(sources->texts);
+    free(sources->blocks);
     map_free(&sources->indices);
+    map_free(&sources->lines);
 }

@@ -7,6 +7,9 @@ struct sources {
     struct map indices;
     char **texts; /* NULL for a file that cannot be read. */
     size_t count;
+    struct map lines; /* From a file and a line to its blocks, from 1. */
+    const char **blocks;
+    size_t block_count;
 };
 
 /* All of a file; NULL if it is not to be had. */
@@ -14,4 +17,7 @@ const char *sources_text(struct sources *sources, const char *file);
 
 /* From string_of(), without its indentation. "" if it is not to be had. */
 const char *sources_line(struct sources *sources, const char *file, int line);
+
+/* As python_blocks_around() gives them. */
+const char *sources_python_blocks(struct sources *sources, const char *file, int line);
 void sources_free(struct sources *sources);

@@ -169,6 +169,21 @@ static bool divides_replay(const struct steps *steps) {
            2 * replays < steps->count;
 }
 
+/* A library tries out its kernels within one call, as cuDNN does for each new shape. Those repeats
+ * are at the call sites of another loop, and are a small part of its step. */
+static bool repeats_within_step(const struct search *search, const struct sequence *sequence,
+                                struct cut usual) {
+    enum { SMALL_PART = 8 };
+    const size_t events = usual.end - usual.first;
+    for (size_t place = usual.first; place < usual.end; place++) {
+        const uint32_t stack = sequence_stack(sequence, place);
+        const int owner = stack ? search->owners[stack] : 0;
+        if (owner == 0 || SMALL_PART * events > search->candidates[owner - 1].step_events)
+            return false;
+    }
+    return true;
+}
+
 /* What comes before the replays of a graph may be its warm-up, whose layers would pass for steps.
  */
 static bool is_region(const struct search *search, const struct steps *steps) {
@@ -181,7 +196,8 @@ static bool is_region(const struct search *search, const struct steps *steps) {
     const bool is_first = search->candidate_count == 0;
     const bool leads_in = !is_first && start_ns(steps, 0) < search->intervals.at[0].start_ns;
     const size_t spanned = steps->at[steps->count - 1].end - steps->at[0].first;
-    return !divides_replay(steps) &&
+    return !divides_replay(steps) && !step_is_layer(steps->sequence, usual) &&
+           !repeats_within_step(search, steps->sequence, usual) &&
            steps->count >= (events >= LONG_STEP && !leads_in ? FEWEST_LONG_STEPS : FEWEST_STEPS) &&
            (is_first ||
             (!is_tuning(steps) &&
@@ -217,7 +233,8 @@ static size_t drop_compiling_steps(const struct search *search, const struct ste
  */
 static struct steps whole_steps(const struct steps *steps) {
     const struct sequence *sequence = steps->sequence;
-    struct steps whole = {.sequence = sequence, .source = steps->source};
+    struct steps whole = {
+        .sequence = sequence, .source = steps->source, .is_in_source = steps->is_in_source};
     EACH(cut, steps->at, steps->count)
         if (!sequence_meets_lull(sequence, cut->first) && !sequence_meets_lull(sequence, cut->end))
             *APPEND(whole.at, whole.count) = *cut;
@@ -252,6 +269,7 @@ static void add_steady_part(struct search *search, struct steps steps) {
         steps.source == STEP_INFERRED && evidence_confirms(&search->evidence, all.count)
             ? STEP_MARKED
             : steps.source;
+    candidate.total.step_is_in_source = steps.is_in_source;
     describe(search, all.sequence, all.at[all.count / 2], &candidate);
     add_intervals(search, &steps, &candidate);
     *APPEND(search->candidates, search->candidate_count) = candidate;

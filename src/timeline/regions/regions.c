@@ -46,7 +46,7 @@ static bool matters(const struct search *search, const struct candidate *candida
         candidate->most_in_row < FEWEST_LONG_STEPS &&
         region->time_s < LEAST_SCATTERED_SHARE * looped_s)
         return false;
-    if (region->end_s <= longest->total.start_s && region->occurrences == 1 &&
+    if (region->end_s <= longest->total.start_s &&
         region->time_s + candidate->timed_s <
             LEAST_LOOPED_SHARE * (longest->total.time_s + longest->timed_s))
         return false;
@@ -91,6 +91,7 @@ static void keep_regions(struct search *search, struct run *run, struct candidat
                                 .steps = found->steps,
                                 .warm_up_steps = found->warm_up_steps,
                                 .step_source = found->step_source,
+                                .step_is_in_source = found->step_is_in_source,
                                 .trains = found->trains,
                                 .start_s = 1e-9 * (double)interval.start_ns};
             *place = run->region_count;

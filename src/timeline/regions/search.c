@@ -1,11 +1,38 @@
 /* Finds a program's loops one at a time, each among the work that those before have left. */
 #include "timeline/regions/search.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_FAILURES = 8 };
 
-/* The program's own marks come first, then the replays of a graph, and last a guess. */
+static struct cut usual_of(const struct cut *steps, size_t count) {
+    return count > 0 ? steps[count / 2] : (struct cut){0};
+}
+
+/* A guess that has the same steps is kept, since it also finds them where another line runs them,
+ * as for a warm-up. */
+static void follow_source(struct steps *steps, uint32_t seed) {
+    static const double LEAST_ALIKE = 0.7;
+    static const double SAME_LENGTH = 0.15;
+    const struct cut guess = usual_of(steps->at, steps->count);
+    struct marks marks = marks_in_source(steps->sequence, seed, guess);
+    size_t count = 0;
+    struct cut *cuts = marks.count > 2 ? steps_cut(steps->sequence, &marks, &count) : NULL;
+    free(marks.at);
+    steps->is_in_source = cuts && (double)count >= LEAST_ALIKE * (double)marks.count;
+    const struct cut usual = usual_of(cuts, count);
+    const bool replaces =
+        steps->is_in_source &&
+        (steps->count < count ||
+         fabs((double)(guess.end - guess.first) / (usual.end - usual.first) - 1) > SAME_LENGTH);
+    free(replaces ? steps->at : cuts);
+    steps->at = replaces ? cuts : steps->at;
+    steps->count = replaces ? count : steps->count;
+}
+
+/* The program's own marks come first, then the replays of a graph, then the loops in its source,
+ * and last a guess. */
 static struct steps steps_around(const struct search *search, const struct sequence *sequence,
                                  uint32_t seed) {
     struct steps steps = {.sequence = sequence, .source = STEP_MARKED};
@@ -16,6 +43,8 @@ static struct steps steps_around(const struct search *search, const struct seque
     free(marks.at);
     steps.at = steps_widen(sequence, cuts, &steps.count);
     steps.source = marks.exact ? STEP_GRAPH : STEP_INFERRED;
+    if (!marks.exact)
+        follow_source(&steps, seed);
     return steps;
 }
 

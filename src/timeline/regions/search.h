@@ -40,6 +40,7 @@ struct steps {
     struct cut *at;
     size_t count;
     enum step_source source;
+    bool is_in_source; /* They are the iterations of a loop that the stacks show. */
 };
 
 /* Marks the work that is an autotuner's trials. */

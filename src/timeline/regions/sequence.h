@@ -71,6 +71,13 @@ struct cut {
     uint32_t first, end;
 };
 
+/* One mark for each iteration of the loop in the source that is the step around `seed`. There are
+ * none if the stacks do not say. `guess` is a step that step_marks() gives, or empty. */
+struct marks marks_in_source(const struct sequence *sequence, uint32_t seed, struct cut guess);
+
+/* Whether it lies within a loop over a model's layers. */
+bool step_is_layer(const struct sequence *sequence, struct cut step);
+
 /* The steps that are alike, of those that the marks divide. Release them with free(). */
 struct cut *steps_cut(const struct sequence *sequence, struct marks *marks, size_t *count);
 
