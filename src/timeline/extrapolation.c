@@ -47,6 +47,7 @@ static void compare_timed(struct region *loop, const struct loop_sums *sums, str
     const double traced_steps = loop->steps + steps_in(&sums->of[EDGE], recorded, loop->steps);
     loop->bursts.is_measured = true;
     if (timed_s > UNLIKE_FACTOR * recorded_s ||
+        recorded_s > UNLIKE_FACTOR * timed_s + MOST_TRACING_S * recorded->calls / loop->steps ||
         timed_s < LEAST_OF_BUSY * recorded->busy_s / loop->steps)
         run_note(run,
                  "The recorded steps take %s each, but those that were only timed take %s, so the "

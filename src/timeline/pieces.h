@@ -53,6 +53,9 @@ double steps_in(const struct amount *amount, const struct amount *recorded, doub
  * the tracer's overhead each reach about 2. */
 #define UNLIKE_FACTOR 2.5
 
+/* The most that recording adds to a call, on average over a step. */
+#define MOST_TRACING_S 10e-6
+
 /* Takes a loop's slow start out of the pieces and of its steps. False if that would leave it no
  * recorded steps, which then stay in the pieces. */
 bool warm_up_set_apart(struct pieces *pieces, const struct laps *laps, struct region *loop);

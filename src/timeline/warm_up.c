@@ -13,9 +13,6 @@ enum { FEWEST_STEADY = 3, FEWEST_RECORDED = 2 };
 /* A start that costs less than this may be the scheduler's doing. */
 static const double LEAST_COST_S = 0.05;
 
-/* The most that recording adds to a call, on average over a step. */
-static const double MOST_TRACING_S = 10e-6;
-
 static int by_start(const void *a, const void *b) {
     const struct lap *left = a;
     const struct lap *right = b;
@@ -53,7 +50,7 @@ static struct laps laps_of(const struct pieces *pieces, const struct laps *recor
     double step_busy_s = 0;
     EACH(lap, laps.at, laps.count)
         if (lap->is_timed)
-            lap->busy_s = fmin(lap->time_s, step_busy_s * lap->steps);
+            lap->busy_s = step_busy_s * lap->steps;
         else
             step_busy_s = lap->busy_s / lap->steps;
     return laps;
@@ -62,7 +59,7 @@ static struct laps laps_of(const struct pieces *pieces, const struct laps *recor
 /* A mean step at the loop's end. */
 struct standard {
     size_t first_lap;
-    double time_s, idle_s;
+    double time_s, busy_s;
     double timed_share;
 };
 
@@ -90,14 +87,17 @@ static struct standard standard_of(const struct laps *laps) {
         }
     return (struct standard){.first_lap = (size_t)(first - laps->at),
                              .time_s = sum.time_s / sum.steps,
-                             .idle_s = (sum.time_s - sum.busy_s) / sum.steps,
+                             .busy_s = sum.busy_s / sum.steps,
                              .timed_share = timed_steps / sum.steps};
 }
 
 /* Only the GPU's idle time makes a step slow. Longer kernels are more work, as in a factorization
- * whose steps shrink. */
+ * whose steps shrink. So are those that would not fit into a timed step. */
 static size_t count_slow_laps(const struct laps *laps, double calls_in_step) {
     const struct standard standard = standard_of(laps);
+    if (UNLIKE_FACTOR * standard.time_s <= standard.busy_s || !(standard.time_s > 0))
+        return 0;
+    const double idle_s = fmax(0, standard.time_s - standard.busy_s);
     size_t count = 0;
     double lead = 0;
     double most_lead = 0;
@@ -106,8 +106,7 @@ static size_t count_slow_laps(const struct laps *laps, double calls_in_step) {
         const struct lap *lap = &laps->at[i];
         const double tracing_s =
             lap->is_timed ? 0 : standard.timed_share * calls_in_step * MOST_TRACING_S;
-        const double excess_s =
-            (lap->time_s - lap->busy_s) / lap->steps - standard.idle_s - tracing_s;
+        const double excess_s = (lap->time_s - lap->busy_s) / lap->steps - idle_s - tracing_s;
         lead += excess_s > (UNLIKE_FACTOR - 1) * standard.time_s ? lap->steps : -lap->steps;
         cost_s += excess_s * lap->steps;
         if (lead > most_lead && cost_s >= LEAST_COST_S) {

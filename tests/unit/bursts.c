@@ -91,7 +91,7 @@ static void cut(struct events *events) {
     map_free(&tracer.places);
 }
 
-void program_is_recorded_in_bursts(struct rhythm own) {
-    rhythm = own;
+void program_is_recorded_in_bursts(struct rhythm wanted) {
+    rhythm = wanted;
     program_is_cut_by(cut);
 }

@@ -9,4 +9,4 @@ struct rhythm {
 };
 
 /* Call it after program_start(). */
-void program_is_recorded_in_bursts(struct rhythm rhythm);
+void program_is_recorded_in_bursts(struct rhythm wanted);

@@ -306,6 +306,18 @@ TEST(work_at_the_end_of_each_epoch_is_part_of_the_loop) {
     assert_near(result->profile.regions[0].step_s, 1e-6 * (2600 + 9 * 6000 / 200.0), 0.04);
 }
 
+TEST(a_slow_step_that_recurs_is_not_set_apart_for_a_new_kernel) {
+    start();
+    for (int step = 0; step < 100; step++) {
+        inference_runs(2);
+        host_runs(step % 20 == 10 ? 1e5 : 0);
+        if (step == 50)
+            kernel_runs("first of its shape", 5);
+    }
+    judge(1);
+    expect(0, 100, 500 + 5e5 / 100);
+}
+
 TEST(the_blocks_around_a_line_of_python_come_from_its_indentation) {
     static const struct {
         const char *code, *blocks;
@@ -342,6 +354,7 @@ TEST(the_blocks_around_a_line_of_python_come_from_its_indentation) {
 int test_steps(void) {
     const struct CMUnitTest steps[] = {
         CASE(a_layer_is_no_step),
+        CASE(a_slow_step_that_recurs_is_not_set_apart_for_a_new_kernel),
         CASE(work_at_the_end_of_each_epoch_is_part_of_the_loop),
         CASE(the_blocks_around_a_line_of_python_come_from_its_indentation),
         CASE(a_loop_whose_heaviest_kernel_changes_with_its_shapes_is_one_region),

@@ -205,6 +205,17 @@ static bool is_region(const struct search *search, const struct steps *steps) {
                search->candidates[0].replays)));
 }
 
+/* The longest step past `least_ns` with nothing new in it, such as one that ends an epoch; or 0. */
+static double longest_usual_ns(const struct search *search, const struct steps *steps,
+                               double least_ns) {
+    double longest_ns = 0;
+    for (size_t i = 0; i + 1 < steps->count; i++)
+        if (runs_on(steps, i) && period_ns(steps, i) > fmax(least_ns, longest_ns) &&
+            !has_first_calls(search, start_ns(steps, i), start_ns(steps, i + 1)))
+            longest_ns = period_ns(steps, i);
+    return longest_ns;
+}
+
 /* A few steps in the middle that are far longer than the rest because they compile are no part of
  * the steady state. Gives those that are left. */
 static size_t drop_compiling_steps(const struct search *search, const struct steps *steps) {
@@ -212,8 +223,10 @@ static size_t drop_compiling_steps(const struct search *search, const struct ste
     int sampled = 0;
     for (size_t i = 0; i < steps->count && sampled < SAMPLE; i += 1 + steps->count / SAMPLE)
         periods_ns[sampled++] = period_ns(steps, i);
+    const double slow_ns = OUTLIER_FACTOR * summarize(periods_ns, sampled).median;
     const double longest_ns =
-        fmax(COMPILING_NS, OUTLIER_FACTOR * summarize(periods_ns, sampled).median);
+        fmax(fmax(COMPILING_NS, slow_ns),
+             WARM_UP_FACTOR * longest_usual_ns(search, steps, slow_ns / WARM_UP_FACTOR));
     size_t dropped[MOST_FIRST_CALLS + 1];
     size_t count = 0;
     for (size_t i = FEWEST_LONG_STEPS; i + 1 < steps->count && count <= MOST_FIRST_CALLS; i++)

@@ -7,7 +7,7 @@
 enum { MOST_FAILURES = 8 };
 
 static struct cut usual_of(const struct cut *steps, size_t count) {
-    return count > 0 ? steps[count / 2] : (struct cut){0};
+    return steps && count > 0 ? steps[count / 2] : (struct cut){0};
 }
 
 /* A guess that has the same steps is kept, since it also finds them where another line runs them,
