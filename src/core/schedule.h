@@ -55,5 +55,7 @@ struct schedule {
     size_t edge_count, interval_count;
     uint32_t node_count;    /* Node 0 is where each interval starts. */
     double total_s[DELAYS]; /* The weighted sum of each delay's lags. */
+    double tracing_units;   /* The same of what tracing added. */
+    double launching_s;     /* The time in calls that launch one kernel. */
     double waits;           /* How often the host waits for the GPU, likewise. */
 };

@@ -23,11 +23,12 @@ struct where {
     int line;
 
     /* Where the whole stack is known: */
-    const char *module;        /* The path of the innermost nn.Module, with "*" for each index. */
-    const char *module_class;  /* A model itself has only this. */
-    struct code_frame library; /* The innermost line of a library below the user's. */
-    const char *fused;         /* The operators that torch.compile has made the kernel from. */
-    const char *source_nodes;  /* The names that their results have in the compiled function. */
+    const char *module;       /* The path of the innermost nn.Module, with "*" for each index. */
+    const char *module_class; /* A model itself has only this. */
+    const char *model, *model_class; /* The same of the outermost. They are not saved. */
+    struct code_frame library;       /* The innermost line of a library below the user's. */
+    const char *fused;        /* The operators that torch.compile has made the kernel from. */
+    const char *source_nodes; /* The names that their results have in the compiled function. */
     /* From lasting_copy(): the outermost first, with no plumbing. */
     const struct code_frame *stack;
     int stack_depth;

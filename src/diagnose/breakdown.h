@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "core/result.h"
 #include "diagnose/appraisal.h"
+#include "diagnose/usage.h"
 #include "predict/hardware.h"
 #include "predict/predict.h"
 #include "predict/roofline.h"
@@ -104,8 +105,10 @@ struct breakdown {
     double overlap; /* Their time over that in which any of them ran, if it is more than 1. */
 
     /* With KNOWS_SCHEDULE: */
-    struct kernel *placed;    /* A copy of all of the region's kernels, with their roofs. */
-    double step_bytes;        /* That those move before they come back to the same data. */
+    struct kernel *placed; /* A copy of all of the region's kernels, with their roofs. */
+    double step_bytes;     /* That those move before they come back to the same data. */
+    struct usage usage;
+    const struct kernel *edge_scatter; /* As edge_scatter_of() gives it. */
     double replay_error;      /* Of an unchanged replay, as a share of the recorded time. */
     double tracing_s;         /* What recording a launch cost. */
     double replay_correction; /* A factor that takes what replay gives to what was measured. */

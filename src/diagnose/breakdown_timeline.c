@@ -4,11 +4,12 @@
 #include "diagnose/lines.h"
 #include "diagnose/losses.h"
 #include "diagnose/placement.h"
+#include "knowledge/factors.h"
 #include "knowledge/kernel_name.h"
 #include "predict/replay.h"
 
 /* A line that compiles this many times does so in the course of its work, and not to start. */
-enum { RECOMPILES = 5 };
+enum { RECOMPILES = 12 };
 
 static void cost_gaps(struct breakdown *breakdown) {
     const struct region *region = breakdown->region;
@@ -44,7 +45,8 @@ static void divide_host_time(struct breakdown *breakdown) {
     costs->host_activities = BIT(ACTIVITIES) - 1;
     costs->exchanging_s = region->collectives.exposed_s +
                           take_from_host(breakdown, host_s, BIT(ACTIVITY_COMMUNICATING));
-    costs->launches.time_s += take_from_host(breakdown, host_s, BIT(ACTIVITY_BACKWARD));
+    costs->launches.time_s +=
+        take_from_host(breakdown, host_s, BIT(ACTIVITY_BACKWARD) | BIT(ACTIVITY_DISPATCHING));
     *(recompiles ? &costs->compiling_s : &costs->startup_s) +=
         take_from_host(breakdown, host_s, compiles.activities);
     *(recurs ? &costs->compiling_s : &costs->startup_s) += region->stages.s[STAGE_STARTUP];
@@ -175,7 +177,8 @@ static double fit_tracing_s(const struct breakdown *breakdown, double recorded_s
     return low_s;
 }
 
-/* Where some steps were only timed, a replay without the tracer has to take what they did. */
+/* Where some steps were only timed, a replay without the tracer has to take what they did,
+ * less what CUPTI still cost them. */
 static void correct_replay(struct breakdown *breakdown) {
     const struct region *region = breakdown->region;
     const struct bursts *bursts = &region->bursts;
@@ -184,12 +187,15 @@ static void correct_replay(struct breakdown *breakdown) {
     const double correction = region_is_loop(region) && replayed_s > 0 ? traced_s / replayed_s : 1;
     breakdown->tracing_s = breakdown->run->profiler ? 0 : device_value(breakdown->gpu, "tracing");
     breakdown->replay_error = fabs(1 / correction - 1);
-    breakdown->replay_correction = correction;
+    breakdown->replay_correction =
+        traced_s > 0 && region_is_loop(region) ? correction * region->time_s / traced_s : 1;
     if (!bursts->is_measured || !(replayed_s > 0))
         return;
     const double untraced_s = region->time_s - region->overhead_s;
     breakdown->tracing_s = fit_tracing_s(breakdown, replayed_s, untraced_s / correction);
     breakdown->replay_correction = untraced_s / replayed_with_s(region, breakdown->tracing_s);
+    breakdown->tracing_s +=
+        CUPTI_KEPT_SHARE * region->schedule.launching_s / fmax(1, region->schedule.tracing_units);
 }
 
 void breakdown_of_timeline(struct breakdown *breakdown) {
@@ -202,6 +208,8 @@ void breakdown_of_timeline(struct breakdown *breakdown) {
     cost_copies(breakdown);
     place_groups(breakdown);
     take_groups(breakdown);
+    breakdown->usage = usage_of(breakdown->run, region);
+    breakdown->edge_scatter = edge_scatter_of(breakdown);
     cost_narrow_kernels(breakdown);
     set_whole(breakdown);
     cost_imbalance(breakdown);

@@ -25,7 +25,10 @@ detector detect_double_precision, detect_not_vectorised, detect_register_spills,
     detect_communication_bound, detect_one_thread, detect_imbalance, detect_locked_updates,
     detect_lock_contention, detect_false_sharing, detect_wrong_result, detect_failed_launch,
     detect_program_failed, detect_no_gpu_work, detect_cpu_too_fast, detect_gpu_too_fast,
-    detect_kernels_too_fast, detect_copies_not_counted, detect_weak_baseline;
+    detect_kernels_too_fast, detect_copies_not_counted, detect_weak_baseline,
+    detect_needless_checkpointing, detect_adapter_casts, detect_unfused_optimizer,
+    detect_full_precision, detect_dynamic_cache, detect_no_cache, detect_gather_scatter,
+    detect_large_temporary, detect_workers_restart, detect_small_batch, detect_better_on_cpu;
 
 static inline void fact(struct finding *finding, const char *key, double number) {
     facts_set(&finding->facts, key, number);
@@ -49,6 +52,13 @@ void fact_of_whole(const struct breakdown *breakdown, struct finding *finding, d
 /* The two lines that have the most of a cost. */
 struct top_lines;
 void fact_lines(struct finding *finding, const struct top_lines *top);
+
+/* Gives it another fix than its row's. With NULL, none would work: it then saves nothing, and comes
+ * after those that do. */
+void finding_take_fix(struct finding *finding, const char *fix_id);
+
+/* Whether it is a loop of JAX's whose steps are too short to cover the calls that start them. */
+bool breakdown_has_short_jitted_steps(const struct breakdown *breakdown);
 
 /* Lowers the finding's confidence, if it is higher. */
 void finding_cap_confidence(struct finding *finding, enum confidence most);

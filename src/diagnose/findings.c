@@ -105,6 +105,14 @@ static void detect_all(struct breakdown breakdown, struct result *result) {
     free(pass.all);
 }
 
+/* As the wording asks for them. */
+static const char *libraries_of(const struct run *run) {
+    const unsigned signs = run_signs(run);
+    return string_of("%s%s%s%s", run->framework, signs & SIGN_TRAINER ? " trainer" : "",
+                     signs & SIGN_LIGHTNING ? " lightning" : "",
+                     signs & SIGN_GENERATE ? " generate" : "");
+}
+
 void findings_find(const struct breakdown *breakdowns, int count, struct result *result) {
     EACH(breakdown, breakdowns, count) {
         const int first = result->finding_count;
@@ -119,5 +127,5 @@ void findings_find(const struct breakdown *breakdowns, int count, struct result 
     }
     findings_rank(result);
     findings_weigh_one_time_costs(breakdowns->run, result);
-    findings_word(result, breakdowns->run->framework);
+    findings_word(result, libraries_of(breakdowns->run));
 }

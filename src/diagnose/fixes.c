@@ -1,6 +1,7 @@
 /* The table of fixes. `make score` measures its factors against programs that were really fixed. */
 #include "diagnose/fixes.h"
 
+#include "diagnose/detectors/models.h"
 #include "diagnose/lines.h"
 #include "diagnose/placement.h"
 
@@ -96,16 +97,22 @@ static void hide_rest_of_host(const struct breakdown *breakdown, enum outlook ou
               outlook == AT_BEST ? 0 : transform->delays[DELAY_HOST_CODE]);
 }
 
-/* Python's own samples on the operator's line are its dispatch and its threads' waits. */
-static void move_rest_of_line(const struct breakdown *breakdown, enum outlook outlook,
+/* Python's own samples on a line that has this activity are a part of it. */
+static void take_rest_of_line(const struct breakdown *breakdown, enum activity activity,
                               struct transform *transform) {
     const struct region *region = breakdown->region;
-    const struct line_share moved =
-        lines_of(region, (struct selection){.activities = BIT(ACTIVITY_OPERATOR)}).first;
+    const struct line_share taken =
+        lines_of(region, (struct selection){.activities = BIT(activity)}).first;
     const struct line_share rest =
         lines_of(region, (struct selection){.activities = breakdown->costs.host_activities}).first;
-    if (outlook != AT_WORST && rest.share > 0 && where_compare(&moved.where, &rest.where) == 0)
+    if (rest.share > 0 && taken.share > 0 && where_compare(&taken.where, &rest.where) == 0)
         scale(transform, BIT(DELAY_HOST_CODE), 1 - rest.share);
+}
+
+static void move_rest_of_line(const struct breakdown *breakdown, enum outlook outlook,
+                              struct transform *transform) {
+    if (outlook != AT_WORST)
+        take_rest_of_line(breakdown, ACTIVITY_OPERATOR, transform);
 }
 
 static void skip_first_compiling(const struct breakdown *breakdown, UNUSED enum outlook outlook,
@@ -113,8 +120,10 @@ static void skip_first_compiling(const struct breakdown *breakdown, UNUSED enum 
     scale(transform, BIT(DELAY_COMPILING), breakdown->costs.compiling_s == 0 ? 0 : 1);
 }
 
-static void skip_loading_in_loop(const struct breakdown *breakdown, UNUSED enum outlook outlook,
+static void skip_loading_in_loop(const struct breakdown *breakdown, enum outlook outlook,
                                  struct transform *transform) {
+    if (outlook != AT_WORST && region_is_loop(breakdown->region))
+        take_rest_of_line(breakdown, ACTIVITY_COMPILING, transform);
     scale(transform, BIT(DELAY_STARTUP), region_is_loop(breakdown->region) ? 0 : 1);
 }
 
@@ -133,8 +142,8 @@ static void even_out_ranks(const struct breakdown *breakdown, UNUSED enum outloo
 
 /* The launches go with the time. A kernel that takes in the matmuls too, as attention's does, never
  * writes the chain's tensors at all. */
-static void keep_one_pass(const struct breakdown *breakdown, enum outlook outlook,
-                          struct transform *transform) {
+void keep_one_pass(const struct breakdown *breakdown, enum outlook outlook,
+                   struct transform *transform) {
     double before_s = 0;
     double after_s = 0;
     double pass_s = fused_pass_s(breakdown);
@@ -171,6 +180,19 @@ static bool has_many_launches(const struct breakdown *breakdown) {
     return launches >= MANY && breakdown->region->replayed < DOMINANT * launches;
 }
 
+static bool launches_take(const struct breakdown *breakdown, const char *id) {
+    const char *fix = fix_for_launches(breakdown);
+    return has_many_launches(breakdown) && fix && text_is(fix, id);
+}
+
+static bool takes_graphs(const struct breakdown *breakdown) {
+    return launches_take(breakdown, "graphs");
+}
+
+static bool takes_compiled_graphs(const struct breakdown *breakdown) {
+    return launches_take(breakdown, "compile-graphs");
+}
+
 static bool has_many_waits(const struct breakdown *breakdown) {
     return breakdown->region->schedule.waits >= MANY;
 }
@@ -180,6 +202,12 @@ static bool has_host_code(const struct breakdown *breakdown) {
 }
 
 #define COPIES (BIT(DELAY_PAGEABLE_COPY) | BIT(DELAY_PINNED_COPY))
+
+#define LARGER_BATCH                                                                               \
+    .title = "Make the batch four times as large",                                                 \
+    .effects = {{BIT(DELAY_DISPATCH) | BIT(DELAY_WAIT) | BIT(DELAY_SMALL_COPY),                    \
+                 {0.2, 0.25, 0.4}}},                                                               \
+    .kernels = loss_to_small_batch
 
 const struct fix_row fix_rows[] = {
     {.id = "resident",
@@ -215,8 +243,62 @@ const struct fix_row fix_rows[] = {
                  {BIT(DELAY_KERNEL_GAP), {0, 0.3, 1}},
                  {BIT(DELAY_HOST_CODE), {0, 1, 1}}},
      .adjust = join_tiny_kernels,
-     .may_matter = has_many_launches,
+     .may_matter = takes_graphs,
      .discount = 0.4},
+    {.id = "compile",
+     .title = "Compile the model",
+     .kernels = loss_to_eager,
+     .adjust = dispatch_compiled,
+     .after = "no-checkpointing",
+     .discount = 0.25},
+    {.id = "compile-graphs",
+     .title = "Compile the model into CUDA graphs",
+     .kernels = loss_to_eager,
+     .adjust = dispatch_graphed,
+     .may_matter = takes_compiled_graphs,
+     .replaces = "compile",
+     .discount = 0.4},
+    {.id = "static-cache",
+     .title = "Give generate() a static KV cache",
+     .kernels = loss_to_eager,
+     .adjust = dispatch_graphed},
+    {.id = "scan",
+     .title = "Run many steps in one call, on data that is on the GPU",
+     .effects = {{BIT(DELAY_DISPATCH) | BIT(DELAY_WAIT), {0, 0.02, 0.2}},
+                 {BIT(DELAY_SMALL_COPY) | COPIES, {0, 0, 0}},
+                 {BIT(DELAY_HOST_CODE), {0, 0.02, 0.3}}},
+     .ends_plan = true},
+    {.id = "larger-batch", LARGER_BATCH, .discount = 0.2},
+    /* This one changes what is learnt, so it comes only after those that do not. */
+    {.id = "larger-training-batch", LARGER_BATCH, .discount = 0.9},
+    {.id = "use-cpu",
+     .title = "Run it on the CPU",
+     .effects = {{BIT(DELAY_KERNEL) | BIT(DELAY_KERNEL_GAP) | BIT(DELAY_DEVICE_COPY), {0, 0, 0}},
+                 {BIT(DELAY_WAIT) | BIT(DELAY_SMALL_COPY) | COPIES, {0, 0, 0}}},
+     .adjust = dispatch_on_cpu,
+     .ends_plan = true},
+    {.id = "loader-workers", .title = "Load the data in more workers", .adjust = load_in_workers},
+    {.id = "keep-workers", .title = "Keep the workers between epochs", .adjust = keep_workers},
+    {.id = "slice-batches",
+     .title = "Slice the batches on the GPU",
+     .effects = {{BIT(DELAY_SMALL_COPY) | COPIES, {0, 0, 1}}},
+     .adjust = slice_on_gpu},
+    {.id = "no-checkpointing",
+     .title = "Turn gradient checkpointing off",
+     .kernels = loss_to_recomputing,
+     .adjust = dispatch_without_hooks},
+    {.id = "half-adapters",
+     .title = "Keep the adapters in BF16",
+     .kernels = loss_to_adapter_casts,
+     .adjust = dispatch_with_kernels,
+     .after = "no-checkpointing"},
+    {.id = "fused-optimizer",
+     .title = "Fuse the optimizer",
+     .kernels = loss_to_separate_updates,
+     .adjust = dispatch_fused_updates},
+    {.id = "kv-cache", .title = "Keep a KV cache", .kernels = loss_to_no_cache},
+    {.id = "sparse-matmul", .title = "Multiply by a sparse matrix", .kernels = loss_to_gathering},
+    {.id = "no-temporary", .title = "Leave out the temporary matrix", .kernels = loss_to_temporary},
     {.id = "reuse-buffers",
      .title = "Allocate before the loop",
      .effects = {{BIT(DELAY_ALLOCATION), {0, 0, 0}}}},
@@ -250,6 +332,13 @@ const struct fix_row fix_rows[] = {
      .title = "Allow TF32, which is less precise",
      .change = allow_tf32,
      .kernels = loss_to_fp32},
+    {.id = "autocast",
+     .title = "Compute in BF16, which is less precise",
+     .kernels = loss_to_full_precision,
+     .adjust = dispatch_casts,
+     .after = "tf32",
+     .replaces = "tf32",
+     .discount = 0.2},
     {.id = "more-threads",
      .title = "Give the GPU more threads",
      .change = add_threads,

@@ -9,6 +9,13 @@ enum outlook { AT_BEST, AS_EXPECTED, AT_WORST, OUTLOOKS };
 
 enum { MOST_EFFECTS = 3 };
 
+/* Changes a transform that has a fix's effects and its kernels' times. */
+typedef void adjustment(const struct breakdown *breakdown, enum outlook outlook,
+                        struct transform *transform);
+
+/* However much is fused, one pass over the largest tensor stays. */
+adjustment keep_one_pass;
+
 struct fix_row {
     const char *id, *title;
 
@@ -23,13 +30,14 @@ struct fix_row {
         double left[OUTLOOKS]; /* The share of their time that stays. */
     } effects[MOST_EFFECTS];
     loss_function *kernels; /* What it takes from each launch group. */
-    void (*adjust)(const struct breakdown *breakdown, enum outlook outlook,
-                   struct transform *transform);
+    adjustment *adjust;
     /* Whether to try it with no finding, since other fixes may bring hidden time to light. */
     bool (*may_matter)(const struct breakdown *breakdown);
     double discount;   /* The share of its gain that is left out in ordering, if it often fails. */
     bool stands_alone; /* Any other fix changes what it would gain, so it is in no plan. */
     const char *after; /* A fix that asks less of the user, and so is planned first. */
+    const char *replaces; /* A fix whose gain is a part of this one's. */
+    bool ends_plan;       /* No other fix goes with it, so it is a plan by itself or in none. */
 };
 
 extern const struct fix_row fix_rows[];

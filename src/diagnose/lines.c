@@ -44,7 +44,10 @@ struct top_lines lines_of(const struct region *region, struct selection selectio
     for (size_t first = 0, next = 0; first < count; first = next) {
         struct line_share line = {attributions[first].where};
         double stack_s = 0;
+        double most_s = 0;
         for (; next < count && by_line(&attributions[first], &attributions[next]) == 0; next++) {
+            line.where = attributions[next].time_s > most_s ? attributions[next].where : line.where;
+            most_s = fmax(most_s, attributions[next].time_s);
             line.time_s += attributions[next].time_s;
             line.count += attributions[next].count;
             line.where =

@@ -41,6 +41,15 @@ bool losses_matter(const struct breakdown *breakdown, const struct losses *losse
 
 const char *group_name(const struct breakdown *breakdown, const struct kernel *group);
 
+/* Whether its operator's name has one of these in it. */
+static inline bool group_is_named(const struct kernel *group, const char *const *names) {
+    return group->operation && has_text(group->operation->words.name) &&
+           text_has_any(group->operation->words.name, names);
+}
+
+/* The longest scatter of rows that a gather has just made, if a sparse matmul could do both. */
+const struct kernel *edge_scatter_of(const struct breakdown *breakdown);
+
 /* The launch group's count for one launch, or 0. */
 static inline double metric_of(const struct kernel *group, enum count count) {
     return group->metrics ? group->metrics->counts[count] : 0;

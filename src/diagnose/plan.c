@@ -5,10 +5,12 @@
 #include <stdlib.h>
 
 /* Shares of a step. A fix is planned from the first, and its finding is kept from the second. A
- * cause that hardly shows in the recording is a finding only from the third. */
+ * cause that hardly shows in the recording is a finding only from the third, or from the fourth if
+ * its fix leads the plan. */
 static const double SMALL_WIN = 0.03;
 static const double LEAST_GAIN = 0.08;
 static const double CLEAR_GAIN = 0.25;
+static const double LEADING_GAIN = 0.12;
 
 /* Small wins are worth a finding if together they save this share. */
 static const double LEAST_JOINT_GAIN = 0.1;
@@ -27,12 +29,13 @@ static const double TRACING_VARIES = 2.5;
 struct candidate {
     const struct fix_row *fix;
     struct transform transform;
-    double alone_s;  /* The region's time with this fix only. */
-    double after_s;  /* With it and all that were ordered before it. */
-    double worth_s;  /* The most that it saves, alone or as the last of the plan. */
-    double gain_s;   /* At its place in the plan. */
-    double rank_s;   /* The same, but no more than that of any fix before it. */
-    bool is_advised; /* By a finding that is not minor. */
+    double alone_s;    /* The region's time with this fix only. */
+    double after_s;    /* With it and all that were ordered before it. */
+    double worth_s;    /* The most that it saves, alone or as the last of the plan. */
+    double gain_s;     /* At its place in the plan. */
+    double rank_s;     /* The same, but less than that of any fix before it. */
+    bool is_advised;   /* By a finding that is not minor. */
+    bool is_explained; /* By any finding, which says how to do it. */
     bool is_planned;
 };
 
@@ -69,13 +72,22 @@ void transform_widen(struct transform *transform, const struct breakdown *breakd
         outlook == AT_BEST && !breakdown->region->bursts.is_measured ? TRACING_VARIES : 1;
 }
 
+static bool replaces(const struct candidate *one, const struct candidate *other) {
+    return one && one->fix->replaces && text_is(one->fix->replaces, other->fix->id);
+}
+
 /* With the first `count` fixes of the plan, but for `left_out` and with `added`. */
 static double time_with(const struct planner *planner, int count, const struct candidate *left_out,
                         const struct candidate *added) {
     struct transform transform = untraced_transform(planner->breakdown);
-    for (int i = 0; i < count; i++)
-        if (planner->plan[i] != left_out)
+    for (int i = 0; i < count; i++) {
+        bool is_replaced = replaces(added, planner->plan[i]);
+        for (int other = 0; other < count; other++)
+            is_replaced |= planner->plan[other] != left_out &&
+                           replaces(planner->plan[other], planner->plan[i]);
+        if (planner->plan[i] != left_out && !is_replaced)
             transform_join(&transform, &planner->plan[i]->transform);
+    }
     if (added)
         transform_join(&transform, &added->transform);
     const double time_s = replayed_s(planner->breakdown, &transform);
@@ -90,11 +102,13 @@ static struct candidate *candidate_for(const struct planner *planner, const char
     return NULL;
 }
 
-static void add_candidate(struct planner *planner, const struct fix_row *fix, bool is_advised) {
+static void add_candidate(struct planner *planner, const struct fix_row *fix,
+                          const struct finding *finding) {
     struct candidate *candidate = &planner->candidates[planner->count++];
     *candidate =
         (struct candidate){.fix = fix,
-                           .is_advised = is_advised,
+                           .is_advised = finding && !finding->is_minor,
+                           .is_explained = finding != NULL,
                            .transform = fix_transform(fix, planner->breakdown, AS_EXPECTED)};
     candidate->alone_s = fmin(planner->untraced_s, time_with(planner, 0, NULL, candidate));
     candidate->worth_s = planner->untraced_s - candidate->alone_s;
@@ -102,7 +116,12 @@ static void add_candidate(struct planner *planner, const struct fix_row *fix, bo
 
 static bool is_open(const struct planner *planner, const struct candidate *candidate) {
     const struct candidate *before = candidate_for(planner, candidate->fix->after);
+    for (int i = 0; i < planner->planned; i++)
+        if (planner->plan[i]->fix->ends_plan || candidate->fix->ends_plan ||
+            replaces(planner->plan[i], candidate))
+            return false;
     return !candidate->is_planned && !candidate->fix->stands_alone &&
+           (candidate->is_explained || planner->planned > 0) &&
            !(before && before->is_advised && !before->is_planned);
 }
 
@@ -158,6 +177,16 @@ static void drop_useless_fixes(struct planner *planner) {
     }
 }
 
+/* A plan starts with a fix that the report tells how to make. */
+static void drop_unexplained_start(struct planner *planner) {
+    int first = 0;
+    while (first < planner->planned && !planner->plan[first]->is_explained)
+        planner->plan[first++]->is_planned = false;
+    planner->planned -= first;
+    for (int i = 0; i < planner->planned; i++)
+        planner->plan[i] = planner->plan[first + i];
+}
+
 static void write_plan(struct planner *planner, struct region *loop) {
     double before_s = planner->untraced_s;
     double rank_s = INFINITY;
@@ -165,7 +194,7 @@ static void write_plan(struct planner *planner, struct region *loop) {
         struct candidate *candidate = planner->plan[i];
         const double after_s = fmin(before_s, time_with(planner, i + 1, NULL, NULL));
         candidate->gain_s = before_s - after_s;
-        candidate->rank_s = rank_s = fmin(rank_s, candidate->gain_s);
+        candidate->rank_s = rank_s = fmin(nextafter(rank_s, 0), candidate->gain_s);
         *APPEND(loop->plan, loop->plan_count) =
             (struct planned_fix){.fix_id = candidate->fix->id,
                                  .title = candidate->fix->title,
@@ -207,7 +236,9 @@ static bool is_confirmed(const struct planner *planner, const struct finding *fi
     const struct candidate *candidate = candidate_for(planner, finding->fix_id);
     if (!candidate || !region_is_loop(planner->breakdown->region))
         return !finding->is_minor;
-    return finding->is_minor ? candidate->alone_s <= (1 - CLEAR_GAIN) * planner->untraced_s
+    const double least_gain =
+        planner->planned > 0 && planner->plan[0] == candidate ? LEADING_GAIN : CLEAR_GAIN;
+    return finding->is_minor ? candidate->alone_s <= (1 - least_gain) * planner->untraced_s
                              : candidate->worth_s >= LEAST_GAIN * planner->untraced_s;
 }
 
@@ -266,13 +297,14 @@ void plan_region(const struct breakdown *breakdown, struct result *result, int f
     EACH(fix, fix_rows + 0, fix_row_count) {
         const struct finding *finding = finding_for(fix, result, first);
         if (finding || (plans && fix->may_matter && fix->may_matter(breakdown)))
-            add_candidate(&planner, fix, finding && !finding->is_minor);
+            add_candidate(&planner, fix, finding);
     }
     EACH(candidate, planner.candidates, planner.count)
         candidate->rank_s = plans && !candidate->fix->stands_alone ? 0 : candidate->worth_s;
     if (plans) {
         order_by_gain(&planner);
         drop_useless_fixes(&planner);
+        drop_unexplained_start(&planner);
         write_plan(&planner, loop);
     }
     weigh_findings(&planner, result, first, loop);

@@ -7,17 +7,16 @@
 
 #include <stdlib.h>
 
-/* Unless it was measured, what tracing added is the difference that replay shows without it. */
+/* What tracing added is the difference that replay shows without it. */
 static double overhead_of_s(const struct breakdown *breakdown) {
-    const struct region *region = breakdown->region;
-    if (region->bursts.is_measured)
-        return region->overhead_s;
     struct transform transform = untraced_transform(breakdown);
     const double untraced_s = replayed_s(breakdown, &transform);
     transform.tracing_s = 0;
-    const double added_s = fmax(0, replayed_s(breakdown, &transform) - untraced_s);
+    const double traced_s = breakdown->region->bursts.is_measured
+                                ? breakdown->region->time_s
+                                : replayed_s(breakdown, &transform);
     transform_free(&transform);
-    return added_s;
+    return fmax(0, traced_s - untraced_s);
 }
 
 static void take_out_overhead(const struct breakdown *breakdown, struct run *outline) {
@@ -94,7 +93,12 @@ static void note_unexplained(const struct breakdown *regions, struct result *res
                     show_time(time_s).text, run->profiler ? "PROGRAM" : result->name);
 }
 
-static void note_overhead(const struct device *gpu, const struct run *run, struct result *result) {
+static void note_overhead(const struct breakdown *regions, struct result *result) {
+    const struct device *gpu = regions->gpu;
+    const struct run *run = &result->profile;
+    double measured_s = 0;
+    EACH(loop, regions->run->regions, regions->run->region_count)
+        measured_s += loop->overhead_s;
     const struct ceiling *cost = device_ceiling(gpu, "tracing");
     const struct region *longest = NULL;
     EACH(loop, run->regions, run->region_count)
@@ -107,10 +111,12 @@ static void note_overhead(const struct device *gpu, const struct run *run, struc
                     show_count(longest->bursts.recorded_steps).text);
     if (longest && longest->bursts.is_measured) {
         result_note(result,
-                    "Tracing added %s (%s of the whole run; measured against the steps that were "
-                    "only timed). Predictions leave that out.",
+                    "Tracing added %s (%s of the whole run). Of that, %s is the recorded steps' "
+                    "excess over "
+                    "the timed ones (measured), and the rest is the cost of starting and what "
+                    "CUPTI adds to every launch (predicted). Predictions leave it all out.",
                     show_time(run->overhead_s).text,
-                    show_percent(run->overhead_s / run->wall_s).text);
+                    show_percent(run->overhead_s / run->wall_s).text, show_time(measured_s).text);
         return;
     }
     result_note(
@@ -151,7 +157,7 @@ static void note_limits(const struct breakdown *regions, struct result *result) 
                     "less without it.",
                     run->profiler);
     else
-        note_overhead(regions->gpu, &result->profile, result);
+        note_overhead(regions, result);
 }
 
 /* A breakdown for each loop, and then one for the rest of the run. */

@@ -130,7 +130,7 @@ unsigned python_frame_signs(const char *file, const char *function) {
                 {"/transformers/cache_utils.py", "", SIGN_KV_CACHE},
                 {"/peft/tuners/lora/", "", SIGN_ADAPTER},
                 {"torch_geometric", "propagate", SIGN_MESSAGE_PASSING},
-                {"/jax/_src/", "", SIGN_JAX}};
+                {"/torch/optim/", "", SIGN_UPDATE}};
     unsigned signs = 0;
     for (int i = 0; i < COUNT_OF(rows); i++)
         if (text_starts(function, rows[i].function) && strstr(file, rows[i].file))

@@ -15,7 +15,8 @@ enum activity {
     ACTIVITY_SAVING = 6,
     ACTIVITY_OPERATOR = 7, /* A numerical library computes on the CPU. */
     ACTIVITY_ASLEEP = 8,
-    ACTIVITY_BACKWARD = 9, /* It waits while another thread launches a backward pass. */
+    ACTIVITY_BACKWARD = 9,     /* It waits while another thread launches a backward pass. */
+    ACTIVITY_DISPATCHING = 10, /* A library's code leads up to a launch. */
     ACTIVITIES
 };
 
@@ -36,7 +37,7 @@ enum stack_sign {
     SIGN_KV_CACHE = 1 << 9,
     SIGN_ADAPTER = 1 << 10, /* One of PEFT's. */
     SIGN_MESSAGE_PASSING = 1 << 11,
-    SIGN_JAX = 1 << 12, /* A function of JAX's that runs by itself, outside any jit. */
+    SIGN_UPDATE = 1 << 12, /* That of an optimizer of PyTorch's own. */
     /* No frame shows these. */
     SIGN_BACKWARD = 1 << 13,
     SIGN_RECOMPUTED = 1 << 14, /* A checkpoint runs its forward pass again. */

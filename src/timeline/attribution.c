@@ -30,9 +30,14 @@ static void offer_stack(struct attributor *attributor, const struct region *regi
 static struct attribution *add_to_line(struct attributor *attributor, struct region *region,
                                        struct attribution part, uint32_t number) {
     const struct place *place = events_place(attributor->events, number);
-    uint32_t *index =
-        map_at(&attributor->attributions, (uint64_t)(region->index + 1) << 32 | place->line,
-               (uint64_t)part.cause * ACTIVITIES + part.activity);
+    /* A loader's parts are told apart by their stacks. So is a model from the line that calls it.
+     */
+    const bool loads =
+        part.activity == ACTIVITY_LOADING || part.activity == ACTIVITY_AWAITING_LOADER;
+    const uint32_t site =
+        2 * (loads ? place->origin : place->line) + (place->where.model_class != NULL);
+    uint32_t *index = map_at(&attributor->attributions, (uint64_t)(region->index + 1) << 32 | site,
+                             (uint64_t)part.cause * ACTIVITIES + part.activity);
     if (*index == 0) {
         *APPEND(region->attributions, region->attribution_count) = (struct attribution){
             .cause = part.cause, .activity = part.activity, .where = place->where};
@@ -82,13 +87,18 @@ void attributor_hold_samples(struct attributor *attributor, int64_t from_ns, int
 void attributor_close_gap(struct attributor *attributor, struct region *region) {
     if (attributor->pending_count == 0)
         return;
+    const struct event *samples = attributor->events->samples.at;
+    const int64_t gap_ns = samples[attributor->pending[attributor->pending_count - 1]].start_ns -
+                           samples[attributor->pending[0]].start_ns;
     for (size_t i = 0; region && attributor->weights.count > 0 && i < attributor->pending_count;
          i++) {
-        const struct event *sample = &attributor->events->samples.at[attributor->pending[i]];
-        const struct attribution part = {.cause = FOR_SAMPLES,
-                                         .activity = sample->stage,
-                                         .time_s = attributor->weights.idle * 1e-9 *
-                                                   (double)sample->duration_ns};
+        const struct event *sample = &samples[attributor->pending[i]];
+        const struct attribution part = {
+            .cause = FOR_SAMPLES,
+            .activity = sample->stage == ACTIVITY_DISPATCHING && gap_ns >= LONGEST_DISPATCH_NS
+                            ? ACTIVITY_OWN
+                            : sample->stage,
+            .time_s = attributor->weights.idle * 1e-9 * (double)sample->duration_ns};
         struct attribution *total = add_to_line(attributor, region, part, sample->place);
         uint32_t *last = map_at(&attributor->last_launches, (uint64_t)region->index,
                                 (uint64_t)(total - region->attributions));

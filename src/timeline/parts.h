@@ -6,6 +6,9 @@
 /* No framework takes this long for one launch, so a longer gap is the program's own code. */
 enum { LONG_GAP_NS = 250000 };
 
+/* Nor does a library's model take this long between two, unless it is setting something up. */
+enum { LONGEST_DISPATCH_NS = 8000000 };
+
 void events_sort_by_time(struct events *events);
 
 /* The index of the first event that starts at `ns` or later. */

@@ -17,7 +17,7 @@ struct stack_frame {
     uint32_t kept_caller;     /* The nearest that is no framework's plumbing. */
     bool is_kept;
     const char *function; /* Of the chosen frame, as it is shown. */
-    struct module_name module;
+    struct module_name module, outermost;
     struct inductor_origin origin;
     enum ownership owner; /* Of the chosen frame. */
     enum activity activity;
@@ -77,6 +77,7 @@ static uint32_t add_frame(struct stacks *stacks, uint32_t caller, struct code_fr
     if (python_frame_is_generated(path))
         own.origin = inductor_origin_of(frame.source);
     own.module = module_below(outer->module, module);
+    own.outermost = outer->outermost.class_name ? outer->outermost : own.module;
     own.activity =
         activity_below(outer->activity, python_frame_activity(path, frame.function), owner);
     own.signs |= python_frame_signs(path, frame.function);
@@ -125,6 +126,13 @@ static void keep_stack(const struct stacks *stacks, uint32_t innermost, struct w
     where->stack = lasting_copy(frames + first, (size_t)where->stack_depth * sizeof *frames);
 }
 
+/* A model's or an optimizer's time is that of its launches, but for the user's own lines. */
+static bool is_dispatching(const struct stacks *stacks, uint32_t innermost) {
+    const struct stack_frame *own = frame_at(stacks, innermost);
+    return (own->module.class_name || own->signs & SIGN_OPTIMIZER) &&
+           (own->chosen != innermost || own->owner != OWNER_USER);
+}
+
 struct call_site stacks_call_site(const struct stacks *stacks, uint32_t innermost) {
     const struct stack_frame *own = frame_at(stacks, innermost);
     const struct code_frame *chosen = &frame_at(stacks, own->chosen)->frame;
@@ -136,9 +144,13 @@ struct call_site stacks_call_site(const struct stacks *stacks, uint32_t innermos
                                        .module_class = own->module.class_name,
                                        .fused = own->origin.operators,
                                        .source_nodes = own->origin.source_nodes,
+                                       .model = own->outermost.path,
+                                       .model_class = own->outermost.class_name,
                                        .signs = own->signs},
                              .owner = own->owner,
                              .activity = own->activity};
+    if (own->activity == ACTIVITY_OWN && is_dispatching(stacks, innermost))
+        site.activity = ACTIVITY_DISPATCHING;
     if (own->library)
         site.where.library = frame_at(stacks, own->library)->frame;
     keep_stack(stacks, own == frame_at(stacks, 0) ? 0 : innermost, &site.where);
@@ -155,7 +167,13 @@ struct where where_in_backward(const struct call_site *own, const struct where *
     where.module_class = in_model->module_class;
     where.fused = own->where.fused;
     where.source_nodes = own->where.source_nodes;
-    where.library = recomputes ? own->where.library : where.library;
+    where.model = forward->model;
+    where.model_class = forward->model_class;
+    if (recomputes && !is_users)
+        where.library = (struct code_frame){.file = own->where.file,
+                                            .function = own->where.function,
+                                            .source = own->where.source,
+                                            .line = own->where.line};
     where.signs = (forward->signs | own->where.signs | SIGN_BACKWARD) & ~(unsigned)SIGN_RECOMPUTED;
     where.signs |= recomputes ? SIGN_RECOMPUTED : 0;
     return where;

@@ -12,7 +12,7 @@ static const char *const *const shared_evidence =
 
 struct speaker {
     const struct facts *facts;
-    const char *framework, *standing;
+    const char *libraries, *standing, *fix_id;
 };
 
 static const char *show_fact(const struct fact *fact) {
@@ -41,7 +41,9 @@ static const char *fill(const struct speaker *speaker, const char *field) {
     case '!':
         return fact ? NULL : "";
     case '@':
-        return text_is(field + 1, speaker->framework) ? "" : NULL;
+        return strstr(speaker->libraries, string_of(" %s ", field + 1)) ? "" : NULL;
+    case '#':
+        return text_is(field + 1, speaker->fix_id) ? "" : NULL;
     case '~':
         for (const char *word = field + 1; fact && *word; word += strspn(word, "|")) {
             const int length = (int)strcspn(word, "|");
@@ -79,7 +81,7 @@ static bool say(const struct speaker *speaker, const char *template, char text[L
 
 const struct wording *wording_of(const char *id) {
     const struct wording *const lists[] = {figure_wordings, host_wordings, kernel_wordings,
-                                           cpu_wordings};
+                                           model_wordings, cpu_wordings};
     for (int i = 0; i < COUNT_OF(lists); i++)
         for (const struct wording *wording = lists[i]; wording->id; wording++)
             if (text_is(wording->id, id))
@@ -101,11 +103,12 @@ static void word(const struct speaker *speaker, const struct wording *wording,
     finding->fix = string_of("%s", text);
 }
 
-void findings_word(struct result *result, const char *framework) {
+void findings_word(struct result *result, const char *libraries) {
     EACH(finding, result->findings, result->finding_count) {
         const struct speaker speaker = {
             .facts = &finding->facts,
-            .framework = framework,
+            .libraries = string_of(" %s ", libraries),
+            .fix_id = finding->fix_id ? finding->fix_id : "",
             .standing = has_text(result->standing.text) ? result->standing.text : NULL};
         if (!finding->evidence)
             word(&speaker, wording_of(finding->id), finding);

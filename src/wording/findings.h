@@ -1,10 +1,10 @@
 /* The sentences of each finding, which are templates over its facts.
  *
  * {key} shows a fact in the unit that its key ends with. {?key} and {!key} show nothing, and ask
- * that the finding has that fact, or lacks it. {@pytorch} asks for a framework, and {~word} for a
- * word in the fact "callee". {standing} is the result's own. A template holds if all that it asks
- * for and shows is there. The evidence is every template that holds, in order, and the fix is the
- * first. */
+ * that the finding has that fact, or lacks it. {@pytorch} asks for a library, {#graphs} for the
+ * fix, {#} for no fix, and {~word} for a word in the fact "callee". {standing} is the result's own.
+ * A template holds if all that it asks for and shows is there. The evidence is every template that
+ * holds, in order, and the fix is the first. */
 #pragma once
 
 #include "core/result.h"
@@ -24,11 +24,37 @@ struct wording {
 #define PART "{time_s} ({share} of {whole})"
 #define OF_WHOLE " {time_s}", " ({share} of {whole})", " of {whole_s}"
 
+/* What compiles a model, and why nothing does. Launches and unfused kernels share these. */
+#define COMPILING_FIXES                                                                            \
+    "{#compile}{@trainer}Set torch_compile=True in TrainingArguments." COMPILING_TAKES,            \
+        "{#compile}{?shapes_change}Call .compile(dynamic=True) on {model}, before the loop. CUDA " \
+        "graphs would not work, since shapes change." COMPILING_TAKES,                             \
+        "{#compile}Call .compile() on {model}, before the loop." COMPILING_TAKES,                  \
+        "{#compile-graphs}{?trains}Call .compile(mode='reduce-overhead') on {model}, before the "  \
+        "loop, and torch.compiler.cudagraph_mark_step_begin() at the start of each step. Each "    \
+        "step overwrites the last one's outputs, so .clone() any that you keep." COMPILING_TAKES,  \
+        "{#compile-graphs}Call .compile(mode='reduce-overhead') on {model}, before the loop, and " \
+        ".clone() what each call returns, since the next one overwrites it." COMPILING_TAKES,      \
+        "{#}{?has_rnn}" NOTHING_SIMPLE "cuDNN launches an RNN's kernels for each time step "       \
+        "itself, and torch.compile leaves them as they are.",                                      \
+        "{#}{?is_compiled}" NOTHING_SIMPLE "The model is compiled already. "                       \
+        "TORCH_LOGS=graph_breaks,perf_hints says what the compiler leaves out.",                   \
+        "{#}{?lacks_compiler}" NOTHING_SIMPLE "torch.compile needs Triton and a C compiler, and "  \
+        "this Python lacks one of them.",                                                          \
+        "{#}{?has_second_derivatives}" NOTHING_SIMPLE "torch.compile cannot take second "          \
+        "derivatives.",                                                                            \
+        "{#}{?reads_in_model}" NOTHING_SIMPLE "The model reads values back from the GPU, or "      \
+        "copies some to it, which breaks both torch.compile's graph and a CUDA graph."
+#define COMPILING_TAKES " Compiling takes a minute or so."
+#define NOTHING_SIMPLE "No switch helps here. "
+
 /* Each list ends with a NULL id. */
-extern const struct wording figure_wordings[], host_wordings[], kernel_wordings[], cpu_wordings[];
+extern const struct wording figure_wordings[], host_wordings[], kernel_wordings[], model_wordings[],
+    cpu_wordings[];
 
 /* NULL if there is none. */
 const struct wording *wording_of(const char *id);
 
-/* Gives evidence and a fix to each of the result's findings that has none yet. */
-void findings_word(struct result *result, const char *framework);
+/* Gives evidence and a fix to each of the result's findings that has none yet. `libraries`
+ * are the program's, with spaces between them. */
+void findings_word(struct result *result, const char *libraries);

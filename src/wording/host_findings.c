@@ -3,6 +3,11 @@
 
 #define SUSPECTED_LOOP "The unexplained time is {each_s} {per}, and {event} takes {usual_s} here."
 
+#define SCAN_FIX                                                                                   \
+    "{#scan}Each call does too little to cover its cost. Put the whole data set on the GPU once, " \
+    "with jax.device_put(), and run many steps in one call: give jax.lax.scan the step and the "   \
+    "batches' indices, inside one function that is under jax.jit."
+
 // NOLINTBEGIN(bugprone-suspicious-missing-comma): a long sentence takes several lines.
 const struct wording host_wordings[] = {
     {.id = "small-copies",
@@ -40,7 +45,8 @@ const struct wording host_wordings[] = {
      .evidence = TEMPLATES("Copying {copied_bytes} of pageable memory takes " PART
                            ", at {pageable_bytes_per_s}. Pinned memory is copied at "
                            "{pinned_bytes_per_s} ({pinned_source})."),
-     .fixes = TEMPLATES("{@pytorch}Use DataLoader(pin_memory=True), or make the host's tensors "
+     .fixes = TEMPLATES("{@trainer}Set dataloader_pin_memory=True in TrainingArguments.",
+                        "{@pytorch}Use DataLoader(pin_memory=True), or make the host's tensors "
                         "with pin_memory=True, and copy with non_blocking=True.",
                         "{@cupy}Make the host's arrays with cupyx.empty_pinned(), and copy back "
                         "with .get(out=...).",
@@ -93,11 +99,22 @@ const struct wording host_wordings[] = {
      .fixes = TEMPLATES(
          "{?is_batch}Use a batched routine, which takes all of the problems in one call, or stay "
          "on the CPU.",
+         SCAN_FIX, COMPILING_FIXES,
+         "{#}{?reads_in_step}" NOTHING_SIMPLE "Each step reads a result back, so it cannot be "
+         "captured as a CUDA graph. Work on whole tensors or larger batches in place of a Python "
+         "loop.",
+         "{#}{?shapes_change}" NOTHING_SIMPLE "Shapes change from step to step, so it cannot be "
+         "captured as a CUDA graph. Work on whole tensors or larger batches in place of a Python "
+         "loop.",
          "{?has_graphs}The program already replays its launches from a capture. Join its small "
          "kernels, give each more work, as with a larger batch, or widen the capture to those "
          "still outside it.",
-         "{@pytorch}Work on whole tensors or larger batches in place of a Python loop, or use "
-         "torch.compile(mode='reduce-overhead').",
+         "{@pytorch}If a Python loop goes over independent pieces, work on the whole tensor. "
+         "Otherwise replay the step as a CUDA graph: run it three times on a side stream, capture "
+         "it with `graph = torch.cuda.CUDAGraph()` and `with torch.cuda.graph(graph):`, and call "
+         "graph.replay() in the loop. The step's Python then no longer runs, so put new inputs and "
+         "state into the captured tensors with copy_(), and give Adam capturable=True. This needs "
+         "fixed shapes, and no .item() in the step.",
          "{@cupy}Work on whole arrays in place of a Python loop, or join the operations with "
          "@cupy.fuse.",
          "{@numba}Move the Python loop into the kernel, so that one launch covers all of the data.",
@@ -110,16 +127,23 @@ const struct wording host_wordings[] = {
                            "{launch_s} here, and {with_wait_s} with a wait.",
                            "The host waits for the GPU {wait_count} times, and each time the GPU "
                            "then waits for the host. It is idle after those waits for " PART "."),
-     .fixes = TEMPLATES("{@pytorch}Take .item(), .cpu(), print() and `if tensor` out of the loop. "
-                        "Add up the loss in a tensor, and read it every few hundred steps.",
-                        "{@cupy}Take float(), .get(), print() and `if array` out of the loop, or "
-                        "do them every few hundred steps.",
-                        "{@numba}Take cuda.synchronize() and copy_to_host() out of the loop: "
-                        "kernels already run in order.",
-                        "{@jax}Take float(), print() and block_until_ready() out of the loop, or "
-                        "do them every few hundred steps.",
-                        "Wait once, after the loop: the kernels of a stream already run in order. "
-                        "Read results back every few hundred steps.")},
+     .fixes = TEMPLATES(
+         "{#}{?is_in_library}" NOTHING_SIMPLE "The wait is in the library's own code.",
+         "{?is_in_scaler}Pass fused=True to the optimizer, so that GradScaler no longer waits.",
+         "{@trainer}{?is_in_library}Set logging_nan_inf_filter=False in TrainingArguments, since "
+         "that check reads the loss in each step.",
+         "{@lightning}{?is_in_library}Leave prog_bar=True out of self.log(), or pass "
+         "enable_progress_bar=False to Trainer, since the bar reads each value back.",
+         "{@pytorch}Take .item(), .cpu(), print() and `if tensor` out of the loop. "
+         "Add up the loss in a tensor, and read it every few hundred steps.",
+         "{@cupy}Take float(), .get(), print() and `if array` out of the loop, or "
+         "do them every few hundred steps.",
+         "{@numba}Take cuda.synchronize() and copy_to_host() out of the loop: "
+         "kernels already run in order.",
+         "{@jax}Take float(), print() and block_until_ready() out of the loop, or "
+         "do them every few hundred steps.",
+         "Wait once, after the loop: the kernels of a stream already run in order. "
+         "Read results back every few hundred steps.")},
     {.id = "alloc-in-loop",
      .evidence = TEMPLATES(
          "{call_count} calls that allocate, pin or free memory keep the GPU idle for " PART "."),
@@ -138,8 +162,27 @@ const struct wording host_wordings[] = {
                    "{?is_unsampled} That code could not be sampled, and runs just before the line "
                    "that is shown.",
                    "{?is_rare} These are pauses, and not a cost of each step, so a longer run may "
-                   "not repeat them."),
+                   "not repeat them.",
+                   " The largest part of loading is {slowest_part}, at {slowest_share}."),
      .fixes = TEMPLATES(
+         SCAN_FIX,
+         "{#loader-workers}{@trainer}Set dataloader_num_workers={worker_count} and "
+         "dataloader_persistent_workers=True in TrainingArguments.",
+         "{#loader-workers}Pass num_workers={worker_count}, persistent_workers=True and "
+         "pin_memory=True to the DataLoader, so that batches are made while the GPU works.",
+         "{#slice-batches}The DataLoader takes the samples out of their tensors one at a time. "
+         "Move "
+         "those tensors to the GPU once, and in place of the loader write `for rows in "
+         "torch.randperm(len(x), device='cuda').split(batch_size):`, with x[rows] as the batch.",
+         "{?loader_uses_gpu}The data set uses the GPU for each sample, so workers cannot run it. "
+         "Return the CPU's tensors from it and give the DataLoader num_workers, or index a whole "
+         "batch at once.",
+         "{?is_iterable}Each worker would read all of an IterableDataset. Have it take its share "
+         "by "
+         "torch.utils.data.get_worker_info(), and then give the DataLoader num_workers.",
+         "Its {busy_worker_count} workers already have all of the cores. Make that part cheaper, "
+         "do "
+         "it once beforehand, or do it on the GPU for a whole batch.",
          "{?loads_batches}The DataLoader prepares each batch in the process that feeds the GPU. "
          "Give it num_workers, or prepare the data beforehand or on the GPU.",
          "{?awaits_workers}The DataLoader's workers are behind. Raise num_workers if there are "
@@ -178,11 +221,15 @@ const struct wording host_wordings[] = {
          "{?lacks_machine_code}Build it for this GPU, as with nvcc -arch=native, or install a "
          "build that is. The driver keeps what it compiles only while its cache is on and has room "
          "(CUDA_CACHE_MAXSIZE).",
+         "{?is_cudnn_attention}Call torch.backends.cuda.enable_cudnn_sdp(False) at the start. "
+         "cuDNN builds its attention anew for each length of sequence, and PyTorch's other kernels "
+         "do not.",
          "{@pytorch}Keep shapes and Python arguments the same from call to call, as by padding, or "
          "use torch.compile(dynamic=True). TORCH_LOGS=recompiles says what changed. In Triton, a "
          "value that changes must not be tl.constexpr.",
-         "{@jax}Keep shapes and static arguments the same from call to call, as by padding, and "
-         "call jax.jit once, outside the loop. JAX_LOG_COMPILES=1 names each compilation.",
+         "{@jax}Keep shapes and static arguments the same from call to call, as by padding. A "
+         "function "
+         "that is made anew is compiled anew too. JAX_LOG_COMPILES=1 names each compilation.",
          "{@numba}Define the kernel once, outside the loop, and keep the types of its arguments "
          "the same.",
          "Compile each kernel once, before the loop, and pass what changes as an argument and not "

@@ -86,7 +86,9 @@ const struct wording kernel_wordings[] = {
          " on the CUDA cores. The one that takes the most runs at {seen_flops_per_s} (measured), "
          "and the tensor cores' roof in TF32 is {tf32_flops_per_s} ({roof_source})."),
      .fixes =
-         TEMPLATES("{@pytorch}Call torch.set_float32_matmul_precision('high'), which turns on "
+         TEMPLATES("{@trainer}Set tf32=True in TrainingArguments. That rounds a matmul's inputs to "
+                   "10 bits of mantissa.",
+                   "{@pytorch}Call torch.set_float32_matmul_precision('high'), which turns on "
                    "TF32. That rounds a matmul's inputs to 10 bits of mantissa. torch.autocast in "
                    "bfloat16 is faster still, and keeps 7.",
                    "{@cupy}Set CUPY_TF32=1, which turns on TF32. That rounds a matmul's inputs to "
@@ -111,7 +113,9 @@ const struct wording kernel_wordings[] = {
      .fixes = TEMPLATES(
          "{?copy_count}Keep each tensor in the order that its next operator wants, and take out "
          "contiguous(), or the reshape() after a transpose.",
-         "{@pytorch}Call .to(memory_format=torch.channels_last) on the model and on its input.",
+         "{@pytorch}Call .to(memory_format=torch.channels_last) on the model and on its input, and "
+         "write "
+         "reshape() for any view() of a convolution's result.",
          "Keep the images and the filters in NHWC throughout.")},
     {.id = "uncoalesced",
      .evidence = TEMPLATES("{kernel} uses {used_share} of each 32-byte sector that it moves "
@@ -158,14 +162,16 @@ const struct wording kernel_wordings[] = {
          ". The one that costs the most is {kernel}, which moves {launch_bytes} each time.",
          "If it is done in separate steps, its temporaries move {temporary_bytes} through DRAM, "
          "which takes {moving_s} by itself (predicted)."),
-     .fixes =
-         TEMPLATES("{@pytorch}Put this code under torch.compile, or use a built-in operator that "
-                   "does all of it, such as gelu, rms_norm or scaled_dot_product_attention.",
-                   "{@cupy}Join the operations with @cupy.fuse or a ReductionKernel. Distances and "
-                   "other sums over a broadcast can often be a matmul.",
-                   "{@jax}Put the whole step under jax.jit.",
-                   "Use a fused kernel, which keeps the temporaries on the chip. For attention in "
-                   "PyTorch that is scaled_dot_product_attention.")},
+     .fixes = TEMPLATES(
+         COMPILING_FIXES, "{#}{@generate}" NOTHING_SIMPLE "generate() cannot compile this model.",
+         "{@pytorch}Put @torch.compile above the function {function}." COMPILING_TAKES,
+         "{@pytorch}Put this code under torch.compile, or use a built-in operator that "
+         "does all of it, such as gelu, rms_norm or scaled_dot_product_attention.",
+         "{@cupy}Join the operations with @cupy.fuse or a ReductionKernel. Distances and "
+         "other sums over a broadcast can often be a matmul.",
+         "{@jax}Put the whole step under jax.jit.",
+         "Use a fused kernel, which keeps the temporaries on the chip. For attention in "
+         "PyTorch that is scaled_dot_product_attention.")},
     {.id = "far-below-roof",
      .evidence = TEMPLATES("{standing} It takes {roof_factor} times as long.",
                            "The roof allows the kernel {allowed_s}",

@@ -218,8 +218,8 @@ const char *show_program_answer(const struct result *result) {
         return string_extend(text, "kernels %s", show_largest_stage(profile, NULL));
     STRING_ADD(text, "%s takes %s a step (measured)", region->name, show_time(region->step_s).text);
     if (region->overhead_s > LEAST_SHOWN_SHARE * region->time_s)
-        STRING_ADD(text, ", or %s without tracing (%s)", show_time(region->untraced_step_s).text,
-                   region->bursts.is_measured ? "measured" : "predicted");
+        STRING_ADD(text, ", or %s without tracing (predicted)",
+                   show_time(region->untraced_step_s).text);
     return string_extend(text, ".%s%s Kernels %s", show_unexplained(profile, region),
                          show_best_fixes(region), show_largest_stage(profile, region));
 }

@@ -15,7 +15,7 @@ TEST(each_finding_has_one_row_a_wording_and_a_known_fix) {
                 assert_true(text_is(*id, ANY_FINDING) || finding_row_of(*id));
     }
     const struct wording *const lists[] = {figure_wordings, host_wordings, kernel_wordings,
-                                           cpu_wordings};
+                                           model_wordings, cpu_wordings};
     for (int i = 0; i < COUNT_OF(lists); i++)
         for (const struct wording *wording = lists[i]; wording->id; wording++)
             assert_non_null(finding_row_of(wording->id));

@@ -1,5 +1,7 @@
 /* Detectors for what the GPU waits for: start-up, launches, waits and allocations. */
 #include "diagnose/detectors.h"
+#include "diagnose/detectors/models.h"
+#include "diagnose/lines.h"
 
 bool detect_startup(const struct breakdown *breakdown, struct finding *finding) {
     const struct costs *costs = &breakdown->costs;
@@ -59,6 +61,10 @@ bool detect_launch_bound(const struct breakdown *breakdown, struct finding *find
     fact_flag(finding, "by_step", breakdown->knows & KNOWS_JOB);
     fact_flag(finding, "has_graphs", replays_graphs(breakdown->run));
     fact_part(breakdown, finding, launches->time_s);
+    fact_usage(breakdown, finding);
+    finding_take_fix(finding, breakdown_has_short_jitted_steps(breakdown)
+                                  ? "scan"
+                                  : fix_for_launches(breakdown));
     return true;
 }
 
@@ -73,6 +79,16 @@ bool detect_sync_in_loop(const struct breakdown *breakdown, struct finding *find
         fact(finding, "launch_s", device_value(breakdown->gpu, "launch"));
         fact(finding, "with_wait_s", device_value(breakdown->gpu, "launch-sync"));
     } else {
+        const struct where where =
+            lines_of(breakdown->region, (struct selection){BIT(GAP_WAIT)}).first.where;
+        const bool is_scalers = where.signs & SIGN_OPTIMIZER &&
+                                text_is(run_setting(breakdown->run, "optimizer.can_fuse"), "1");
+        const bool is_trainers = where.signs & SIGN_TRAINER && !where.model_class;
+        if (has_text(where.library.file) && !is_scalers && !is_trainers &&
+            !(where.signs & SIGN_LIGHTNING && !where.model_class))
+            finding_take_fix(finding, NULL);
+        fact_flag(finding, "is_in_scaler", is_scalers);
+        fact_flag(finding, "is_in_library", has_text(where.library.file));
         fact(finding, "wait_count", costs->waits.count);
         fact_part(breakdown, finding, costs->waits.time_s);
     }

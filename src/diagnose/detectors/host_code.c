@@ -1,6 +1,9 @@
 /* Detectors for what the host runs while the GPU has nothing to do. */
 #include "diagnose/detectors.h"
+#include "diagnose/detectors/models.h"
 #include "diagnose/lines.h"
+
+#include <string.h>
 
 /* Most programs set up on the host before their loop, which is an alarm only past this share. */
 static const double SETUP_SHARE = 0.8;
@@ -52,10 +55,13 @@ bool detect_host_bound(const struct breakdown *breakdown, struct finding *findin
     fact_of_whole(breakdown, finding, host->time_s);
     if (name_sampled_lines(breakdown, breakdown->costs.host_activities, finding)) {
         name_activity(breakdown, finding);
+        describe_loader(breakdown, finding);
     } else {
         finding->where = lines_of(region, (struct selection){BIT(GAP_HOST)}).first.where;
         fact_flag(finding, "is_unsampled", where_is_known(&finding->where));
     }
+    if (breakdown_has_short_jitted_steps(breakdown))
+        finding->fix_id = "scan";
     if (region_is_loop(region) && host->count < MANY && MANY * host->count < region->steps) {
         finding->confidence = POSSIBLE;
         fact_flag(finding, "is_rare", true);
@@ -81,14 +87,24 @@ static bool lacks_machine_code(const struct breakdown *breakdown) {
            time_s >= (run->interpreted ? DOMINANT : DRIVER_JIT_SHARE) * breakdown->costs.whole_s;
 }
 
+/* cuDNN builds its attention anew for each length of sequence. */
+static bool runs_cudnn_attention(const struct run *run, const struct where *where) {
+    EACH(kernel, run->kernels, run->kernel_count)
+        if (where_compare(&kernel->where, where) == 0 && kernel->full_name &&
+            text_starts(kernel->full_name, "cudnn") && strstr(kernel->full_name, "sdpa"))
+            return true;
+    return false;
+}
+
 bool detect_jit_compilation(const struct breakdown *breakdown, struct finding *finding) {
     const struct costs *costs = &breakdown->costs;
     const struct region *region = breakdown->region;
     if (costs->compiling_s > 0 && costs->compiling_s >= NOTABLE * costs->whole_s) {
-        const double times =
-            lines_of(region, (struct selection){BIT(FOR_STARTUP), BIT(ACTIVITY_COMPILING)})
-                .first.count;
-        finding->confidence = region_is_loop(region) && times >= MANY ? CERTAIN : LIKELY;
+        const struct line_share line =
+            lines_of(region, (struct selection){BIT(FOR_STARTUP), BIT(ACTIVITY_COMPILING)}).first;
+        finding->confidence = region_is_loop(region) && line.count >= MANY ? CERTAIN : LIKELY;
+        fact_flag(finding, "is_cudnn_attention",
+                  line.count >= MANY && runs_cudnn_attention(breakdown->run, &line.where));
         fact_of_whole(breakdown, finding, costs->compiling_s);
         return true;
     }

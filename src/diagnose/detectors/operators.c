@@ -1,6 +1,6 @@
 /* Detectors for a program's operators: their types, their shapes and their order. */
 #include "diagnose/detectors.h"
-#include "diagnose/fixes.h"
+#include "diagnose/detectors/models.h"
 #include "diagnose/placement.h"
 
 /* The share of the tensor cores' peak that libraries reach on matmuls of ordinary sizes in TF32,
@@ -225,11 +225,18 @@ double fused_pass_s(const struct breakdown *breakdown) {
 
 bool detect_unfused_operators(const struct breakdown *breakdown, struct finding *finding) {
     static const double LEAST_SHARE = 0.25;
-    struct losses losses = losses_of(breakdown, loss_to_temporaries);
+    const char *fix = fix_for_fusing(breakdown);
+    const bool compiles = fix && !text_is(fix, "fuse");
+    struct losses losses = losses_of(breakdown, compiles ? loss_to_eager : loss_to_temporaries);
     losses.sum.time_s = fmin(losses.sum.time_s, losses.groups_s - fused_pass_s(breakdown));
     const struct kernel *worst = losses.worst;
-    if (!losses_matter(breakdown, &losses, LEAST_SHARE, finding))
+    if (!losses_matter(breakdown, &losses, compiles ? WORTH_A_FIX : LEAST_SHARE, finding))
         return false;
+    finding_take_fix(finding, fix);
+    fact_usage(breakdown, finding);
+    fact_text(finding, "function",
+              breakdown->usage.has_stacks && worst->where.function[0] != '<' ? worst->where.function
+                                                                             : NULL);
     fact(finding, "launch_count", losses.launches);
     fact_text(finding, "kernel", group_name(breakdown, worst));
     fact(finding, "launch_bytes", worst->bytes / worst->launches);

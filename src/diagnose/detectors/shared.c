@@ -77,3 +77,22 @@ void fact_lines(struct finding *finding, const struct top_lines *top) {
               second->file == top->first.where.file ? show_where_in_file(second)
                                                     : string_of("at %s", show_where(second)));
 }
+
+void finding_take_fix(struct finding *finding, const char *fix_id) {
+    finding->fix_id = fix_id;
+    if (fix_id)
+        return;
+    finding->saves_s = NAN;
+    finding->least_saved_s = finding->most_saved_s = 0;
+    finding->rank_s = -1;
+}
+
+/* A call of a jitted function, with its arguments, takes up to a few milliseconds. */
+bool breakdown_has_short_jitted_steps(const struct breakdown *breakdown) {
+    static const double LONGEST_STEP_S = 3e-3;
+    const struct region *region = breakdown->region;
+    return text_is(breakdown->run->framework, "jax") && region_is_loop(region) &&
+           region->step_s < LONGEST_STEP_S &&
+           region->replayed > DOMINANT * region->gaps[GAP_LAUNCH].count &&
+           region->stages.s[STAGE_KERNEL] < DOMINANT * region->time_s;
+}

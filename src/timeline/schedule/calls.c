@@ -8,6 +8,7 @@ enum { QUEUE_DEPTH = 1024 };
 
 enum {
     USUAL_CALL_NS = 4000,       /* That a call takes when nothing blocks it. */
+    LONG_CALL_NS = 10000,       /* Any more is the tracer's reading of a deep stack. */
     BLOCKED_NS = 30000,         /* A longer one may have been blocked. */
     BACKLOG_NS = 1000000,       /* Work that starts this long after its call was in a full queue. */
     WAKING_NS = 50000,          /* A wait ends within this of the work that it is for. */
@@ -262,6 +263,9 @@ void host_add_call(struct host *host, const struct issuing_call *issuing) {
                                .group = issuing->group,
                                .delay = (uint8_t)delay},
                  start, end);
+    if (call->stage == STAGE_LAUNCH && issuing->count == 1)
+        builder->schedule->launching_s +=
+            builder->interval.weight * 1e-9 * fmin(LONG_CALL_NS, call->duration_ns);
     builder->schedule->waits += delay == DELAY_WAIT && !(thread->has_copied && issuing->count == 0)
                                     ? builder->interval.weight
                                     : 0;

@@ -20,6 +20,7 @@ uint32_t builder_node(struct builder *builder) {
 void builder_edge(struct builder *builder, struct edge edge) {
     struct schedule *schedule = builder->schedule;
     *APPEND(schedule->edges, schedule->edge_count) = edge;
+    schedule->tracing_units += builder->interval.weight * (double)edge.recorded;
     schedule->total_s[edge.delay] += 1e-9 * builder->interval.weight * fmax(0, edge.lag_ns);
 }
 
@@ -79,7 +80,7 @@ uint32_t builder_add_paging(struct builder *builder, uint32_t from, int64_t star
                       .delay = DELAY_PAGING});
 }
 
-static enum delay delay_of_activity(enum activity activity, bool in_loop) {
+static enum delay delay_of_activity(enum activity activity, bool in_loop, int64_t gap_ns) {
     switch (activity) {
     case ACTIVITY_COMPILING:
         return DELAY_COMPILING;
@@ -91,6 +92,8 @@ static enum delay delay_of_activity(enum activity activity, bool in_loop) {
         return DELAY_CPU_OPERATOR;
     case ACTIVITY_BACKWARD:
         return DELAY_DISPATCH;
+    case ACTIVITY_DISPATCHING:
+        return gap_ns < LONGEST_DISPATCH_NS ? DELAY_DISPATCH : DELAY_HOST_CODE;
     default:
         return DELAY_HOST_CODE;
     }
@@ -105,7 +108,8 @@ static double count_samples(const struct builder *builder, const struct host_gap
     for (int takes_any = 0; takes_any <= 1 && total == 0; takes_any++)
         for (size_t i = first; i < samples->count && samples->at[i].start_ns < gap->end_ns; i++)
             if (takes_any || samples->at[i].lane == gap->lane) {
-                counts[delay_of_activity(samples->at[i].stage, builder->interval.is_cyclic)]++;
+                counts[delay_of_activity(samples->at[i].stage, builder->interval.is_cyclic,
+                                         gap->end_ns - gap->start_ns)]++;
                 total++;
             }
     return total;
@@ -136,7 +140,7 @@ uint32_t builder_add_gap(struct builder *builder, uint32_t from, struct host_gap
             builder_extend(builder, from,
                            (struct edge){.lag_ns = (float)(lag_ns * counts[delay] / total),
                                          .recorded = (float)(gap.recorded * counts[delay] / total),
-                                         .group = NO_GROUP,
+                                         .group = delay == DELAY_DISPATCH ? gap.group : NO_GROUP,
                                          .delay = (uint8_t)delay});
     return from;
 }

@@ -1,0 +1,122 @@
+/* When torch.compile and CUDA graphs work, and what they do. */
+#include "diagnose/detectors.h"
+#include "diagnose/detectors/models.h"
+#include "diagnose/placement.h"
+#include "knowledge/factors.h"
+
+/* With less of the launches in the model, the whole step is captured if it can be. */
+static const double MOSTLY_MODEL = 0.5;
+
+static const unsigned BARS_COMPILING =
+    OBSTACLE_RNN | OBSTACLE_SECOND_DERIVATIVES | OBSTACLE_NO_COMPILER;
+static const unsigned BARS_GRAPHS = OBSTACLE_CHANGING_SHAPES | OBSTACLE_READS_IN_MODEL;
+
+/* generate() has a way of its own, and a checkpoint splits the graph at each layer. */
+static bool may_compile(const struct usage *usage) {
+    return usage->eager_launches > 0 && !(usage->obstacles & BARS_COMPILING) &&
+           !(usage->signs & (SIGN_GENERATE | SIGN_COMPILED));
+}
+
+static bool may_graph_model(const struct usage *usage) {
+    return may_compile(usage) && !(usage->obstacles & BARS_GRAPHS) &&
+           !(usage->signs & (SIGN_TRAINER | SIGN_RECOMPUTED));
+}
+
+/* A library's loop cannot be edited. */
+static bool may_capture_step(const struct usage *usage) {
+    return !(usage->obstacles & (OBSTACLE_CHANGING_SHAPES | OBSTACLE_READS_IN_STEP)) &&
+           !(usage->signs & (SIGN_TRAINER | SIGN_LIGHTNING | SIGN_GENERATE));
+}
+
+const char *fix_for_launches(const struct breakdown *breakdown) {
+    const struct usage *usage = &breakdown->usage;
+    if (!usage->has_stacks)
+        return "graphs";
+    if (may_graph_model(usage) && (usage->eager_share >= MOSTLY_MODEL || !may_capture_step(usage)))
+        return "compile-graphs";
+    if (may_capture_step(usage))
+        return "graphs";
+    return may_compile(usage) && !(usage->obstacles & OBSTACLE_READS_IN_MODEL) ? "compile" : NULL;
+}
+
+/* One call of compile() serves both causes. */
+const char *fix_for_fusing(const struct breakdown *breakdown) {
+    const struct usage *usage = &breakdown->usage;
+    const struct losses all = losses_of(breakdown, loss_to_temporaries);
+    if (!usage->has_stacks || !all.worst || !all.worst->where.model_class)
+        return "fuse";
+    if (!may_compile(usage))
+        return NULL;
+    return share_of(breakdown, breakdown->costs.launches.time_s) >= NOTABLE &&
+                   may_graph_model(usage)
+               ? "compile-graphs"
+               : "compile";
+}
+
+void fact_usage(const struct breakdown *breakdown, struct finding *finding) {
+    const struct usage *usage = &breakdown->usage;
+    const unsigned obstacles = usage->obstacles;
+    if (!usage->has_stacks)
+        return;
+    fact_text(finding, "model", usage->eager_launches > 0 ? usage->models : NULL);
+    fact_flag(finding, "trains", breakdown->region->trains);
+    fact_flag(finding, "shapes_change", obstacles & OBSTACLE_CHANGING_SHAPES);
+    fact_flag(finding, "reads_in_model", obstacles & OBSTACLE_READS_IN_MODEL);
+    fact_flag(finding, "reads_in_step", obstacles & OBSTACLE_READS_IN_STEP);
+    fact_flag(finding, "has_rnn", obstacles & OBSTACLE_RNN);
+    fact_flag(finding, "has_second_derivatives", obstacles & OBSTACLE_SECOND_DERIVATIVES);
+    fact_flag(finding, "lacks_compiler", obstacles & OBSTACLE_NO_COMPILER);
+    fact_flag(finding, "is_compiled", usage->signs & SIGN_COMPILED);
+}
+
+/* The compiler joins a chain's kernels, and its own come near their roof. */
+struct loss loss_to_eager(const struct breakdown *breakdown, const struct kernel *group) {
+    if (!group_is_eager(group) || !group->operation)
+        return (struct loss){0};
+    const struct loss chained = loss_to_temporaries(breakdown, group);
+    if (group->operation->kind != OPERATION_FUSIBLE || !group->roof.ceiling)
+        return (struct loss){.time_s = chained.time_s};
+    const double left_s = good_kernel_s(group) * (1 - chained.time_s / group->time_s);
+    return (struct loss){
+        .time_s = group->time_s - left_s, .least_s = chained.time_s / 2, .most_s = group->time_s};
+}
+
+static void scale_eager_launches(const struct breakdown *breakdown, struct transform *transform,
+                                 double left) {
+    EACH(group, breakdown->groups, breakdown->group_count)
+        if (group_is_eager(group))
+            transform->groups[group - breakdown->groups].launches = fmin(1, left);
+}
+
+void dispatch_compiled(const struct breakdown *breakdown, enum outlook outlook,
+                       struct transform *transform) {
+    static const double left[OUTLOOKS] = COMPILED_DISPATCH_LEFT;
+    keep_one_pass(breakdown, outlook, transform);
+    scale_eager_launches(breakdown, transform, left[outlook]);
+}
+
+void dispatch_graphed(const struct breakdown *breakdown, enum outlook outlook,
+                      struct transform *transform) {
+    static const double left[OUTLOOKS] = GRAPHED_DISPATCH_LEFT;
+    const struct usage *usage = &breakdown->usage;
+    keep_one_pass(breakdown, outlook, transform);
+    scale_eager_launches(breakdown, transform,
+                         left[outlook] + GRAPHED_PASS_LAUNCHES * usage->model_calls /
+                                             fmax(1, usage->eager_launches));
+}
+
+/* With a cache that never moves, generate() compiles the model into graphs by itself. */
+bool detect_dynamic_cache(const struct breakdown *breakdown, struct finding *finding) {
+    const struct usage *usage = &breakdown->usage;
+    const struct cost *launches = &breakdown->costs.launches;
+    if ((usage->signs & (SIGN_GENERATE | SIGN_KV_CACHE | SIGN_COMPILED)) !=
+            (SIGN_GENERATE | SIGN_KV_CACHE) ||
+        usage->obstacles & OBSTACLE_NO_COMPILER ||
+        !text_is(run_setting(breakdown->run, "generate.can_compile"), "1") ||
+        !finding_stands_out(breakdown, finding, share_of(breakdown, launches->time_s), NOTABLE))
+        return false;
+    finding->confidence = LIKELY;
+    fact(finding, "launch_count", round(launches->count / breakdown->region->steps));
+    fact_part(breakdown, finding, launches->time_s);
+    return true;
+}

@@ -1,0 +1,32 @@
+/* How a loop uses its framework. That decides which fixes apply to it, and how they are written. */
+#pragma once
+
+#include "core/run.h"
+
+/* What keeps CUDA graphs or torch.compile from working. */
+enum obstacle {
+    OBSTACLE_CHANGING_SHAPES = 1 << 0,
+    OBSTACLE_READS_IN_MODEL = 1 << 1, /* It waits for the GPU, or copies from the host. */
+    OBSTACLE_READS_IN_STEP = 1 << 2,  /* The same, anywhere. */
+    OBSTACLE_RNN = 1 << 3,
+    OBSTACLE_SECOND_DERIVATIVES = 1 << 4,
+    OBSTACLE_NO_COMPILER = 1 << 5,
+};
+
+struct usage {
+    bool has_stacks; /* Of a PyTorch program. Without them, nothing below is known. */
+    unsigned signs;  /* That a notable part of its launches have. */
+    unsigned obstacles;
+    double eager_launches; /* In a model that is not compiled, for each step. */
+    double eager_share;    /* Those, of all its launches. */
+    double model_calls;    /* Its forward and backward passes in a step. */
+    const char *models;    /* Their names, as a sentence has them. */
+};
+
+struct usage usage_of(const struct run *run, const struct region *region);
+
+/* Whether torch.compile on its model would take the launch group in. */
+bool group_is_eager(const struct kernel *group);
+
+/* The signs of all of a run's kernels. */
+unsigned run_signs(const struct run *run);
