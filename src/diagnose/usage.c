@@ -19,6 +19,9 @@ static const double READS_IN_STEP = 0.3;
 /* By how much a count of launches in a step may miss a whole number, as with a last short batch. */
 static const double UNEVEN = 0.15;
 
+/* Compiling pays for pieces of a model that have this many launches. */
+enum { LEAST_PIECE = 100 };
+
 enum { MOST_NAMED = 3 };
 
 bool group_is_eager(const struct kernel *group) {
@@ -58,13 +61,16 @@ static bool starts_pass(const struct region *region, const struct kernel *group)
            (before->where.signs ^ group->where.signs) & SIGN_BACKWARD;
 }
 
-static unsigned obstacles_in_reads(const struct region *region) {
+static unsigned obstacles_in_reads(const struct region *region, double eager_launches) {
     double reads[2] = {0}; /* Outside a model, and in one. */
     EACH(part, region->attributions, region->attribution_count)
         if (part->cause == GAP_WAIT || part->cause == GAP_SMALL_COPY || part->cause == FOR_PAGEABLE)
             reads[part->where.model_class != NULL] += part->count;
     const double most = READS_IN_STEP * region->steps;
-    return (reads[true] > most ? OBSTACLE_READS_IN_MODEL : 0U) |
+    return (reads[true] > fmax(most, eager_launches * region->steps / LEAST_PIECE)
+                ? OBSTACLE_MANY_READS
+                : 0U) |
+           (reads[true] > most ? OBSTACLE_READS_IN_MODEL : 0U) |
            (reads[true] > most || region->schedule.waits > most ? OBSTACLE_READS_IN_STEP : 0U);
 }
 
@@ -122,8 +128,10 @@ struct usage usage_of(const struct run *run, const struct region *region) {
     for (int bit = 0; bit < SIGN_BITS; bit++)
         usage.signs |= with_sign[bit] >= NOTABLE_SHARE * all ? 1U << bit : 0;
     usage.obstacles |=
-        obstacles_in_reads(region) | (recurrent > RNN_SHARE * all ? OBSTACLE_RNN : 0U) |
-        (count_changing(region) > CHANGING_SHARE * all && recurrent == 0 ? OBSTACLE_CHANGING_SHAPES : 0U) |
+        obstacles_in_reads(region, usage.eager_launches) |
+        (recurrent > RNN_SHARE * all ? OBSTACLE_RNN : 0U) |
+        (count_changing(region) > CHANGING_SHARE * all && recurrent == 0 ? OBSTACLE_CHANGING_SHAPES
+                                                                         : 0U) |
         (text_is(run_setting(run, "torch.can_compile"), "0") ? OBSTACLE_NO_COMPILER : 0U);
     usage.eager_share = usage.eager_launches / all;
     usage.models = name_models(run, region, fmax(1, MODEL_SHARE * all));

@@ -8,6 +8,7 @@ enum obstacle {
     OBSTACLE_CHANGING_SHAPES = 1 << 0,
     OBSTACLE_READS_IN_MODEL = 1 << 1, /* It waits for the GPU, or copies from the host. */
     OBSTACLE_READS_IN_STEP = 1 << 2,  /* The same, anywhere. */
+    OBSTACLE_MANY_READS = 1 << 6,     /* They leave the compiler only short pieces of the model. */
     OBSTACLE_RNN = 1 << 3,
     OBSTACLE_SECOND_DERIVATIVES = 1 << 4,
     OBSTACLE_NO_COMPILER = 1 << 5,

@@ -6,7 +6,7 @@
 #include "diagnose/findings.h"
 #include "diagnose/placement.h"
 
-enum { KINDS = RUN_OF_FUNCTIONS + 1, RUNS_OF_A_KIND = 120 };
+enum { KINDS = RUN_OF_FUNCTIONS + 1, RUNS_OF_A_KIND = 160 };
 
 struct answer {
     struct recipe recipe;

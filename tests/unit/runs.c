@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "predict/predict.h"
+#include "tests/unit/models.h"
 #include "tests/unit/timeline.h"
 
 struct maker {
@@ -193,6 +194,10 @@ static void make_timeline(struct maker *maker) {
     enum { MOST_LAUNCHES = 3, STEPS = 24 };
     struct run *run = &maker->run;
     struct launch launches[MOST_LAUNCHES];
+    if (maker->recipe.seed % 5 == 0) {
+        model_runs(run, random_habits(&maker->dice), maker->recipe.slowdown, maker->recipe.name);
+        return;
+    }
     const int count = one_in(maker, 30) ? 0 : 1 + roll(&maker->dice, MOST_LAUNCHES);
     const int steps = one_in(maker, 6) || count == 0 ? 1 : STEPS;
     const enum hindrance hindrance = (enum hindrance)roll(&maker->dice, 2 * HINDRANCES);

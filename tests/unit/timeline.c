@@ -133,11 +133,12 @@ static uint32_t place_for(uint32_t operation) {
 
 void host_is_seen(enum activity activity, double us) {
     catch_up();
-    *APPEND(program.events.samples.at, program.events.samples.count) =
-        (struct event){.start_ns = program.now_ns + (int64_t)(1e3 * us / 2),
-                       .duration_ns = (float)(1e3 * us),
-                       .stage = (uint8_t)activity,
-                       .place = place_for(0)};
+    *APPEND(program.events.samples.at, program.events.samples.count) = (struct event){
+        .start_ns = program.now_ns + (int64_t)(1e3 * us / 2),
+        .duration_ns = (float)(1e3 * us),
+        .stage = (uint8_t)activity,
+        .place = events_place(&program.events, program.place)->where.stack ? program.place
+                                                                           : place_for(0)};
     host_runs(us);
 }
 
@@ -161,6 +162,18 @@ void program_enters(const char *module, unsigned signs, double allocated_bytes) 
     program.place = events_add_place(events, place);
     *APPEND(events->allocations, events->allocation_count) = (struct allocated){
         .at_ns = program.now_ns, .bytes = allocated_bytes, .place = program.place};
+}
+
+void program_launches_from(struct where where, uint32_t operation) {
+    program.place =
+        events_add_place(&program.events, (struct place){.where = where,
+                                                         .ranges = "",
+                                                         .is_backward = where.signs & SIGN_BACKWARD,
+                                                         .operation = operation});
+}
+
+void host_goes_on(double us) {
+    program.now_ns += (int64_t)varied_ns(us);
 }
 
 void program_is_at(int line) {

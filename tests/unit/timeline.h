@@ -29,6 +29,13 @@ void program_marks_steps(int steps);
  * this many bytes in tensors. */
 void program_enters(const char *module, unsigned signs, double allocated_bytes);
 
+/* What follows is launched or sampled at this call site, for the run's operation with this number.
+ */
+void program_launches_from(struct where where, uint32_t operation);
+
+/* Host code that does not wait for the GPU first. */
+void host_goes_on(double us);
+
 /* What follows is launched from this line. */
 void program_is_at(int line);
 

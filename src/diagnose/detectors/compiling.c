@@ -36,7 +36,7 @@ const char *fix_for_launches(const struct breakdown *breakdown) {
         return "compile-graphs";
     if (may_capture_step(usage))
         return "graphs";
-    return may_compile(usage) && !(usage->obstacles & OBSTACLE_READS_IN_MODEL) ? "compile" : NULL;
+    return may_compile(usage) && !(usage->obstacles & OBSTACLE_MANY_READS) ? "compile" : NULL;
 }
 
 /* One call of compile() serves both causes. */

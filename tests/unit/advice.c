@@ -1,0 +1,99 @@
+/* A fix is advised only where it would work, and is written as the program's library writes it. */
+#include "tests/unit/models.h"
+
+static const struct result *judge_model(unsigned habits) {
+    struct run run = run_of("program");
+    model_runs(&run, habits, 1, "kernel");
+    return judge_run(hardware_of(NULL, NULL), &run);
+}
+
+/* By a finding, or by a plan. */
+static bool advises(const struct result *result, const char *fix_id) {
+    EACH(finding, result->findings, result->finding_count)
+        if (finding->fix_id && text_is(finding->fix_id, fix_id))
+            return true;
+    EACH(loop, result->profile.regions, result->profile.region_count)
+        EACH(fix, loop->plan, loop->plan_count)
+            if (text_is(fix->fix_id, fix_id))
+                return true;
+    return false;
+}
+
+TEST(each_habit_has_its_own_first_fix) {
+    static const struct {
+        unsigned habits;
+        const char *id, *words;
+    } cases[] = {
+        {0, "launch-bound", ".compile(mode='reduce-overhead') on `net`"},
+        {CHANGES_SHAPES, "launch-bound", ".compile(dynamic=True)"},
+        {USES_TRAINER, "launch-bound", "torch_compile=True in TrainingArguments"},
+        {TAKES_SECOND_DERIVATIVES, "launch-bound", "torch.cuda.graph("},
+        {HAS_LARGE_KERNELS | COMPUTES_IN_FP32, "full-precision", "torch.autocast("},
+        {HAS_LARGE_KERNELS | COMPUTES_IN_FP32 | USES_TRAINER, "full-precision", "bf16=True"},
+        {CHECKPOINTS, "needless-checkpointing", "checkpoint"},
+        {HAS_LARGE_KERNELS | HAS_ADAPTERS, "adapter-casts", "autocast_adapter_dtype=False"},
+        {UPDATES_APART | READS_IN_MODEL, "unfused-optimizer", "fused=True to torch.optim.AdamW"},
+        {GENERATES | CHANGES_SHAPES, "dynamic-kv-cache", "cache_implementation='static'"},
+        {GENERATES | CHANGES_SHAPES | HAS_NO_CACHE | HAS_LARGE_KERNELS, "no-kv-cache", "use_cache"},
+        {HAS_LARGE_KERNELS | PASSES_MESSAGES, "gather-scatter", "to_torch_csr_tensor"},
+        {SCALES_MATRIX, "large-temporary", "a * (A @ x)"},
+        {LOADS_IN_PROCESS, "host-bound", "num_workers=6,"},
+        {LOADS_IN_PROCESS | USES_TRAINER, "host-bound", "dataloader_num_workers=6 "},
+        {LOADS_IN_PROCESS | HAS_ITERABLE_DATA, "host-bound", "get_worker_info()"},
+        {RESTARTS_WORKERS, "workers-restart", "persistent_workers=True"},
+        {HAS_NO_WORK | CHANGES_SHAPES | READS_IN_MODEL, "better-on-cpu", "'cpu'"}};
+    EACH(one, cases + 0, COUNT_OF(cases)) {
+        const struct result *result = judge_model(one->habits);
+        if (result->finding_count == 0 || !text_is(result->findings->id, one->id))
+            fail_msg("Habits %#x do not lead with %s: %s", one->habits, one->id, result->verdict);
+        assert_contains(result->findings->fix, one->words);
+        assert_string_equal(result->profile.regions->plan->fix_id, result->findings->fix_id);
+    }
+}
+
+TEST(no_fix_is_advised_where_it_would_fail_or_is_made_already) {
+    static const struct {
+        const char *fix_id;
+        unsigned barred_by, needs;
+    } rules[] = {{"graphs", CHANGES_SHAPES | READS_IN_MODEL | USES_TRAINER | GENERATES},
+                 {"compile-graphs", CHANGES_SHAPES | READS_IN_MODEL | IS_COMPILED | GENERATES},
+                 {"compile", IS_COMPILED | GENERATES},
+                 {"static-cache", IS_COMPILED | HAS_NO_CACHE, GENERATES},
+                 {"no-checkpointing", FILLS_MEMORY, CHECKPOINTS},
+                 {"fused-optimizer", 0, UPDATES_APART},
+                 {"autocast", 0, COMPUTES_IN_FP32},
+                 {"larger-training-batch", FILLS_MEMORY},
+                 {"use-cpu", IS_COMPILED, HAS_NO_WORK}};
+    int advised[COUNT_OF(rules)] = {0};
+    struct dice dice = {28};
+    for (int i = 0; i < 400; i++) {
+        const unsigned habits = (random_habits(&dice) & (i % 2 ? ~0U : 0xFFU)) | 1U << i % HABITS;
+        const struct result *result = judge_model(habits);
+        EACH(rule, rules + 0, COUNT_OF(rules)) {
+            if (!advises(result, rule->fix_id))
+                continue;
+            advised[rule - rules]++;
+            if (habits & rule->barred_by || (habits & rule->needs) != rule->needs)
+                fail_msg("Habits %#x are advised %s", habits, rule->fix_id);
+        }
+    }
+    EACH(rule, rules + 0, COUNT_OF(rules))
+        if (advised[rule - rules] == 0)
+            fail_msg("No case is advised %s", rule->fix_id);
+}
+
+TEST(a_cause_that_no_switch_removes_says_so_and_promises_nothing) {
+    const struct result *result = judge_model(READS_IN_MODEL | CHANGES_SHAPES | FILLS_MEMORY);
+    const struct finding *finding = result_finding(result, "launch-bound");
+    assert_non_null(finding);
+    assert_contains(finding->fix, "No switch helps");
+    assert_true(!finding->fix_id && isnan(finding->saves_s) && finding->step_after_s == 0);
+}
+
+int test_advice(void) {
+    const struct CMUnitTest advice[] = {
+        CASE(each_habit_has_its_own_first_fix),
+        CASE(no_fix_is_advised_where_it_would_fail_or_is_made_already),
+        CASE(a_cause_that_no_switch_removes_says_so_and_promises_nothing)};
+    return cmocka_run_group_tests(advice, NULL, NULL);
+}
