@@ -44,6 +44,8 @@ struct launch_group {
     uint32_t site, place;  /* As its events have them. */
     double calls;          /* How many calls of its operator started with this kernel. */
     double alone_s;        /* Its time in long launches with nothing else running. */
+    double steps_seen;     /* How many of its loop's recorded steps have a launch of it. */
+    double last_step;      /* The latest of those, from 1. */
     enum group_role role;
     bool communicates; /* With other GPUs. */
 };

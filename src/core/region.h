@@ -176,7 +176,8 @@ struct region {
     struct cost copies[STAGES]; /* The large ones, and the time of theirs that nothing hides. */
     struct cost gaps[GAPS];
     double host_after_wait_s; /* The part of GAP_HOST that follows a wait. */
-    double replayed;          /* Launches that were part of a graph. */
+    double recorded_launches;
+    double replayed; /* Launches that were part of a graph. */
     struct attribution *attributions;
     int attribution_count;
     struct schedule schedule;

@@ -16,8 +16,9 @@ static const double RNN_SHARE = 0.3;
 /* A loop may read a result now and then, as for a log, and still be captured. */
 static const double READS_IN_STEP = 0.3;
 
-/* By how much a count of launches in a step may miss a whole number, as with a last short batch. */
-static const double UNEVEN = 0.15;
+/* A launch that is in every step seems to miss a few, since steps are told by a count of launches.
+ */
+static const double IN_EVERY_STEP = 0.7;
 
 /* Compiling pays for pieces of a model that have this many launches. */
 enum { LEAST_PIECE = 100 };
@@ -38,19 +39,23 @@ unsigned run_signs(const struct run *run) {
 /* The launches in a step whose call site does not have the same grids in every step. */
 static double count_changing(const struct region *region) {
     struct map indices = {0};
-    double *each = memory_new(((size_t)region->kernel_count + 1) * sizeof *each);
+    struct site_use {
+        double launches, steps_seen;
+    } *sites = memory_new(((size_t)region->kernel_count + 1) * sizeof *sites);
+    double steps = 0;
     double changing = 0;
     uint32_t count = 0;
     EACH(group, region->kernels, region->kernel_count) {
         uint32_t *index = map_at(&indices, (uintptr_t)group->where.stack, group->traced.site);
         *index = *index ? *index : ++count;
-        each[*index - 1] += group->launches / region->steps;
+        sites[*index - 1].launches += group->launches;
+        sites[*index - 1].steps_seen += group->traced.steps_seen;
+        steps = fmax(steps, group->traced.last_step);
     }
-    EACH(launches, each, count)
-        if (*launches < 1 - UNEVEN || fabs(*launches - round(*launches)) > UNEVEN * sqrt(*launches))
-            changing += *launches;
+    EACH(site, sites, count)
+        changing += site->steps_seen < IN_EVERY_STEP * steps ? site->launches / region->steps : 0;
     map_free(&indices);
-    free(each);
+    free(sites);
     return changing;
 }
 

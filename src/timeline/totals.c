@@ -58,6 +58,10 @@ static void count_launch(struct grouper *grouper, const struct event *launch, st
     const int index = (int)*number - 1;
     const double time_s = weight * 1e-9 * (double)launch->duration_ns;
     struct kernel *group = &region->kernels[index];
+    const double step = 1 + floor(region->recorded_launches++ * region->steps /
+                                  fmax(1, region->gaps[GAP_LAUNCH].count));
+    group->traced.steps_seen += step != group->traced.last_step;
+    group->traced.last_step = step;
     group->launches += weight;
     group->time_s += time_s;
     group->traced.calls += events_place(grouper->events, launch->place)->continues ? 0 : weight;

@@ -202,7 +202,8 @@ TEST(recorded_steps_that_are_all_warm_up_do_not_pass_for_the_steady_ones) {
         const struct region *loop = judge(1);
         expect(loop, slow + steady, TRAINING_US + 300, 0.01);
         assert_near(1e6 * loop->stages.s[STAGE_KERNEL], steady * TRAINING_US, 0.03);
-        assert_true(notes("Only warm-up steps were recorded") && loop->overhead_s == 0);
+        assert_true(notes("Only warm-up steps were recorded") &&
+                    loop->overhead_s < 1e-3 * loop->time_s);
     }
 }
 

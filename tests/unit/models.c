@@ -7,7 +7,7 @@ enum { STEPS = 12, LAYERS = 12, DISPATCH_US = 20 };
 static struct {
     struct run *run;
     unsigned habits, signs;
-    double slowdown;
+    double slowdown, held_bytes;
     const char *name;
     int step;
 } model;
@@ -69,6 +69,9 @@ static void launch(const char *operator, enum operation_kind kind, double bytes,
         .written_bytes = where.model_class || !multiplies ? bytes / 2 : 0};
     const double blocks = 4096 + (has(CHANGES_SHAPES) && where.model_class ? model.step : 0);
     program_launches_from(where, number_of(operation));
+    program_holds(model.held_bytes);
+    if (where_pass(&where) == PASS_FORWARD)
+        model.held_bytes = has(FILLS_MEMORY) ? 7.9e10 : 2e9;
     kernel_runs_as(string_of("%s_%s%s", model.name, operator, multiplies ? "_gemm" : ""), blocks,
                    model.slowdown * (2 + bytes / 2e6));
     host_goes_on(DISPATCH_US);
@@ -86,7 +89,7 @@ static void run_pass(unsigned signs) {
             launch("gather", OPERATION_OTHER, 3 * bytes, where);
             launch("scatter_add_", OPERATION_OTHER, 3 * bytes, where);
         }
-        if (has(READS_IN_MODEL) && !signs) {
+        if (has(READS_IN_MODEL) && !(signs & SIGN_BACKWARD)) {
             host_waits();
             host_runs(DISPATCH_US);
         }
@@ -105,12 +108,11 @@ static void load_batch(void) {
 static void run_step(void) {
     const unsigned checkpoint = has(CHECKPOINTS) ? SIGN_CHECKPOINT : 0;
     load_batch();
-    program_enters(NULL, 0, 1e9);
+    model.held_bytes = 1e9;
     if (has(SCALES_MATRIX)) {
         launch("mul", OPERATION_FUSIBLE, 4e10, line_in_model(0, 0));
         launch("mv", OPERATION_MATMUL, 2e10, line_in_model(0, 0));
     }
-    program_enters("layers.*", 0, has(FILLS_MEMORY) ? 7e10 : 2e9);
     run_pass(has(GENERATES) && !has(HAS_NO_CACHE) ? SIGN_KV_CACHE : checkpoint);
     if (has(GENERATES))
         return;

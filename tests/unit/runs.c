@@ -195,7 +195,10 @@ static void make_timeline(struct maker *maker) {
     struct run *run = &maker->run;
     struct launch launches[MOST_LAUNCHES];
     if (maker->recipe.seed % 5 == 0) {
-        model_runs(run, random_habits(&maker->dice), maker->recipe.slowdown, maker->recipe.name);
+        const unsigned habits = one_in(maker, 8)
+                                    ? GENERATES | HAS_NO_CACHE | CHANGES_SHAPES | HAS_LARGE_KERNELS
+                                    : random_habits(&maker->dice);
+        model_runs(run, habits, maker->recipe.slowdown, maker->recipe.name);
         return;
     }
     const int count = one_in(maker, 30) ? 0 : 1 + roll(&maker->dice, MOST_LAUNCHES);

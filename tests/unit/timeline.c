@@ -160,8 +160,12 @@ void program_enters(const char *module, unsigned signs, double allocated_bytes) 
     place.where.module_class = module ? "Layer" : NULL;
     place.where.signs = signs;
     program.place = events_add_place(events, place);
-    *APPEND(events->allocations, events->allocation_count) = (struct allocated){
-        .at_ns = program.now_ns, .bytes = allocated_bytes, .place = program.place};
+    program_holds(allocated_bytes);
+}
+
+void program_holds(double bytes) {
+    *APPEND(program.events.allocations, program.events.allocation_count) =
+        (struct allocated){.at_ns = program.now_ns, .bytes = bytes, .place = program.place};
 }
 
 void program_launches_from(struct where where, uint32_t operation) {

@@ -33,6 +33,9 @@ void program_enters(const char *module, unsigned signs, double allocated_bytes);
  */
 void program_launches_from(struct where where, uint32_t operation);
 
+/* The next launch is made with this many bytes in tensors. */
+void program_holds(double bytes);
+
 /* Host code that does not wait for the GPU first. */
 void host_goes_on(double us);
 

@@ -22,10 +22,10 @@ static bool may_graph_model(const struct usage *usage) {
            !(usage->signs & (SIGN_TRAINER | SIGN_RECOMPUTED));
 }
 
-/* A library's loop cannot be edited. */
+/* A library's loop cannot be edited, and a checkpoint reads the state of the random numbers. */
 static bool may_capture_step(const struct usage *usage) {
     return !(usage->obstacles & (OBSTACLE_CHANGING_SHAPES | OBSTACLE_READS_IN_STEP)) &&
-           !(usage->signs & (SIGN_TRAINER | SIGN_LIGHTNING | SIGN_GENERATE));
+           !(usage->signs & (SIGN_TRAINER | SIGN_LIGHTNING | SIGN_GENERATE | SIGN_RECOMPUTED));
 }
 
 const char *fix_for_launches(const struct breakdown *breakdown) {

@@ -61,16 +61,27 @@ void dispatch_without_hooks(const struct breakdown *breakdown, enum outlook outl
                                                    : 1;
 }
 
+/* Launches whose operators were not seen are taken to write as much for their time as the rest. */
+static double kept_bytes(const struct breakdown *breakdown) {
+    double written_bytes = 0;
+    double times_s[2] = {0}; /* Of those, and of the rest. */
+    EACH(group, breakdown->groups, breakdown->group_count)
+        if (group->where.signs & SIGN_RECOMPUTED) {
+            written_bytes +=
+                group->operation ? group->operation->written_bytes * group->traced.calls : 0;
+            times_s[group->operation != NULL] += group->time_s;
+        }
+    return KEPT_ACTIVATIONS_SHARE * written_bytes * (1 + times_s[false] / times_s[true]) /
+           breakdown_steps(breakdown);
+}
+
 bool detect_needless_checkpointing(const struct breakdown *breakdown, struct finding *finding) {
     const double capacity_bytes = breakdown->gpu->memory_bytes;
-    double needed_bytes = breakdown->region->memory.peak_bytes;
-    if (!(needed_bytes > 0) || !take_cause(breakdown, loss_to_recomputing, finding))
+    const double peak_bytes = breakdown->region->memory.peak_bytes;
+    if (!(peak_bytes > 0) || !take_cause(breakdown, loss_to_recomputing, finding))
         return false;
-    EACH(group, breakdown->groups, breakdown->group_count)
-        if (group->where.signs & SIGN_RECOMPUTED && group->operation)
-            needed_bytes += KEPT_ACTIVATIONS_SHARE * group->operation->written_bytes *
-                            group->traced.calls / breakdown->region->steps;
-    fact(finding, "peak_bytes", breakdown->region->memory.peak_bytes);
+    const double needed_bytes = peak_bytes + kept_bytes(breakdown);
+    fact(finding, "peak_bytes", peak_bytes);
     fact(finding, "needed_bytes", needed_bytes);
     fact(finding, "capacity_bytes", capacity_bytes);
     fact_flag(finding, "is_in_library", has_text(finding->where.library.file));
