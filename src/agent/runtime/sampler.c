@@ -287,8 +287,10 @@ static void sample(struct caller *caller, int64_t before_ns, int64_t now_ns) {
     const int64_t cpu_ns = cpu.tv_sec * 1000000000 + cpu.tv_nsec;
     const bool coarse = cpu_ns % TICK_NS == 0;
     const bool moved = coarse || cpu_ns != caller->cpu_ns || caller->left_ns > before_ns;
-    const bool asleep = coarse ? !is_running(caller->thread_id)
-                               : 4 * (cpu_ns - caller->cpu_ns) < now_ns - before_ns;
+    /* On a busy machine, a thread that has had little CPU time may be waiting for a core. */
+    const bool had_little = coarse || 4 * (cpu_ns - caller->cpu_ns) < now_ns - before_ns;
+    const bool asleep =
+        had_little && ((caller->was_asleep && !moved) || !is_running(caller->thread_id));
     struct record record = {0, before_ns, now_ns, 0, caller->lane, RECORD_SAMPLE, asleep};
     record.correlation = places_are_pythons()
                              ? sample_python(caller, asleep, moved, &record.value)
