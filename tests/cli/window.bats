@@ -3,6 +3,9 @@
 load common
 load traced
 
+# The fake GPU takes a whole run's launches at once, so its times do not depend on when the host gets a CPU.
+export FAKE_CUPTI_QUEUE_MS=10000
+
 teardown() {
     touch stop
 }
@@ -13,7 +16,7 @@ appears() {
 
 @test "a window's report appears while the program goes on" {
     builds cc -g
-    "$ROOFLINE" trace --skip 0.3 --for 500ms --machine h100 -o report.json ./program goes_on 10 >printed 2>told &
+    FAKE_CUPTI_QUEUE_MS=250 "$ROOFLINE" trace --skip 2 --for 1500ms --machine h100 -o report.json ./program goes_on 10 >printed 2>told &
     appears report.json
     kill -0 $!
     [ ! -s printed ]
@@ -21,7 +24,7 @@ appears() {
     wait $!
     [ "$(cat printed)" = finished ]
     has "$(cat told)" 'goes on with tracing off'
-    holds '.results[0] | .findings == [] and (.profile | .window and (.partial | not) and .wall_s < 0.51 and .steps > 20 and (.once.before_s // 0) == 0)' report.json
+    holds '.results[0] | .findings == [] and (.profile | .window and (.partial | not) and .wall_s < 1.51 and .steps > 20 and (.once.before_s // 0) == 0)' report.json
     [ -z "$(ls -A tmp)" ]
 }
 
@@ -39,9 +42,8 @@ appears() {
 
 @test "a request to stop gives a report, even if the program does not stop" {
     builds cc -g
-    "$ROOFLINE" trace --machine h100 -o report.json ./program goes_on 10 >printed 2>told &
+    FAKE_CUPTI_QUEUE_MS=20 "$ROOFLINE" trace --machine h100 -o report.json ./program goes_on 100 >printed 2>told &
     appears started
-    sleep 0.5
     kill -TERM $!
     appears report.json
     holds '.results[0].profile | .partial and .steps > 20' report.json
@@ -52,7 +54,7 @@ appears() {
 
 @test "a program that exits in a signal handler, or forks, is not harmed" {
     builds cc -g
-    run --separate-stderr timeout 60 "$ROOFLINE" trace --json --machine h100 ./program exits_in_handler 200
+    FAKE_CUPTI_QUEUE_MS=20 run --separate-stderr timeout 60 "$ROOFLINE" trace --json --machine h100 ./program exits_in_handler 200
     [ "$status" -eq "$(kill -l USR1)" ]
     result '.profile | .partial and .totals.kernel_launches > 50'
     traces ./program forks 50

@@ -14,7 +14,13 @@
 #include <string.h>
 
 enum { LAUNCH = 1, WAIT, LOAD, CALLS };
-enum { MOST_PENDING = 1 << 16, MOST_NAMES = 4096, QUEUE_NS = 20000000, LAUNCH_NS = 4000 };
+enum {
+    MOST_PENDING = 1 << 16,
+    MOST_NAMES = 4096,
+    QUEUE_MS = 20,
+    LAUNCH_NS = 4000,
+    SPUN_NS = 500000
+};
 
 static const char *const call_names[CALLS] = {NULL, "cuLaunchKernel", "cuCtxSynchronize",
                                               "cuModuleLoadData"};
@@ -152,6 +158,14 @@ static void spin_until(int64_t ns) {
         continue;
 }
 
+/* A thread that has slept is the first to get a CPU on a busy machine. A sleep ends late, so the
+ * last part is spun. */
+static void await_gpu(int64_t ns, int64_t spun_ns) {
+    for (int64_t left_ns; (left_ns = ns - spun_ns - clock_now_ns()) > 0;)
+        nanosleep(&(struct timespec){left_ns / 1000000000, left_ns % 1000000000}, NULL);
+    spin_until(ns);
+}
+
 /* CUPTI keeps one copy of each name, until its module is unloaded. */
 static const char *kept(const char *name) {
     int i = 0;
@@ -168,8 +182,9 @@ static bool befalls(const char *variable, uint32_t id) {
     return count > 0 && id / count % 2 == 1;
 }
 
+/* The GPU stays busy while the host is held up for less than FAKE_CUPTI_QUEUE_MS. */
 static void queue_kernel(const char *name, int64_t length_ns, uint32_t id) {
-    spin_until(busy_until_ns - QUEUE_NS);
+    await_gpu(busy_until_ns - 1000000 * setting("FAKE_CUPTI_QUEUE_MS", QUEUE_MS), 0);
     spin_until(clock_now_ns() + LAUNCH_NS);
     pthread_mutex_lock(&lock);
     if (signal_to_raise)
@@ -226,7 +241,7 @@ static void call(CUpti_CallbackId id, const char *name, int microseconds) {
     else if (id == LOAD)
         compile(1000 * (int64_t)microseconds);
     else
-        spin_until(busy_until_ns);
+        await_gpu(busy_until_ns, SPUN_NS);
     data.callbackSite = CUPTI_API_EXIT;
     if (told)
         subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);

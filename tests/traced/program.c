@@ -103,9 +103,11 @@ static void forks(int steps) {
     }
 }
 
-/* It outlasts a request to stop, and runs until the file "stop" appears. */
+/* It makes the file "started" after its first steps, outlasts a request to stop, and runs until the
+ * file "stop" appears. */
 static void goes_on(int steps) {
     signal(SIGTERM, SIG_IGN);
+    healthy(steps);
     fclose(fopen("started", "w"));
     while (access("stop", F_OK) != 0)
         healthy(steps);
