@@ -1,13 +1,14 @@
 # Tests, linters and benchmarks. docs/building.md says what each target is for.
 
 .PHONY: test test-unit test-cli test-sanitized test-cpu-only test-gpu test-arm test-counters \
-	test-oclgrind test-slurm test-install fuzz lint format python-layouts bench score test-programs
+	test-oclgrind test-slurm test-install fuzz lint format python-layouts bench score test-programs no-warnings
 
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_TESTS := $(BUILD)/tests/unit/all
-FAKE_DRIVER := $(if $(NVRTC),$(BUILD)/tests/fake/libcuda.so.1)
-FAKE_CUPTI := $(if $(TRACER),$(BUILD)/tests/traced/libcupti.so)
-FAKE_OPENCL := $(BUILD)/tests/fake/opencl/layer.so
+# The fakes do not take CFLAGS, so builds share them as they do the kernels.
+FAKE_DRIVER := $(if $(NVRTC),$(KERNEL_BUILD)/tests/fake/libcuda.so.1)
+FAKE_CUPTI := $(if $(TRACER),$(KERNEL_BUILD)/tests/traced/libcupti.so)
+FAKE_OPENCL := $(KERNEL_BUILD)/tests/fake/opencl/layer.so
 CLAIMS := $(BUILD)/tests/gpu/claims
 
 $(UNIT_TESTS): $(UNIT_SOURCES:%.c=$(BUILD)/%.o) $(OBJECTS)
@@ -15,18 +16,18 @@ $(UNIT_TESTS): $(UNIT_SOURCES:%.c=$(BUILD)/%.o) $(OBJECTS)
 	@$(CC) $(ALL_LDFLAGS) $^ $(LIBRARIES) -lcmocka -o $@
 
 FAKE_SOURCES := $(wildcard tests/fake/*.c)
-$(BUILD)/tests/fake/libcuda.so.1: $(FAKE_SOURCES) src/core/encoding.c src/core/precision.c src/base/text.c tests/fake/fake.h $(BUILD)/flags
+$(KERNEL_BUILD)/tests/fake/libcuda.so.1: $(FAKE_SOURCES) src/core/encoding.c src/core/precision.c src/base/text.c tests/fake/fake.h $(KERNEL_BUILD)/kernels/flags
 	@mkdir -p $(@D)
 	@echo "LINK  $@"
-	@$(CC) $(LANGUAGE) -O2 -ffp-contract=off -shared -fPIC -Wl,-Bsymbolic,-z,defs $(filter %.c,$^) -lm -o $@
+	@$(CC) $(LANGUAGE) $(CUDA_FLAGS) -O2 -ffp-contract=off -shared -fPIC -Wl,-Bsymbolic,-z,defs $(filter %.c,$^) -lm -o $@
 	@ln -sf $(@F) $(@D)/libnvidia-ml.so.1
 
-$(BUILD)/tests/traced/libcupti.so: tests/traced/cupti.c tests/traced/play.h $(BUILD)/flags
+$(KERNEL_BUILD)/tests/traced/libcupti.so: tests/traced/cupti.c tests/traced/play.h $(KERNEL_BUILD)/kernels/flags
 	@mkdir -p $(@D)
 	@echo "LINK  $@"
-	@$(CC) $(LANGUAGE) -O2 -shared -fPIC -Wl,-Bsymbolic,-z,defs $< -pthread -ldl -o $@
+	@$(CC) $(LANGUAGE) $(CUDA_FLAGS) -O2 -shared -fPIC -Wl,-Bsymbolic,-z,defs $< -pthread -ldl -o $@
 
-$(FAKE_OPENCL): tests/fake/opencl/layer.c $(BUILD)/flags
+$(FAKE_OPENCL): tests/fake/opencl/layer.c
 	@mkdir -p $(@D)
 	@echo "LINK  $@"
 	@$(CC) -std=c11 -O2 -shared -fPIC $< -o $@
@@ -45,10 +46,12 @@ test-unit: $(UNIT_TESTS)
 test-cli: $(PROGRAM) $(FAKE_DRIVER) $(FAKE_CUPTI) $(FAKE_OPENCL)
 	@ROOFLINE='$(abspath $(PROGRAM))' FAKE_DRIVER='$(abspath $(dir $(FAKE_DRIVER)))' FAKE_CUPTI='$(abspath $(FAKE_CUPTI))' \
 		FAKE_OPENCL='$(abspath $(FAKE_OPENCL))' CUDA_INCLUDE='$(CUDA_INCLUDE)' scripts/bats.sh $(CLI_TESTS)
-CLI_TESTS ?= tests/cli
+# The slowest files start first, so that the last one does not run alone for long.
+SLOW_CLI_TESTS := $(patsubst %,tests/cli/%.bats,profile lines cards opencl rerun run)
+CLI_TESTS ?= $(SLOW_CLI_TESTS) $(filter-out $(SLOW_CLI_TESTS),$(wildcard tests/cli/*.bats))
 
 test-install: wheel $(FAKE_DRIVER)
-	@WHEELS='$(abspath $(BUILD)/dist)' FAKE_DRIVER='$(abspath $(dir $(FAKE_DRIVER)))' scripts/bats.sh tests/install
+	@WHEELS='$(abspath $(BUILD)/dist)' FAKE_DRIVER='$(abspath $(dir $(FAKE_DRIVER)))' scripts/bats.sh tests/install/*.bats
 
 score: $(PROGRAM)
 	@scripts/score.py $(PROGRAM) $(ARGS)
@@ -59,19 +62,22 @@ test-gpu: $(PROGRAM)
 test-counters: $(CLAIMS)
 	@scripts/check_counters.py $(CLAIMS)
 
-STRICT := CFLAGS='$(CFLAGS) -Werror'
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZED := BUILD=$(BUILD)/sanitized KERNEL_BUILD=$(BUILD) CFLAGS='-O1 -g1 $(SANITIZERS)'
 
-# These feed the parsers. The other commands' time goes to kernels, compilers and users' programs.
-SANITIZED_TESTS ?= $(patsubst %,tests/cli/%.bats,compare explain import inside outputs private released replay reports timelines trace)
+# The program looks for Valgrind in the folder `fetched` beside it.
+test-sanitized: $(PROGRAM) $(FAKE_DRIVER) $(FAKE_CUPTI) $(FAKE_OPENCL)
+	@$(MAKE) $(SANITIZED) test-programs
+	@ln -sfn '$(FETCHED)' $(BUILD)/sanitized/fetched
+	@UNSANITIZED='$(abspath $(PROGRAM))' $(MAKE) -j1 $(SANITIZED) test-unit test-cli
 
-test-sanitized: $(KERNELS) $(TRACER)
-	@$(MAKE) BUILD=$(BUILD)/sanitized KERNEL_BUILD=$(BUILD) CFLAGS='-O1 -g $(SANITIZERS)' test-programs
-	@SANITIZED=1 $(MAKE) -j1 BUILD=$(BUILD)/sanitized KERNEL_BUILD=$(BUILD) CFLAGS='-O1 -g $(SANITIZERS)' \
-		CLI_TESTS='$(SANITIZED_TESTS)' test-unit test-cli
+# All other objects are the ordinary build's, which are compiled without CUDA's headers too.
+test-cpu-only: $(PROGRAM)
+	@$(MAKE) BUILD=$(BUILD)/cpu-only COMMON_BUILD=$(BUILD) CUDA=none \
+		CLI_TESTS="-f 'no GPU|without a compiler|refused|help' tests/cli/main_job.bats" test-cli no-warnings
 
-test-cpu-only:
-	@$(MAKE) BUILD=$(BUILD)/cpu-only CUDA=none CFLAGS='-O0 -Werror' CLI_TESTS=tests/cli/main_job.bats test-cli
+no-warnings: $(MAIN) $(OBJECTS)
+	@! cat $(filter-out %/assets.o.warnings,$(^:=.warnings)) | grep .
 
 test-oclgrind:
 	@SLOW_PROBES=gpu:fp32,gpu:int32,gpu:l2,gpu:dram,stride $(MAKE) CLI_TESTS='-f Oclgrind tests/cli/opencl.bats' test-cli
@@ -89,7 +95,7 @@ FUZZED := tests/fuzz/readers.c $(filter-out src/cli/% src/backend/% src/probe/% 
 $(BUILD)/fuzz/readers: $(FUZZED) $(wildcard src/*/*.h src/*/*/*.h) $(BUILD)/assets.o
 	@mkdir -p $(@D)/corpus
 	@echo "CLANG $@"
-	@clang $(LANGUAGE) -O1 -g $(SANITIZERS) -fsanitize=fuzzer $(filter %.c %.o,$^) $(LIBRARIES) -o $@
+	@clang $(LANGUAGE) $(CUDA_FLAGS) -O1 -g $(SANITIZERS) -fsanitize=fuzzer $(filter %.c %.o,$^) $(LIBRARIES) -o $@
 
 fuzz: $(BUILD)/fuzz/readers
 	@for packed in tests/fixtures/recordings/*.gz; do gzip -dc $$packed | head -c 16384 >$(<D)/corpus/$${packed##*/}; done
@@ -97,11 +103,10 @@ fuzz: $(BUILD)/fuzz/readers
 	$< -max_total_time=$(FUZZ_SECONDS) -max_len=32768 -timeout=10 -artifact_prefix=$(<D)/ $(FUZZ_FLAGS) \
 		$(<D)/corpus tests/fixtures configs/workloads
 
-# The suites run one after another, because the tests of timing need the cores. Linting and the
-# wheel get only the time that those leave idle.
+# The command tests run once, under the sanitizers. Linting and the wheel get the time that the others leave idle.
 test: test-programs
-	@nice -n 19 $(MAKE) -j1 lint test-install >$(BUILD)/idle.log 2>&1 & idle=$$!; status=0; \
-	for goal in test-unit score test-cli test-gpu test-cpu-only test-sanitized; do $(MAKE) $$goal || { status=1; break; }; done; \
+	@nice -n 19 $(MAKE) -j2 -k -O test-install lint >$(BUILD)/idle.log 2>&1 & idle=$$!; status=0; \
+	for goal in test-unit score test-gpu test-cpu-only test-sanitized; do $(MAKE) $$goal || { status=1; break; }; done; \
 	wait $$idle || status=1; cat $(BUILD)/idle.log; exit $$status
 
 C_FILES = $(wildcard src/*.c src/*/*.[ch] src/*/*/*.[ch] src/*/*/*/*.[ch] cpu/*.[ch] cpu/isa/* kernels/*.* kernels/*/* tests/*/*.[ch] tests/fake/opencl/*.c mk/*.c scripts/*.c packaging/*.c bench/planted/*.cu bench/loops/*.c bench/bodies/*/*.c)
@@ -116,15 +121,15 @@ PLANTED_FILES = $(wildcard bench/planted/*.py packaging/*.py)
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h %.inc,$(C_FILES))
 	@mkdir -p $(@D)
 	@echo "TIDY  $<"
-	@clang-tidy --quiet $< -- $(LANGUAGE) -fopenmp $(if $(filter src/agent/%,$<),,-idirafter $(shell $(CC) -print-file-name=include)) \
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(CUDA_FLAGS) -fopenmp $(if $(filter src/agent/%,$<),,-idirafter $(shell $(CC) -print-file-name=include)) \
 		-Xclang -analyzer-config -Xclang max-nodes=75000 \
 		'-D__malloc__(...)=' $(if $(filter cpu/isa/%,$<),$(ISA_FLAGS_$(notdir $(basename $<)))) 2>$@.log || { cat $@.log; false; }
 	@touch $@
 
-lint: $(TIDIED) $(KERNELS) $(TRACER)
+lint: $(TIDIED) no-warnings
 	@clang-format --dry-run --Werror $(C_FILES)
 	scripts/check_includes.sh
-	$(if $(wildcard $(CUDA_INCLUDE)/cublasLt.h),$(CC) $(LANGUAGE) -fsyntax-only tests/gpu/blas_header.c)
+	$(if $(wildcard $(CUDA_INCLUDE)/cublasLt.h),$(CC) $(LANGUAGE) $(CUDA_FLAGS) -fsyntax-only tests/gpu/blas_header.c)
 	$(CC) $(LANGUAGE) -fsyntax-only tests/gpu/opencl_header.c
 	shellcheck .ci/run scripts/*.sh scripts/*.bash packaging/*.sh tests/*/*.ba*
 	NODE_PATH=/usr/share/nodejs eslint --format unix --no-eslintrc --config plots/.eslintrc.json plots/*.js
@@ -132,7 +137,6 @@ lint: $(TIDIED) $(KERNELS) $(TRACER)
 	flake8 --max-line-length 120 $(PYTHON_FILES) $(PLANTED_FILES) tests/*/*.py
 	mypy --strict --cache-dir $(BUILD)/mypy $(PYTHON_FILES)
 	mypy --strict --ignore-missing-imports --cache-dir $(BUILD)/mypy $(PLANTED_FILES)
-	@$(MAKE) BUILD=$(BUILD)/strict KERNEL_BUILD=$(BUILD) $(STRICT)
 
 PYTHONS = $(patsubst %,$(FETCHED)/python/3.%/bin/python,9 10 11 12 13 14 15)
 python-layouts:

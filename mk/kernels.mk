@@ -1,7 +1,7 @@
 # The probes' device code, and the library that `trace` injects.
 
 # Neither of these takes CFLAGS: a sanitizer would not load in a traced program, or beside NVRTC.
-PLAIN_CC = $(CC) $(LANGUAGE) $(WARNINGS) $(filter -Werror,$(CFLAGS)) -O2 -s -ffunction-sections -Wl,--gc-sections
+PLAIN_CC = $(CC) $(LANGUAGE) $(CUDA_FLAGS) $(WARNINGS) $(filter -Werror,$(CFLAGS)) -O2 -s -ffunction-sections -Wl,--gc-sections
 BASE_FOR_TOOLS := $(addprefix src/base/,text.c error.c library.c)
 
 $(KERNEL_BUILD)/kernels/flags: FORCE

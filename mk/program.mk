@@ -4,7 +4,8 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wdouble-promotion -W
 	-Wvla -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wno-missing-field-initializers
 # Where the program looks for NVIDIA's libraries once the usual places have failed.
 CUDA_FOLDER ?= $(if $(NVRTC),$(abspath $(dir $(NVRTC))):$(abspath $(dir $(CUPTI_HEADER))..))
-LANGUAGE := -std=c11 -D_GNU_SOURCE -Isrc -I. -DBUILT_WITH_CUDA_IN='"$(CUDA_FOLDER)"'
+LANGUAGE := -std=c11 -D_GNU_SOURCE -Isrc -I.
+CUDA_FLAGS := -DBUILT_WITH_CUDA_IN='"$(CUDA_FOLDER)"'
 # Results are checked bit for bit, so only the kernels that ask for it get fused multiply-adds.
 ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) -fopenmp -ffp-contract=off $(CPPFLAGS) $(CFLAGS)
 LIBRARIES ?= -lhwloc -ljansson -lconfuse -lcsv -ldw -lelf -lz -lyajl -lsqlite3 -lcapstone -ldl -lm
@@ -21,6 +22,8 @@ endif
 
 # Builds that differ only in their C flags can share one folder of the kernels and of what else is embedded.
 KERNEL_BUILD ?= $(BUILD)
+# Builds that differ only in their CUDA can share one folder of the objects that do not depend on it.
+COMMON_BUILD ?= $(BUILD)
 
 NO_CUDA_SOURCES := src/backend/cuda/no_cuda.c
 CUDA_SOURCES := $(filter-out $(NO_CUDA_SOURCES),$(wildcard src/backend/cuda/*.c))
@@ -50,7 +53,7 @@ define remember
 endef
 
 ifneq ($(NVRTC),)
-LANGUAGE += $(addprefix -isystem ,$(CUDA_INCLUDE) $(dir $(CUPTI_HEADER)))
+CUDA_FLAGS += $(addprefix -isystem ,$(CUDA_INCLUDE) $(dir $(CUPTI_HEADER)))
 SOURCES += $(CUDA_SOURCES)
 include mk/kernels.mk
 else
@@ -58,30 +61,40 @@ SOURCES += $(NO_CUDA_SOURCES)
 endif
 ASSETS += $(sort kernels/contract.h $(wildcard kernels/opencl/*) $(KERNEL_SOURCES)) $(KERNELS) $(TRACER)
 
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/assets.o
+CUDA_USERS := $(filter src/backend/cuda/% src/base/nvidia.c,$(SOURCES))
+CUDA_OBJECTS := $(CUDA_USERS:%.c=$(BUILD)/with-cuda/%.o)
+OBJECTS := $(patsubst %.c,$(COMMON_BUILD)/%.o,$(filter-out $(CUDA_USERS),$(SOURCES))) $(CUDA_OBJECTS) $(BUILD)/assets.o
+MAIN := $(COMMON_BUILD)/src/main.o
 
-$(BUILD)/flags: FORCE
+$(COMMON_BUILD)/flags: FORCE
 	$(call remember,$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $(KERNEL_FLAGS))
+$(BUILD)/with-cuda/flags: FORCE
+	$(call remember,$(CC) $(ALL_CFLAGS) $(CUDA_FLAGS))
 $(BUILD)/contents: FORCE
 	$(call remember,$(SOURCES) $(ASSETS))
 
-$(BUILD)/%.o: %.c $(BUILD)/flags
+# The warnings are kept beside the object, where `make lint` looks for them.
+define compile
 	@mkdir -p $(@D)
 	@echo "CC    $<"
-	@$(CC) $(ALL_CFLAGS) $(if $(filter cpu/isa/%,$<),$(KERNEL_FLAGS) $(ISA_FLAGS_$(notdir $*))) \
-		-MMD -MP -c $< -o $@
+	@$(CC) $(ALL_CFLAGS) $1 -MMD -MP -c $< -o $@ 2>$@.warnings; status=$$?; cat $@.warnings >&2; exit $$status
+endef
+$(BUILD)/with-cuda/%.o: %.c $(BUILD)/with-cuda/flags
+	$(call compile,$(CUDA_FLAGS))
+$(COMMON_BUILD)/%.o: %.c $(COMMON_BUILD)/flags
+	$(call compile,$(if $(filter cpu/isa/%,$<),$(KERNEL_FLAGS) $(ISA_FLAGS_$(notdir $*))))
 
 # The page lets its script run by this hash, in base 64.
 $(KERNEL_BUILD)/plots/table.js.sha256: plots/table.js
 	@mkdir -p $(@D)
 	@env printf "$$(sha256sum <$< | cut -c1-64 | sed 's/../\\x&/g')" | base64 | tr -d '\n' >$@
 
-$(BUILD)/assets.o: scripts/embed.sh $(ASSETS) $(BUILD)/flags $(BUILD)/contents
+$(BUILD)/assets.o: scripts/embed.sh $(ASSETS) $(COMMON_BUILD)/flags $(BUILD)/contents
 	@scripts/embed.sh '$(KERNEL_BUILD)' $(ASSETS) >$(BUILD)/assets.c
 	@$(CC) $(ALL_CFLAGS) -c $(BUILD)/assets.c -o $@
 
-$(PROGRAM): $(BUILD)/src/main.o $(OBJECTS)
+$(PROGRAM): $(MAIN) $(OBJECTS)
 	@echo "LINK  $@"
 	@$(CC) $(ALL_LDFLAGS) $^ $(LIBRARIES) -o $@
 
--include $(OBJECTS:.o=.d) $(BUILD)/src/main.d
+-include $(OBJECTS:.o=.d) $(MAIN:.o=.d)

@@ -27,7 +27,7 @@ use_old_glibc() {
         objcopy --redefine-sym "$symbol=roofline_nothing" "$old/ours/libhwloc.a"
     done
     "$CC" -O2 -c packaging/old_glibc.c -o "$old/ours/old_glibc.o"
-    export CC CPPFLAGS="-isystem $old/ours" LDFLAGS="-s -Wl,--as-needed"
+    export CC CFLAGS="${CFLAGS:--O2}" CPPFLAGS="-isystem $old/ours" LDFLAGS="-s -Wl,--as-needed"
     export LIBRARIES="-L$old/ours -lhwloc -ljansson -lconfuse -lcsv -ldw -lelf -lz -llzma -lbz2 -lyajl_s -lsqlite3 -lcapstone $old/ours/old_glibc.o -l:libgomp.a -pthread -ldl -lm"
 }
 

@@ -1,10 +1,32 @@
 #!/bin/bash
-# Runs bats on the given tests, and ends with their totals.
+# Runs files of bats tests, one on each CPU at a time, and ends with their totals.
+# Usage: bats.sh [-f PATTERN] FILE...
 set -uo pipefail
 
-bats --tap "$@" | awk '
+export PATTERN=.
+if [ "$1" = -f ]; then
+    PATTERN=$2
+    shift 2
+fi
+LOCK=$(mktemp)
+export LOCK
+trap 'rm -f "$LOCK"' EXIT
+
+# A file's lines are printed together, and end with its name and its user and system time.
+# shellcheck disable=SC2317 # xargs calls it.
+run_file() {
+    local printed status TIMEFORMAT="# $1 took %1U + %1S CPU seconds"
+    printed=$({ time bats --tap -f "$PATTERN" "$1"; } 2>&1 </dev/null)
+    status=$?
+    flock "$LOCK" cat <<<"$printed"
+    return $((status != 0))
+}
+export -f run_file
+
+# shellcheck disable=SC2016 # The inner shell expands it.
+printf '%s\0' "$@" | xargs -0 -n 1 -P "${BATS_FILES_AT_ONCE:-$(nproc)}" bash -c 'run_file "$1"' bash | awk '
     { print; fflush() }
     /^not ok / { failed++ }
     /^ok .*# skip/ { skipped++; next }
     /^ok / { passed++ }
-    END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }'
+    END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped; exit passed + failed + skipped == 0 }'

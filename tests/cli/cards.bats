@@ -4,7 +4,6 @@
 load common
 
 @test "a GTX 1660 takes tensor instructions, but has no tensor roofs" {
-    not_sanitized
     plays gtx-1660
     gpu 'failed == [] and all(.ceilings[]; .id | startswith("tensor") | not) and (ceiling("fp32").value | near(5.03e12; 0.01))'
     holds 'all(.results[]; .findings[0].id == "wrong-result")'
@@ -19,14 +18,12 @@ load common
 }
 
 @test "an Orin has its data sheet's DRAM limit, no link, and runs without pinning" {
-    not_sanitized
     plays orin
     gpu 'failed == ["pinning"] and .integrated and .link == null and ceiling("dram").limit == 204.8e9 and ceiling("h2d-pinned").limit == null'
     result 'variant("pinned") | .time_s == null and .predicted_s > 0 and (.note | contains("would not pin"))'
 }
 
 @test "a card that is newer than the toolkit runs PTX, and is told that its tensor roofs may be low" {
-    not_sanitized
     plays future
     gpu '(.note | contains("PTX")) and ceiling("tensor-bf16").value > 0 and failed == ["gemm"]'
     gpu '.skipped[] | select(.id == "gemm").reason | contains("may not reach its roofs")'
@@ -34,7 +31,6 @@ load common
 }
 
 @test "without cuBLAS, a B200's slower instruction is not its tensor roof" {
-    not_sanitized
     plays b200
     gpu 'ceiling("tensor-bf16-mma").value > 0 and all(.ceilings[]; .id != "tensor-bf16")'
     answers explain --machine out/machine.json --op matmul -n 16384 --dtype bf16 --resident --gpu-time 5.2ms
@@ -42,17 +38,18 @@ load common
 }
 
 @test "a card or a driver that is too old for this build is told which NVRTC to install, once" {
-    not_sanitized
     with_fake_driver gtx-1060
     answers doctor
     jq -e '.capabilities[1].works' <<<"$output" && skip 'this build, or an NVRTC here, has code for it'
-    for card in gtx-1060 rtx-3060-on-12; do
-        with_fake_driver "$card"
-        run -0 roofline "${BRIEF[@]}" -o out
+    # Each probe looks for an NVRTC, which is slow, so the second card has only a few.
+    for pair in 'gtx-1060:-o out' 'rtx-3060-on-12:measure --only gpu:fp32,gpu:dram,gpu:tensor-fp16'; do
+        with_fake_driver "${pair%%:*}"
+        # shellcheck disable=SC2086 # The words are meant to be split.
+        run -0 roofline ${pair#*:} "${BRIEF[@]}"
         [ "$(grep -c 'this build has no code' <<<"$output")" -eq 1 ]
         has "$output" "'nvidia-cuda-nvrtc-cu12<13'"
-        holds 'all(.results[]; .winner and variant("all-cores").time_s > 0 and variant("kernel").time_s == null)' out/results.json
     done
+    holds 'all(.results[]; .winner and variant("all-cores").time_s > 0 and variant("kernel").time_s == null)' out/results.json
 }
 
 @test "the PTX and the source can be chosen in place of machine code" {

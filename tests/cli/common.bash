@@ -1,4 +1,5 @@
 # What the command-line tests share. ROOFLINE is the program, and FAKE_DRIVER the folder of a fake libcuda.
+# If that program has the sanitizers, UNSANITIZED is one without.
 # shellcheck shell=bash disable=SC2016,SC2154 # jq is quoted, and bats sets status, output and stderr.
 bats_require_minimum_version 1.5.0
 
@@ -61,11 +62,6 @@ ends() {
 
 refuses() {
     ends 2 "$@"
-}
-
-# For a slow test whose time goes to other programs, or to code that quicker tests cover.
-not_sanitized() {
-    [ -z "${SANITIZED:-}" ] || skip 'it runs once, without the sanitizers'
 }
 
 with_fake_driver() {

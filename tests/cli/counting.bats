@@ -20,7 +20,6 @@ MANDELBROT='real cr = (i % 1024) / 256.0 - 2.5, ci = (i / 1024) / 256.0 - 2, x =
 }
 
 @test "a sample states its error, keeps to it, and is the same every time" {
-    not_sanitized
     counts 40000 'real s = 0; for (long j = 0; j < i; j++) s += a[j] * b[j]; out[i] = s'
     result '.work | .error as $error | .source == "sampled" and $error <= 0.01 and (.flops | near(40000 * 39999; $error))'
     first=$output
@@ -62,7 +61,6 @@ END
 }
 
 @test "the causes inside a kernel come from the counts" {
-    not_sanitized
     counts 1e7 'out[i] = 2 * a[i * 32 % n]'
     result 'finding("uncoalesced").evidence | contains("40% of each 32-byte sector that it moves (counted)")'
     counts 1e6 'real x = a[i]; if (i % 8 == 0) for (int k = 0; k < 2000; k++) x = x * x + 0.1; out[i] = x'

@@ -52,10 +52,9 @@ backward_kernels_have_their_lines() {
 }
 
 @test "a backward kernel has its forward line, in the newest PyTorch" { backward_kernels_have_their_lines 3.12; }
-@test "a backward kernel has its forward line, in the oldest PyTorch" { not_sanitized; backward_kernels_have_their_lines 3.11; }
+@test "a backward kernel has its forward line, in the oldest PyTorch" { backward_kernels_have_their_lines 3.11; }
 
 @test "operators on the CPU, a loader, and a loader's workers are told apart" {
-    not_sanitized
     needs_pytorch
     traces "$PYTHON" "$TRACED/program.py" on_cpu
     names '.findings[0]' on_cpu program.py on_cpu
@@ -128,7 +127,6 @@ backward_kernels_have_their_lines() {
 }
 
 shapes_are_carried_over() {
-    not_sanitized
     needs_pytorch "$1"
     traces "$PYTHON" "$TRACED/program.py" products
     names 'finding("tensor-cores-unused")' products program.py products

@@ -132,7 +132,6 @@ END
 }
 
 @test "kernels that wait, queue or scatter are predicted near their times on an H100" {
-    not_sanitized
     for pair in charges:2.64e-3 degrees:63e-6 reverse-bits:91e-6; do
         answers run "$BATS_TEST_DIRNAME/../../bench/bodies/held-out/${pair%:*}.conf" --predict --machine h100
         result "variant(\"kernel\").predicted_s | near(${pair#*:}; 0.45)"

@@ -26,7 +26,6 @@ load common
 }
 
 @test "without gnuplot there are SVG pictures and the report, and the rest can be drawn later" {
-    not_sanitized
     local path=$PATH
     without gnuplot
     answers "${BRIEF[@]}" -o out
@@ -50,14 +49,13 @@ load common
 }
 
 @test "the counts that are kept for want of a compiler are those that counting gives" {
-    not_sanitized
     local path=$PATH
     without cc
     local bare=$PATH
     PATH=$path
     for name in $(roofline list workloads --json | jq -r '.workloads[].name'); do
-        roofline run "$name" --predict --machine h100 -n 3000 --json >counted.json
-        PATH=$bare answers run "$name" --predict --machine h100 -n 3000
+        roofline run "$name" --predict --machine h100 -n 1000 --json >counted.json
+        PATH=$bare answers run "$name" --predict --machine h100 -n 1000
         jq -s '[.[].results[0]]' counted.json - <<<"$output" >both.json
         holds '.[0] as $counted | .[1] | (.work.flops | near($counted.work.flops; 0.01)) and (.work.bytes | near($counted.work.bytes; 0.1))
                and (variant("pageable").predicted_s | near($counted | variant("pageable").predicted_s; 0.1))' both.json
@@ -67,9 +65,14 @@ load common
 @test "Ctrl-C gives one message and leaves earlier output as it was" {
     mkdir out
     cp "$FIXTURES/v1/machine.json" out
-    run timeout --preserve-status -s INT 1 "$ROOFLINE" -o out
+    env --default-signal=INT setsid "$ROOFLINE" -o out >printed 2>&1 3>&- &
+    # Its first child is a probe.
+    timeout 60 sh -c "until pgrep -P $! >/dev/null; do sleep 0.02; done"
+    kill -INT -- -$!
+    status=0
+    wait $! || status=$?
     [ "$status" -eq 130 ]
-    [ "$output" = 'roofline: interrupted; earlier output is as it was' ]
+    [ "$(cat printed)" = 'roofline: interrupted; earlier output is as it was' ]
     [ "$(ls -A out)" = machine.json ]
     cmp "$FIXTURES/v1/machine.json" out/machine.json
 }

@@ -35,7 +35,6 @@ roofline() {
 }
 
 @test "the manual's commands work" {
-    not_sanitized
     set_the_stage
     local count=0
     while IFS= read -r command; do

@@ -28,7 +28,7 @@ has_modules() {
     modules 'part("layers.*") | (.recomputed_s | near(702e-6; 0.01)) and (.backward_s | near(1374e-6; 0.01))'
 }
 
-@test "time and work are by module in the oldest PyTorch" { not_sanitized; has_modules 3.11; }
+@test "time and work are by module in the oldest PyTorch" { has_modules 3.11; }
 
 @test "time and work are by module in the newest PyTorch, and in every report" {
     has_modules 3.12
@@ -67,7 +67,6 @@ has_modules() {
 }
 
 @test "the transform that a loader's worker runs is named" {
-    not_sanitized
     needs_pytorch
     traces "$PYTHON" "$TRACED/model.py" workers
     names '.findings[0]' transform model.py forward
@@ -102,7 +101,6 @@ has_modules() {
 
 # Each of its matmuls takes 100 us, and nothing else has a kernel.
 @test "a profile from PyTorch's profiler has its modules and passes" {
-    not_sanitized
     needs_pytorch
     needs_tracer
     "$PYTHON" "$TRACED/model.py" profiles

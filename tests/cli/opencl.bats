@@ -73,7 +73,6 @@ END
 }
 
 @test "a card with no FP64, small groups and small buffers is found by default, and works" {
-    not_sanitized
     with_poor_card
     answers measure "${BRIEF[@]}" -o card.json
     holds '.devices[1] | .id == "gpu0" and .name == "AMD Radeon RX 570" and .link == "PCIe 3.0 x16" and .l2_bytes == 2097152 and
@@ -144,7 +143,6 @@ END
 }
 
 @test "Oclgrind finds no invalid access and no race in the kernels" {
-    not_sanitized
     local library
     library=$(find /usr/lib -name 'liboclgrind-rt-icd.so' -print -quit)
     [ -n "$library" ] || skip 'Oclgrind is not installed'

@@ -92,9 +92,9 @@ long_table() {
 }
 
 @test "Ctrl-C and a lack of memory end a long import, with a message and no litter" {
-    not_sanitized
     long_table
-    run -1 bash -c 'ulimit -v 300000; "$ROOFLINE" import long.csv --machine h100 -o out'
+    # ASan reserves more addresses than this limit allows.
+    run -1 bash -c 'ulimit -v 300000; "${UNSANITIZED:-$ROOFLINE}" import long.csv --machine h100 -o out'
     has "$output" 'out of memory'
     env --default-signal=INT "$ROOFLINE" import long.csv --machine h100 -o out >printed 2>told 3>&- &
     timeout 60 sh -c 'until [ -n "$(ls -A out)" ]; do sleep 0.02; done'

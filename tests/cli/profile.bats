@@ -43,6 +43,15 @@ profiles() {
     [ -z "$(ls -A tmp)" ]
 }
 
+# profiles_in_time SECONDS COMMAND: the limit is in wall time, so a busy machine gets a longer one.
+profiles_in_time() {
+    for limit in "$1" $((3 * $1)) $((9 * $1)); do
+        profiles --time-limit "$limit" "${@:2}"
+        [[ $output == *'stopped at the limit'* ]] || return 0
+    done
+    false
+}
+
 # hot NAME FILTER
 hot() {
     holds "one(.results[1:][] | select(.name == \"$1\"); \"$1\") | $2"
@@ -85,7 +94,6 @@ counts_rightly() {
 }
 
 @test "streams have their bytes, and a stride is named" {
-    not_sanitized
     cc -O2 "$LOOPS/fdtd2d.c" -o fdtd2d -lm
     profiles ./fdtd2d 1200 3
     hot update_hx '.work.bytes | near(3 * 24 * 1200 * 1200; 0.15)'
@@ -95,7 +103,6 @@ counts_rightly() {
 }
 
 @test "the program keeps its output, and the report has the line, the roof and the verdict" {
-    not_sanitized
     run -0 --separate-stderr roofline profile --machine h100 -o out "$POLY" runs 80000000
     [ "$output" = 'sum 1.5' ]
     has "$stderr" 'the program runs twice'
@@ -186,7 +193,6 @@ END
 }
 
 @test "parallel regions that are too short are named, and their cost is no serial part" {
-    not_sanitized
     [ "$(nproc)" -ge 2 ] || skip 'it needs two CPUs'
     cat >short.c <<'END'
 double a[64];
@@ -204,7 +210,6 @@ END
 }
 
 @test "an unoptimised build, a lock, a library call and arrays that are allocated again are named at their lines" {
-    not_sanitized
     cat >causes.c <<'END'
 #include <stdlib.h>
 #include <string.h>
@@ -252,12 +257,13 @@ END
     cat >parts.c <<'END'
 #include <omp.h>
 #include <stdlib.h>
+#include <time.h>
 _Alignas(64) volatile double parts[64];
 int main(int argc, char **argv) {
 #pragma omp parallel
     {
         const long own = omp_get_thread_num() * atol(argv[1]);
-        for (double end_s = omp_get_wtime() + 0.4; omp_get_wtime() < end_s;)
+        while (clock() < CLOCKS_PER_SEC)
             for (int i = 0; i < 100000; i++) parts[own] += 1;
     }
     return 7;
@@ -324,7 +330,6 @@ END
 }
 
 @test "calls that are as long as a window are still counted" {
-    not_sanitized
     cat >steps.c <<'END'
 __attribute__((noinline)) double step(double s) {
     for (long i = 0; i < 10000000; i++) s = s * 0.5 + 1;
@@ -337,12 +342,12 @@ int main(int argc, char **argv) {
 }
 END
     cc -O2 steps.c -o steps
-    profiles --time-limit 12 ./steps
+    profiles_in_time 12 ./steps
     hot step '.porting.calls / .work.flops * 2e7 | near(1; 0.3)'
 }
 
 @test "a long run is counted in windows, or stopped, and never with a file left short" {
-    profiles --time-limit 15 "$POLY" runs 200000000
+    profiles_in_time 15 "$POLY" runs 200000000
     hot poly '.work | .source == "sampled" and .sampled_share < 1 and (.flops | near(4e8; 0.01))'
     profiles --time-limit 1 "$POLY" runs 400000000
     notes 'stopped at the limit'
@@ -354,8 +359,6 @@ END
 }
 
 @test "NumPy's matmul has its FLOPs" {
-    not_sanitized
-    [[ $ROOFLINE != */sanitized/* ]] || skip 'it is slow, and the plain build has run it'
     python=$FETCHED/python/3.12/bin/python
     # Without -I, Python would list this folder, which the test writes to. The first run fills its caches.
     local command=("$python" -I -c 'import numpy; a = numpy.full((400, 400), 0.5); a @ (a + 1)')

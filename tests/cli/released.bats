@@ -19,7 +19,6 @@ keys() {
 }
 
 @test "each command still writes every key that it wrote in version 1" {
-    not_sanitized
     gzip -dc "$FIXTURES/recordings/pytorch-sync-in-loop.gz" >recording
     gzip -dc "$FIXTURES/recordings/cuda-crash.gz" >crash
     cp "$FIXTURES/ncu/metrics-long.csv" .

@@ -71,7 +71,8 @@ END
 }
 
 @test "without ptrace writes are denied, and without Landlock too there is no second run unless it is asked for" {
-    not_sanitized
+    # The check for leaks needs ptrace.
+    export ASAN_OPTIONS=detect_leaks=0
     UNDER="$FORBID both" profiles "$JOB" appends results
     result 'any(.notes[].text; contains("--no-isolation"))'
     UNDER="$FORBID both" profiles --no-isolation "$JOB" appends twice
@@ -86,7 +87,6 @@ END
 }
 
 @test "the time limit, Ctrl-C and a kill leave the checkpoint, and no process" {
-    not_sanitized
     profiles --time-limit 1s "$JOB" checkpoints checkpoint
     [ "$(cat checkpoint)" = 4 ]
     for signal in INT KILL; do
@@ -100,7 +100,6 @@ END
 }
 
 @test "the second run signals no other job, and reaches no service that would write for it" {
-    not_sanitized
     sleep 100 3>&- &
     other=$!
     python3 -c 'import socket; s = socket.socket(socket.AF_UNIX); s.bind("service"); s.listen()
@@ -125,7 +124,6 @@ while True: s.accept(); print("asked", flush=True)' >asked 3>&- &
 }
 
 @test "a second run starts without the first one's new files, or its counts are withheld if it did other work" {
-    not_sanitized
     profiles "$JOB" resumes state
     holds '.results[0].work.flops | near(100000 * 8192; 0.02)'
     mkdir .cache

@@ -68,7 +68,6 @@ refuses_body() {
 }
 
 @test "every built-in workload and the template give right results in both precisions" {
-    not_sanitized
     roofline run --template >t.conf
     for name in triad dot stencil spmv gather nbody black-scholes matmul t.conf; do
         for dtype in f32 f64; do
@@ -103,7 +102,6 @@ refuses_body() {
 }
 
 @test "a prediction for a data sheet times nothing, and a sweep finds the crossover" {
-    not_sanitized
     run -0 roofline run madd --predict --sweep --gpu-model T4 --cpu-model 3700X --set madds=2048 -o out
     holds '.results[0] | all(.runs[]; .time_s == null) and .gpu.hardware == "datasheet" and .size_sweep.predicted_crossover > 1e3' out/results.json
     holds '.results[0].parameter_sweep | (.points | length) == 8 and .predicted_crossover > 16' out/results.json
@@ -142,7 +140,6 @@ refuses_body() {
 }
 
 @test "a crash, an endless loop and a size past memory each give a message, and leave nothing" {
-    not_sanitized
     ends 1 'while running the body on a few items' run --machine h100 --predict --expr 'out[i] = *(volatile float *)8'
     ends 1 'time limit of 10 s' run --machine h100 --predict --expr 'out[i] = a[i]; while (out[i] < 2) {}' -n 12345
     run ! pgrep -f -- '-n 12345$'
@@ -168,7 +165,8 @@ refuses_body() {
 }
 
 @test "arithmetic that the compiler removes is pointed out, and none is folded by reordering" {
-    answers run "${BRIEF[@]}" -n 1e5 --expr 'float x; for (int k = 0; k < 5000; k++) x = a[i] * 3 + 1; out[i] = x'
+    # On a busy machine, one thread's wait for another could take as long as the work that is gone.
+    OMP_NUM_THREADS=1 answers run "${BRIEF[@]}" -n 1e5 --expr 'float x; for (int k = 0; k < 5000; k++) x = a[i] * 3 + 1; out[i] = x'
     result 'any(.notes[].text; contains("compiler has removed"))'
     answers run "${BRIEF[@]}" -n 1e5 --expr 'out[i] = (a[i] + 1e6f) - 1e6f'
     result 'variant("all-cores").error > 1e-3'

@@ -99,14 +99,12 @@ shows() {
 }
 
 @test "the page works in a browser, on a phone too" {
-    not_sanitized
     command -v chromium >/dev/null || skip 'Chromium is not installed'
     roofline report h100 "$FIXTURES"/v1/{results,trace-results}.json --point "$ODD<script>alert(1)</script>,2e9,1GB,3ms"
     python3 "$BATS_TEST_DIRNAME/browse.py" report.html "$ODD<script>alert(1)</script>"
 }
 
 @test "the table of kernels sorts, filters and links, with 5 kernels and with 5,000" {
-    not_sanitized
     command -v chromium >/dev/null || skip 'Chromium is not installed'
     for count in 5 5000; do
         awk -v count="$count" 'BEGIN { srand(1); print "name,flops,bytes,time_s"

@@ -10,7 +10,6 @@ hook() {
 }
 
 @test "a hook whose self-test fails stays off, and the program runs on" {
-    not_sanitized
     needs_pytorch
     ROOFLINE_TRACE_SABOTAGE=python traces "$PYTHON" "$TRACED/program.py" asleep
     hook python '(.attached | not) and (.detail | contains("self-test failed"))'
@@ -25,7 +24,6 @@ hook() {
 }
 
 @test "hooks can be switched off, and doctor says which attach" {
-    not_sanitized
     needs_pytorch
     traces --no-hooks autograd,operators "$PYTHON" "$TRACED/program.py" triton
     result '[.profile.hooks[] | [.id, .attached]] | sort == [["autograd", false], ["operators", false], ["python", true]]'
@@ -43,7 +41,6 @@ hook() {
 }
 
 @test "libraries that load while the tracer looks at them do not crash the program" {
-    not_sanitized
     needs_tracer
     mkdir early late
     cc -shared -fPIC "$TRACED/slow_library.c" -o early/0.so
@@ -55,7 +52,6 @@ hook() {
 }
 
 @test "a launch has its line though the sampler, which saw that line first, is held up" {
-    not_sanitized
     cc -shared -fPIC -D_GNU_SOURCE "$TRACED/slow_lock.c" -o slow_lock.so
     {
         echo 'import ctypes, os; gpu = ctypes.CDLL(os.environ["FAKE_CUPTI"]); gpu.play_start()'
@@ -102,7 +98,6 @@ hook() {
 }
 
 @test "under WSL the clock is the one that keeps true time, and an old CUPTI is doubted" {
-    not_sanitized
     builds cc
     cc -shared -fPIC "$TRACED/wsl.c" -o wsl.so
     start=$EPOCHREALTIME

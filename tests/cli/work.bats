@@ -9,7 +9,6 @@ each() {
 }
 
 operators_have_their_work() {
-    not_sanitized
     needs_pytorch "$1"
     traces --record kept "$PYTHON" "$TRACED/work.py" every_release
     grep -qa 'query key value cum_seq_q cum_seq_k max_q' kept
@@ -35,7 +34,6 @@ operators_have_their_work() {
 @test "operators and Triton kernels have their work, in the oldest PyTorch" { operators_have_their_work 3.11; }
 
 @test "windows, experts and lists of matmuls have their FLOPs" {
-    not_sanitized
     needs_pytorch
     traces "$PYTHON" "$TRACED/work.py" newest_release
     each window flops '4 * 4 * 64 * (4096 * 256 - 255 * 256 / 2)'
@@ -44,7 +42,6 @@ operators_have_their_work() {
 }
 
 @test "MFU names its peak, and is a lower bound beside kernels whose work is unknown" {
-    not_sanitized
     needs_pytorch
     traces --record kept "$PYTHON" "$TRACED/work.py" partly_known
     result '[.profile.regions[].mfu | [.certainty, .peak, .unknown_s > 0]] == [[null, "tensor-bf16", false], ["at-least", "tensor-bf16", true]]'

@@ -20,7 +20,8 @@ installs() {
 # builds CARD ARCH: `make deps run` with that card, and no toolkit.
 builds() {
     with_fake_driver "$1"
-    bare make -C "$SOURCE" BUILD="$PWD/build" CUDA_ARCHS="$2" CFLAGS='-O0 -Werror' deps run ARGS="${BRIEF[*]} -o $PWD/out"
+    bare make -C "$SOURCE" BUILD="$PWD/build" COMMON_BUILD="$BATS_FILE_TMPDIR/common" CUDA_ARCHS="$2" \
+        CFLAGS='-O0 -Werror' deps run ARGS="${BRIEF[*]} -o $PWD/out"
     ROOFLINE=$PWD/build/roofline
     gpu 'failed == [] and ceiling("fp32").value > 0 and .note == null'
     holds 'all(.results[]; variant("kernel").time_s > 0)' out/results.json
