@@ -15,6 +15,7 @@ import duration
 import gpu
 import kernels
 import opencl
+import overhead
 import porting
 import prediction
 import profiling
@@ -25,8 +26,9 @@ import unseen
 from harness import Bench
 
 PARTS = {"duration": duration.run, "gpu": gpu.run, "opencl": opencl.run, "cpu": cpu.run, "tracing": tracing.run,
-         "kernels": kernels.run, "prediction": prediction.run, "unseen": unseen.run, "tuning": unseen.run_tuning,
-         "porting": porting.run, "profiling": profiling.run, "scale": scale.run, "starts": starts.run}
+         "overhead": overhead.run, "kernels": kernels.run, "prediction": prediction.run, "unseen": unseen.run,
+         "tuning": unseen.run_tuning, "porting": porting.run, "profiling": profiling.run, "scale": scale.run,
+         "starts": starts.run}
 
 
 def read_options() -> argparse.Namespace:

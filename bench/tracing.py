@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 from dataclasses import asdict, dataclass
-from itertools import chain
 from pathlib import Path
 from statistics import median
 
@@ -31,14 +30,6 @@ OTHER_CAUSES = ["failed-launch", "startup", "no-gpu-work"]
 PROGRAMS: dict[str, list[str]] = {
     "loader": ["host-bound"], "forgotten": ["work-on-cpu"], "phases": ["sync-in-loop", "small-copies"],
     "decode": ["launch-bound"], "logged": [], "loader:fixed": [], "phases:fixed": [], "decode:fixed": []}
-
-# A program, its case, the most overhead in percent, and pairs of runs. Short runs on the host need many.
-OVERHEADS = [("cuda", "healthy", 2, 1), ("pytorch", "healthy", 2, 1), ("programs", "logged", 2, 3),
-             ("pytorch", "launch-bound", 30, 9), ("programs", "decode", 30, 5), ("cupy", "launch-bound", 30, 7),
-             ("cuda", "launch-bound", None, 9)]
-
-# Less overhead than this is within the noise of a pair of runs.
-LEAST_JUDGED_OVERHEAD = 0.05
 
 
 class Waiting:
@@ -157,39 +148,6 @@ def judge_programs(bench: Bench, command: list[str], folder: Path) -> None:
                   "; ".join(wrong), "", "all", not wrong))
 
 
-def stated_overhead(report: Path, traced_s: float) -> float:
-    """As a share of the time that the turns would have taken untraced. A region also holds the waits between them."""
-    overhead_s = sum(region.get("overhead_s", 0)
-                     for region in json.loads(report.read_text())["results"][0]["profile"]["regions"])
-    return float(overhead_s / (traced_s - overhead_s))
-
-
-def weigh_overheads(bench: Bench, programs: dict[str, list[str]], folder: Path) -> None:
-    """A traced and an untraced process take turns, so that both see the same neighbours on the host."""
-    started = {}
-    for name, case, most, count in OVERHEADS:
-        if name in programs:
-            command, stem = programs[name] + [case] * count, f"{folder}/overhead-{name}-{case}"
-            tracer = [bench.program, "trace", "--record", f"{stem}.trace", "-o", f"{stem}.json"]
-            started[name, case, most, count] = [Waiting(tracer + command), Waiting(command)]
-    for waiting in chain(*started.values()):
-        waiting.get_ready()
-    for (name, case, most, count), (traced, alone) in started.items():
-        pairs = [(traced.take_turn(), alone.take_turn()) for _ in range(count)]
-        traced.process.communicate()
-        alone.process.communicate()
-        traced_s, alone_s = (median(pair[side] for pair in pairs) for side in (0, 1))
-        overhead = median(with_s / without_s for with_s, without_s in pairs) - 1
-        bench.details[f"overhead-{name}-{case}"] = pairs
-        bench.at_most(f"trace: overhead, {name} {case}", f"{traced_s:.3f} s", f"{alone_s:.3f} s alone",
-                      100 * overhead, most, "%")
-        stated = stated_overhead(folder / f"overhead-{name}-{case}.json", sum(with_s for with_s, _ in pairs))
-        if max(stated, overhead) >= LEAST_JUDGED_OVERHEAD:
-            factor = max(stated, overhead) / max(min(stated, overhead), 1e-3)
-            bench.at_most(f"trace: stated overhead, {name} {case}", f"{stated:.1%}", f"{overhead:.1%}", factor, 1.5,
-                          "x")
-
-
 def run(bench: Bench) -> None:
     if len(bench.machine()["devices"]) < 2:
         bench.skip("trace", "there is no GPU")
@@ -199,4 +157,3 @@ def run(bench: Bench) -> None:
     judge(bench, run_trials(bench.program, programs, folder))
     if "programs" in programs:
         judge_programs(bench, programs["programs"], folder)
-    weigh_overheads(bench, programs, folder)

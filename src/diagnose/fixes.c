@@ -209,6 +209,9 @@ static bool has_host_code(const struct breakdown *breakdown) {
                  {0.2, 0.25, 0.4}}},                                                               \
     .kernels = loss_to_small_batch
 
+#define NO_COMPILING                                                                               \
+    .effects = {{BIT(DELAY_COMPILING), {0, 0, 0.1}}}, .adjust = skip_loading_in_loop
+
 const struct fix_row fix_rows[] = {
     {.id = "resident",
      .title = "Keep the data on the GPU",
@@ -311,10 +314,8 @@ const struct fix_row fix_rows[] = {
      .title = "Move the CPU's operators to the GPU",
      .effects = {{BIT(DELAY_CPU_OPERATOR), {0, 0.02, 0.1}}, {COPIES, {0, 0, 1}}},
      .adjust = move_rest_of_line},
-    {.id = "compile-once",
-     .title = "Compile once, before the loop",
-     .effects = {{BIT(DELAY_COMPILING), {0, 0, 0.1}}},
-     .adjust = skip_loading_in_loop},
+    {.id = "compile-once", .title = "Compile once, before the loop", NO_COMPILING},
+    {.id = "other-attention", .title = "Turn cuDNN's attention off", NO_COMPILING},
     {.id = "native-code", .title = "Build machine code for this GPU", .adjust = skip_driver_jit},
     {.id = "hide-exchanges",
      .title = "Hide the exchanges between ranks",

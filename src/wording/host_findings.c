@@ -221,7 +221,7 @@ const struct wording host_wordings[] = {
          "{?lacks_machine_code}Build it for this GPU, as with nvcc -arch=native, or install a "
          "build that is. The driver keeps what it compiles only while its cache is on and has room "
          "(CUDA_CACHE_MAXSIZE).",
-         "{?is_cudnn_attention}Call torch.backends.cuda.enable_cudnn_sdp(False) at the start. "
+         "{#other-attention}Call torch.backends.cuda.enable_cudnn_sdp(False) at the start. "
          "cuDNN builds its attention anew for each length of sequence, and PyTorch's other kernels "
          "do not.",
          "{@pytorch}Keep shapes and Python arguments the same from call to call, as by padding, or "

@@ -113,5 +113,5 @@ class Trace(Case):
         trace, product = self.traced("--", sys.executable, "-c", PRODUCT)[:2]
         self.assertEqual(trace["profile"]["framework"], "pytorch")
         self.assertEqual({hook["id"] for hook in trace["profile"]["hooks"] if hook["attached"]},
-                         {"python", "autograd", "operators"})
+                         {"python", "autograd", "operators", "modules"})
         self.assertEqual((product["work"]["flops"], product["point"]["roof"]), (2 * 4096**3, "tensor-bf16"))

@@ -103,8 +103,8 @@ bool detect_jit_compilation(const struct breakdown *breakdown, struct finding *f
         const struct line_share line =
             lines_of(region, (struct selection){BIT(FOR_STARTUP), BIT(ACTIVITY_COMPILING)}).first;
         finding->confidence = region_is_loop(region) && line.count >= MANY ? CERTAIN : LIKELY;
-        fact_flag(finding, "is_cudnn_attention",
-                  line.count >= MANY && runs_cudnn_attention(breakdown->run, &line.where));
+        if (line.count >= MANY && runs_cudnn_attention(breakdown->run, &line.where))
+            finding->fix_id = "other-attention";
         fact_of_whole(breakdown, finding, costs->compiling_s);
         return true;
     }
