@@ -58,7 +58,7 @@ class Frameworks(Case):
         result = self.report()
         self.assertTrue(result["profile"]["window"])
         self.assertEqual([finding["id"] for finding in result["findings"] if not finding.get("once")],
-                         ["tensor-cores-unused"])
+                         ["tensor-cores-unused", "full-precision"])
         self.assert_marked(result["profile"]["kernels"][0], "endless")
 
     @needs("torch")
