@@ -38,6 +38,11 @@ static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static atomic_bool watched[CALLS], recording;
 static atomic_uint correlation;
+
+/* If the real one misses the end of a launch in the runtime, all later calls get that one's id. */
+static atomic_bool watches_runtime;
+static atomic_uint stuck_correlation;
+
 static _Atomic int64_t busy_until_ns;
 static union activity pending[MOST_PENDING];
 static size_t first_pending, next_pending;
@@ -61,11 +66,17 @@ CUptiResult cuptiEnableCallback(uint32_t enable, UNUSED CUpti_SubscriberHandle h
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < CALLS)
         watched[id] = enable;
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && id == LAUNCH) {
+        stuck_correlation = watches_runtime && !enable ? ++correlation : 0;
+        watches_runtime = enable;
+    }
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name) {
-    *name = domain == CUPTI_CB_DOMAIN_DRIVER_API && id < CALLS ? call_names[id] : NULL;
+    *name = domain == CUPTI_CB_DOMAIN_DRIVER_API && id < CALLS      ? call_names[id]
+            : domain == CUPTI_CB_DOMAIN_RUNTIME_API && id == LAUNCH ? "cudaLaunchKernel"
+                                                                    : NULL;
     return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
@@ -232,7 +243,8 @@ static void call(CUpti_CallbackId id, const char *name, int microseconds) {
                                .symbolName = name,
                                .functionReturnValue = &(unsigned){0},
                                .correlationData = &(uint64_t){0},
-                               .correlationId = ++correlation};
+                               .correlationId =
+                                   stuck_correlation ? stuck_correlation : ++correlation};
     const bool told = watched[id];
     if (told)
         subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
@@ -245,6 +257,8 @@ static void call(CUpti_CallbackId id, const char *name, int microseconds) {
     data.callbackSite = CUPTI_API_EXIT;
     if (told)
         subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+    if (id == LAUNCH && watches_runtime)
+        subscriber(NULL, CUPTI_CB_DOMAIN_RUNTIME_API, id, &data);
 }
 
 void play_start(void) {

@@ -8,9 +8,7 @@
 #include <errno.h>
 #include <string.h>
 
-/* The runtime refuses some launches without calling the driver. That happens from the start or
- * hardly ever, and watching for it costs as much as all else here, so it ends after this many. */
-enum { MOST_CALLBACKS = 2048, MOST_RUNTIME_LAUNCHES = 1000 };
+enum { MOST_CALLBACKS = 2048 };
 
 /* By the start of a name, after "cu" or "cuda". The first row that matches holds. */
 static const struct {
@@ -52,7 +50,6 @@ static CUpti_SubscriberHandle subscriber;
 static uint8_t driver_kinds[MOST_CALLBACKS];
 static const struct ordering_call *orderings[MOST_CALLBACKS];
 static int64_t attached_ns;
-static atomic_uint runtime_launches;
 
 static atomic_uint looked[MOST_CALLBACKS];
 
@@ -178,7 +175,6 @@ static void take_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call
 }
 
 static void leave_runtime(const CUpti_CallbackData *call) {
-    runtime_launches++;
     if (result_of(call) != 0 && call->correlationId != last_failure)
         record_call(CALL_LAUNCH, call, place_here(CALL_LAUNCH).place, clock_now_ns());
 }
@@ -240,18 +236,12 @@ static void CUPTIAPI on_callback(UNUSED void *unused, CUpti_CallbackDomain domai
     errno = errno_before;
 }
 
+/* The runtime refuses some launches without calling the driver. This must stay on while anything is
+ * recorded: if CUPTI misses the end of one launch, all of that thread's later calls get its id. */
 static void watch_runtime(bool watching) {
     for (CUpti_CallbackId id = 1; id < MOST_CALLBACKS; id++)
         if (kind_of(CUPTI_CB_DOMAIN_RUNTIME_API, id) == CALL_LAUNCH)
             cupti.EnableCallback(watching, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
-}
-
-void calls_limit(void) {
-    static bool stopped;
-    if (!stopped && runtime_launches >= MOST_RUNTIME_LAUNCHES) {
-        stopped = true;
-        watch_runtime(false);
-    }
 }
 
 static void watch_resources(bool watching) {

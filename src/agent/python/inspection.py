@@ -66,11 +66,12 @@ def models_of(modules: List[Any]) -> List[List[Tuple[Any, Tuple[str, ...]]]]:
 
 
 def module_lines(models: List[List[Tuple[Any, Tuple[str, ...]]]]) -> Iterator[str]:
-    """Where there are several models, a path starts with its model's variable or class."""
+    """Where there are several models, or the layers have only numbers, a path starts with its model's variable or class."""
     several = sum(any(parameters(module) for module, _ in model) for model in models) > 1
     for model in models:
         root = model[0][0]
-        prefix = (variable_of(root) or type(root).__name__,) if several and len(model) > 1 else ()
+        is_named = len(model) > 1 and (several or "".join(model[1][1]).isdigit())
+        prefix = (variable_of(root) or type(root).__name__,) if is_named else ()
         for module, path in model:
             yield f"{id(module):x} {id(type(module)):x} {type(module).__name__}\t{'.'.join(prefix + path)}"
 

@@ -37,10 +37,6 @@ bool activity_can_stop_kernels(void);
 
 void calls_watch(bool watching);
 
-/* Stops watching the runtime once it has made enough launches. Not from a callback, nor in a lull.
- */
-void calls_limit(void);
-
 /* Takes CUPTI's records, with `forced` those of unfinished work too, and records what is new of the
  * GPUs and their memory. Not from a callback. */
 void activity_flush(bool forced);

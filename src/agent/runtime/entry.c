@@ -60,8 +60,6 @@ static void *keep_recording(UNUSED void *unused) {
             activity_flush(false);
             libraries_look();
             sink_flush();
-            if (bursts_are_recording())
-                calls_limit();
             if (tracer_phase == TRACER_WAITING || !bursts_are_recording())
                 operators_rest();
         }
