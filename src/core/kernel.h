@@ -54,9 +54,10 @@ struct launch_group {
  * are those of the shape that took the most time. */
 struct line_sum {
     int shapes;
-    int region;       /* That has most of its time; -1 for none. */
-    double step_s;    /* Its time in a mean step of that region. */
-    double placed_s;  /* The time of the launches whose FLOPs and bytes are known. */
+    int region;      /* That has most of its time; -1 for none. */
+    double step_s;   /* Its time in a mean step of that region. */
+    double placed_s; /* The time of the launches whose FLOPs and bytes are known. */
+    bool convolves;
     const char *roof; /* In a result, the id of the ceiling over most of those. */
     double share;     /* In a result, the share of their roofs that they reach. */
 };

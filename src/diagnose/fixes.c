@@ -266,7 +266,7 @@ const struct fix_row fix_rows[] = {
      .kernels = loss_to_eager,
      .adjust = dispatch_graphed},
     {.id = "scan",
-     .title = "Run many steps in one call, on data that is on the GPU",
+     .title = "Run many steps in one call",
      .effects = {{BIT(DELAY_DISPATCH) | BIT(DELAY_WAIT), {0, 0.02, 0.2}},
                  {BIT(DELAY_SMALL_COPY) | COPIES, {0, 0, 0}},
                  {BIT(DELAY_HOST_CODE), {0, 0.02, 0.3}}},

@@ -25,6 +25,9 @@ static const double LEAST_OF_BUSY = 0.8;
 
 static const struct weights ITSELF = {.count = 1, .busy = 1, .idle = 1};
 
+/* Recording leaves the GPU idle, but lengthens a kernel by no more than this. */
+static const double MOST_ON_GPU_S = 1e-6;
+
 /* The weights by which `recorded` stands for `count` times its steps, which take `time_s`. */
 static struct weights weights_for(const struct amount *recorded, double count, double time_s) {
     const double busy_s = recorded->busy_s;
@@ -45,17 +48,20 @@ static void compare_timed(struct region *loop, const struct loop_sums *sums, str
     const double recorded_s = recorded->time_s / loop->steps;
     const double timed_s = sums->of[TIMED].time_s / steps;
     const double traced_steps = loop->steps + steps_in(&sums->of[EDGE], recorded, loop->steps);
+    const double most_s =
+        (recorded->time_s - recorded->busy_s + MOST_ON_GPU_S * recorded->calls) / loop->steps;
     loop->bursts.is_measured = true;
     if (timed_s > UNLIKE_FACTOR * recorded_s ||
         recorded_s > UNLIKE_FACTOR * timed_s + MOST_TRACING_S * recorded->calls / loop->steps ||
         timed_s < LEAST_OF_BUSY * recorded->busy_s / loop->steps)
-        run_note(run,
-                 "The recorded steps take %s each, but those that were only timed take %s, so the "
-                 "kernels and findings may not hold for most of the loop. --all-steps records "
-                 "every step.",
-                 show_time(recorded_s).text, show_time(timed_s).text);
+        run_note(
+            run,
+            "The recorded steps of %s take %s each, but those that were only timed take %s, so "
+            "the kernels and findings may not hold for most of it. --all-steps records every "
+            "step.",
+            loop->name, show_time(recorded_s).text, show_time(timed_s).text);
     else
-        loop->overhead_s = traced_steps * fmax(0, recorded_s - timed_s);
+        loop->overhead_s = traced_steps * fmin(most_s, fmax(0, recorded_s - timed_s));
 }
 
 /* The recorded steps are paid once, and are still all that is known of the loop's kernels. */

@@ -159,6 +159,8 @@ static void sum_by_line(const struct events *events, struct run *run) {
             struct kernel *total = &run->kernels[*number - 1];
             total->traced.place = group->traced.place;
             total->label = group->label;
+            total->sum.convolves =
+                group->operation && group->operation->kind == OPERATION_CONVOLUTION;
             add_work(group, total);
             total->launches += group->launches;
             total->time_s += group->time_s;

@@ -166,10 +166,11 @@ const struct wording host_wordings[] = {
                    " The largest part of loading is {slowest_part}, at {slowest_share}."),
      .fixes = TEMPLATES(
          SCAN_FIX,
-         "{#loader-workers}{@trainer}Set dataloader_num_workers={worker_count} and "
-         "dataloader_persistent_workers=True in TrainingArguments.",
-         "{#loader-workers}Pass num_workers={worker_count}, persistent_workers=True and "
-         "pin_memory=True to the DataLoader, so that batches are made while the GPU works.",
+         "{#loader-workers}{@trainer}Set dataloader_num_workers={worker_count} in "
+         "TrainingArguments. If epochs are short, add dataloader_persistent_workers=True.",
+         "{#loader-workers}Pass num_workers={worker_count} and pin_memory=True to the DataLoader, "
+         "so that batches are made while the GPU works. If epochs are short and nothing changes "
+         "the data set between them, add persistent_workers=True.",
          "{#slice-batches}The DataLoader takes the samples out of their tensors one at a time. "
          "Move "
          "those tensors to the GPU once, and in place of the loader write `for rows in "
@@ -224,6 +225,9 @@ const struct wording host_wordings[] = {
          "{#other-attention}Call torch.backends.cuda.enable_cudnn_sdp(False) at the start. "
          "cuDNN builds its attention anew for each length of sequence, and PyTorch's other kernels "
          "do not.",
+         "{?is_convolution}cuDNN builds a plan for each new shape of a convolution, and times "
+         "several if torch.backends.cudnn.benchmark is on. Keep the shapes the same, as with "
+         "drop_last=True, or turn that off for a short job.",
          "{@pytorch}Keep shapes and Python arguments the same from call to call, as by padding, or "
          "use torch.compile(dynamic=True). TORCH_LOGS=recompiles says what changed. In Triton, a "
          "value that changes must not be tl.constexpr.",

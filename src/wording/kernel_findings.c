@@ -22,6 +22,10 @@ const struct wording kernel_wordings[] = {
                    "The unexplained time is {each_s} {per}, and {event} takes {usual_s} here."),
      .fixes = TEMPLATES(
          "{@pytorch}Use a larger batch, or run the independent pieces as one batched operation.",
+         "{?is_built_in}CuPy gives a reduction with few results only a few blocks. Write the sum "
+         "as "
+         "a matmul, as in mask.astype(x.dtype) @ x, or make the summed axis the last one of a "
+         "contiguous array.",
          "{@numba}Launch a thread for each element, as in kernel[(n + 255) // 256, 256], or use "
          "kernel.forall(n).",
          "Launch a thread for each element, in blocks of 128 to 256, or run several such kernels "
@@ -183,6 +187,9 @@ const struct wording kernel_wordings[] = {
                            "is at {roof_share} of the {roof} roof (measured)."),
      .fixes = TEMPLATES(
          "{?unexplained_s}`roofline trace -- PROGRAM` shows where that time goes.",
+         "{?is_convolution}cuDNN's convolutions are fastest with a large batch, and with channels "
+         "that are a multiple of 8 and come last in memory. torch.backends.cudnn.benchmark = True "
+         "lets it try other kernels.",
          "{?is_library_matmul}A library's matmul is fastest with large sides that are multiples of "
          "128. Join small matmuls into one, or batch them.",
          "{?is_scattered}Its loads are scattered, or repeated. Have neighbouring items read "

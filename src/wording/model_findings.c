@@ -77,7 +77,8 @@ const struct wording model_wordings[] = {
      .evidence = TEMPLATES("The DataLoader ends its workers after each epoch and starts new ones, "
                            "which takes " PART "."),
      .fixes = TEMPLATES("{@trainer}Set dataloader_persistent_workers=True in TrainingArguments.",
-                        "Pass persistent_workers=True to the DataLoader.")},
+                        "Pass persistent_workers=True to the DataLoader, unless the data set is "
+                        "changed between epochs: each kept worker has a copy of its own.")},
     {.id = "small-batch",
      .evidence = TEMPLATES("With a batch of {batch_count}, the GPU waits for launches for " PART
                            ". The predicted step is for the same number of samples as now."),

@@ -29,7 +29,7 @@ static const char *show_mfu(double share, const struct mfu *mfu) {
                                                         [COUNT_IS_AT_MOST] = "at most ",
                                                         [COUNT_IS_ESTIMATE] = "about ",
                                                         [COUNT_IS_UNKNOWN] = "at least "};
-    if (!(share > 0))
+    if (!(share >= LEAST_SHOWN_SHARE / 10))
         return "";
     const char *peak =
         has_text(mfu->peak)
@@ -65,7 +65,9 @@ const char *show_bounds(const struct region *region) {
     const double gain_s = (placed_s - bounds->at_roof_s) * kernel_s / whole_s;
     STRING_ADD(
         text, ". With every kernel that has a roof at that roof, a step would take %s (predicted).",
-        show_time(fmax(0, region->time_s - region->overhead_s - gain_s) / region->steps).text);
+        show_time(fmax(kernel_s - gain_s, region->time_s - region->overhead_s - gain_s) /
+                  region->steps)
+            .text);
     return string_of("%s%s", text, show_mfu(bounds->flop_utilisation, &region->mfu));
 }
 
@@ -205,6 +207,19 @@ static const char *show_best_fixes(const struct region *region) {
                    region->plan_count == 2 ? "both" : string_of("all %d", region->plan_count),
                    show_time(last->step_s).text, show_gain(region->untraced_step_s, last->step_s));
     return text;
+}
+
+const char *show_hidden_fixes(const struct result *result, const struct region *region) {
+    EACH(fix, region->plan, region->plan_count) {
+        bool is_found = false;
+        EACH(finding, result->findings, result->finding_count)
+            is_found |= finding->fix_id && text_is(finding->fix_id, fix->fix_id);
+        if (!is_found && fix > region->plan)
+            return string_of("The cause of fix %d is small or hidden now. Make the fixes above it, "
+                             "and trace again to get its line.",
+                             (int)(fix - region->plan) + 1);
+    }
+    return "";
 }
 
 const char *show_program_answer(const struct result *result) {

@@ -23,3 +23,6 @@ const char *show_resources(const struct run *profile);
 
 /* "3.5x faster" */
 const char *show_gain(double before_s, double after_s);
+
+/* What to do about the first fix of a plan that has no finding; "" if there is none. */
+const char *show_hidden_fixes(const struct result *result, const struct region *region);

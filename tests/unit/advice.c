@@ -37,8 +37,9 @@ TEST(each_habit_has_its_own_first_fix) {
         {GENERATES | CHANGES_SHAPES | HAS_NO_CACHE | HAS_LARGE_KERNELS, "no-kv-cache", "use_cache"},
         {HAS_LARGE_KERNELS | PASSES_MESSAGES, "gather-scatter", "to_torch_csr_tensor"},
         {SCALES_MATRIX, "large-temporary", "a * (A @ x)"},
-        {LOADS_IN_PROCESS, "host-bound", "num_workers=6,"},
-        {LOADS_IN_PROCESS | USES_TRAINER, "host-bound", "dataloader_num_workers=6 "},
+        {LOADS_IN_PROCESS, "host-bound", "num_workers=6 "},
+        {OUTRUNS_WORKERS, "host-bound", "num_workers=6 "},
+        {LOADS_IN_PROCESS | USES_TRAINER, "host-bound", "dataloader_num_workers=6 in"},
         {LOADS_IN_PROCESS | HAS_ITERABLE_DATA, "host-bound", "get_worker_info()"},
         {RESTARTS_WORKERS, "workers-restart", "persistent_workers=True"},
         {HAS_NO_WORK | CHANGES_SHAPES | READS_IN_MODEL, "better-on-cpu", "'cpu'"}};

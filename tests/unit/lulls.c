@@ -212,7 +212,7 @@ TEST(timed_steps_that_are_far_slower_than_the_recorded_ones_are_noted) {
     loop_runs(30, 1, 0, true);
     loop_runs(300, 1, 15000, true);
     expect(judge(1), 330, TRAINING_US + 15000 * 300 / 330.0, 0);
-    assert_true(notes("may not hold for most of the loop"));
+    assert_true(notes("may not hold for most of it"));
 }
 
 int test_lulls(void) {

@@ -103,6 +103,10 @@ static void load_batch(void) {
     program_launches_from(line_in_model(0, SIGN_LOADER | SIGN_WORKERS_START), 0);
     if (has(RESTARTS_WORKERS) && !has(LOADS_IN_PROCESS) && model.step % 3 == 1)
         host_is_seen(ACTIVITY_LOADING, 30000);
+    program_launches_from(line_in_model(0, SIGN_LOADER | SIGN_WORKERS_START | SIGN_LOADER_WORKER),
+                          0);
+    if (has(OUTRUNS_WORKERS) && !has(LOADS_IN_PROCESS))
+        host_is_seen(ACTIVITY_LOADING, 20000);
 }
 
 static void run_step(void) {

@@ -24,7 +24,8 @@ enum habit {
     RESTARTS_WORKERS = 1 << 16,
     HAS_NO_WORK = 1 << 17,
     TAKES_SECOND_DERIVATIVES = 1 << 18,
-    HABITS = 19
+    OUTRUNS_WORKERS = 1 << 19,
+    HABITS = 20
 };
 
 /* Each is there with a chance of one in four. */

@@ -96,6 +96,15 @@ static bool runs_cudnn_attention(const struct run *run, const struct where *wher
     return false;
 }
 
+static bool runs_eager_convolution(const struct run *run, const struct where *where) {
+    EACH_REGION(region, run)
+        EACH(group, region->kernels, region->kernel_count)
+            if (group_is_eager(group) && where_compare(&group->where, where) == 0 &&
+                group->operation && group->operation->kind == OPERATION_CONVOLUTION)
+                return true;
+    return false;
+}
+
 bool detect_jit_compilation(const struct breakdown *breakdown, struct finding *finding) {
     const struct costs *costs = &breakdown->costs;
     const struct region *region = breakdown->region;
@@ -105,6 +114,7 @@ bool detect_jit_compilation(const struct breakdown *breakdown, struct finding *f
         finding->confidence = region_is_loop(region) && line.count >= MANY ? CERTAIN : LIKELY;
         if (line.count >= MANY && runs_cudnn_attention(breakdown->run, &line.where))
             finding->fix_id = "other-attention";
+        fact_flag(finding, "is_convolution", runs_eager_convolution(breakdown->run, &line.where));
         fact_of_whole(breakdown, finding, costs->compiling_s);
         return true;
     }

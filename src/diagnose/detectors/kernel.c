@@ -41,6 +41,8 @@ static bool is_far_below(const struct breakdown *breakdown) {
                (breakdown->roof.modest_s + fmax(breakdown->overhead_s, launches_s(breakdown)));
 }
 
+static const char *const CUPY_SUMS[] = {"cupy_sum", "cupy_mean", "cupy_sum_with_dtype", NULL};
+
 bool detect_too_few_threads(const struct breakdown *breakdown, struct finding *finding) {
     const struct costs *costs = &breakdown->costs;
     const bool launch_bound = costs->launches.count >= MANY &&
@@ -55,6 +57,7 @@ bool detect_too_few_threads(const struct breakdown *breakdown, struct finding *f
     finding->where = costs->narrowest.where;
     finding->saves_s = saving_of(breakdown, "more-threads", costs->narrow_s);
     fact_text(finding, "kernel", name);
+    fact_flag(finding, "is_built_in", text_index(CUPY_SUMS, name) >= 0);
     fact(finding, "block_count", costs->narrowest.blocks);
     fact(finding, "thread_count", costs->narrowest.block_threads);
     fact(finding, "multiprocessor_count", breakdown->gpu->cores);
@@ -174,6 +177,7 @@ bool detect_far_below_roof(const struct breakdown *breakdown, struct finding *fi
     }
     if (missing_s > 0)
         fact(finding, "unexplained_s", missing_s);
+    fact_flag(finding, "is_convolution", breakdown->kernel && breakdown->kernel->sum.convolves);
     fact_flag(finding, "is_library_matmul",
               breakdown->run->kind == RUN_OF_TIMELINE && !breakdown->kernel->metrics &&
                   work->unit && text_starts(work->unit, "tensor-"));

@@ -26,6 +26,12 @@ static bool is_loading(const struct attribution *part) {
     return part->cause == FOR_SAMPLES && LOADING & BIT(part->activity);
 }
 
+/* A forked worker's stack starts with the call that started it. */
+static bool restarts_workers(const struct attribution *part) {
+    return is_loading(part) &&
+           (part->where.signs & (SIGN_WORKERS_START | SIGN_LOADER_WORKER)) == SIGN_WORKERS_START;
+}
+
 static double number_set(const struct breakdown *breakdown, const char *name, double otherwise) {
     const char *value = run_setting(breakdown->run, name);
     return value[0] ? fmin(1e6, fmax(0, strtod(value, NULL))) : otherwise;
@@ -44,8 +50,7 @@ static struct loading loading_of(const struct breakdown *breakdown) {
     double sampled_s[2] = {0}; /* In other loading, and in starting or ending workers. */
     EACH(part, region->attributions, region->attribution_count)
         if (is_loading(part))
-            sampled_s[loading.workers > 0 && part->where.signs & SIGN_WORKERS_START] +=
-                part->time_s;
+            sampled_s[loading.workers > 0 && restarts_workers(part)] += part->time_s;
     if (!(all > 0) || sampled_s[false] + sampled_s[true] == 0)
         return loading;
     const double share = activities_share(region, LOADING) / all;
@@ -98,7 +103,8 @@ static const char *part_at(const struct where *where) {
         return where->module_class;
     for (int i = 0; i < where->stack_depth; i++) {
         const struct code_frame *frame = &where->stack[i];
-        if (text_is(frame->function, "__getitem__") || text_is(frame->function, "__call__"))
+        if (text_is(frame->function, "__getitem__") ||
+            (text_is(frame->function, "__call__") && !strstr(frame->file, "/torch/_")))
             name = i + 1 < where->stack_depth
                        ? string_of("%s()", frame[1].function)
                        : string_of("%s() in %s", frame->function, path_name(frame->file));
@@ -116,16 +122,17 @@ static void name_slowest_part(const struct region *region, struct finding *findi
     EACH(part, region->attributions, region->attribution_count) {
         const char *name = is_loading(part) ? part_at(&part->where) : NULL;
         uint32_t *own_us = map_at(&times_us, (uintptr_t)name, 0);
-        const double part_us = name ? 1e6 * part->time_s / fmax(1, region->time_s) : 0;
-        *own_us += (uint32_t)fmin(1e6, part_us);
+        const double part_us = is_loading(part) ? 1e6 * part->time_s / fmax(1, region->time_s) : 0;
+        *own_us += name ? (uint32_t)fmin(1e6, part_us) : 0;
         all_us += part_us;
         slowest = *own_us > most_us ? name : slowest;
         most_us = fmax(most_us, *own_us);
     }
     map_free(&times_us);
+    if (!slowest || most_us < NOTABLE * all_us)
+        return;
     fact_text(finding, "slowest_part", slowest);
-    if (slowest)
-        fact(finding, "slowest_share", most_us / all_us);
+    fact(finding, "slowest_share", most_us / all_us);
 }
 
 /* A forked worker cannot use the GPU, and each would read all of an iterable data set. */
@@ -157,7 +164,7 @@ bool detect_workers_restart(const struct breakdown *breakdown, struct finding *f
         !finding_stands_out(breakdown, finding, share_of(breakdown, time_s), WORTH_A_FIX))
         return false;
     EACH(part, breakdown->region->attributions, breakdown->region->attribution_count)
-        if (is_loading(part) && part->where.signs & SIGN_WORKERS_START)
+        if (restarts_workers(part))
             finding->where = part->where;
     fact_part(breakdown, finding, time_s);
     return true;

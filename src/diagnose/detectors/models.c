@@ -198,8 +198,8 @@ bool detect_no_cache(const struct breakdown *breakdown, struct finding *finding)
         chooses |= group_is_named(group, choosers) &&
                    !has_text(run_setting(breakdown->run, "loader.batch"));
     }
-    if (breakdown->region->trains || !attends || !chooses || usage->signs & SIGN_KV_CACHE ||
-        !(usage->obstacles & OBSTACLE_CHANGING_SHAPES))
+    if (breakdown->region->trains || !attends || !chooses ||
+        run_signs(breakdown->run) & SIGN_KV_CACHE || !(usage->obstacles & OBSTACLE_CHANGING_SHAPES))
         return false;
     const struct losses losses = losses_of(breakdown, loss_to_no_cache);
     if (!losses_matter(breakdown, &losses, NOTABLE, finding))

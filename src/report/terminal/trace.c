@@ -90,6 +90,8 @@ static void print_plans(const struct result *result) {
             printf("%9s  %s\n", show_time(fix->step_s).text,
                    show_gain(region->untraced_step_s, fix->step_s));
         }
+        if (show_hidden_fixes(result, region)[0])
+            print_wrapped(2, 2, "%s", show_hidden_fixes(result, region));
     }
 }
 
