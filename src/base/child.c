@@ -25,6 +25,7 @@
 /* What a parent must be able to read while its child hangs, or after it has crashed. */
 struct mailbox {
     _Atomic double limit_s, deadline_s;
+    _Atomic double cpu_deadline_s; /* By the child's CPU time; 0 if the limit is in wall time. */
     char step[sizeof((struct reply *)0)->step];
     struct error error;
 };
@@ -83,6 +84,7 @@ bool interrupt_check(struct error *error) {
 static void set_limit(struct mailbox *mailbox, double limit_s) {
     mailbox->limit_s = limit_s;
     mailbox->deadline_s = clock_now_s() + limit_s;
+    mailbox->cpu_deadline_s = 0;
 }
 
 void child_start_step(const char *step, double limit_s) {
@@ -90,6 +92,27 @@ void child_start_step(const char *step, double limit_s) {
         return;
     TEXT_SET(own_mailbox->step, "%s", step);
     set_limit(own_mailbox, limit_s);
+}
+
+static double cpu_time_s(pid_t pid) {
+    clockid_t clock;
+    struct timespec used;
+    return clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0
+               ? (double)used.tv_sec + 1e-9 * (double)used.tv_nsec
+               : (double)INFINITY;
+}
+
+void child_limit_cpu_time(void) {
+    if (own_mailbox)
+        own_mailbox->cpu_deadline_s = cpu_time_s(getpid()) + own_mailbox->limit_s;
+}
+
+static bool has_time_left(const struct mailbox *mailbox, pid_t pid) {
+    /* A step that sleeps uses no CPU time, and has to end too. */
+    static const double MOST_LATE_FACTOR = 10;
+    const double late_s = clock_now_s() - mailbox->deadline_s;
+    return late_s <= 0 || (late_s < MOST_LATE_FACTOR * mailbox->limit_s &&
+                           cpu_time_s(pid) < mailbox->cpu_deadline_s);
 }
 
 void child_send(const char *document) {
@@ -194,7 +217,7 @@ static bool is_over(const struct child *child, bool *ok, struct error *error) {
         info.si_pid)
         return true;
     *ok =
-        clock_now_s() <= child->mailbox->deadline_s ||
+        has_time_left(child->mailbox, child->pid) ||
         fail(error, "stopped after the time limit of %s", show_time(child->mailbox->limit_s).text);
     return !*ok;
 }

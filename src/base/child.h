@@ -46,6 +46,9 @@ void child_call_all(struct child_task *tasks, int count, double limit_s, const c
 void child_send(const char *document);
 void child_start_step(const char *step, double limit_s);
 
+/* Makes this step's limit one of CPU time, so that a busy machine does not stop it early. */
+void child_limit_cpu_time(void);
+
 /* Runs a program from PATH in `folder`, without a shell. If it fails, the error holds the start of
  * what it printed. */
 bool child_run(const char *const *argv, const char *folder, double limit_s, struct error *error);

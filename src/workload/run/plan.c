@@ -2,6 +2,7 @@
 #include "workload/run/trial.h"
 
 #include "base/allowance.h"
+#include "base/child.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "workload/count/uniform.h"
@@ -88,6 +89,7 @@ static bool count_loop(struct session *session, const struct trial *trial, struc
     counting.is_uniform =
         body_is_uniform(workload, workload_body(workload, trial->variant, counting.loop));
     session_step(session, COUNTING_LIMIT_S, "running the body on a few items");
+    child_limit_cpu_time();
     return (count_work(&counting, counts, error) &&
             take_dependence(session, trial->variant, counting.loop, counts->work.dependence,
                             error)) ||

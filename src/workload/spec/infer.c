@@ -232,6 +232,7 @@ static bool count_draft(struct draft *draft, double start, int contrary, struct 
         !native_build(&unit, draft->folder, &counter, error))
         return false;
     child_start_step("counting", COUNTING_LIMIT_S);
+    child_limit_cpu_time();
     return count_work(&(struct counting){&counter, &layout, 0, DTYPE_F64, QUICK_COUNT_S,
                                          body_is_uniform(workload, unit.variant->body), scalars},
                       counts, error);
