@@ -20,6 +20,8 @@ counted() {
 
 # sums FILE VALUE: the workload's first reduction has that value on the CPU.
 sums() {
+    # A busy machine's size would be cut to fit in a short time.
+    sed -i 's/workload-time = 0.1s/workload-time = 1000s/' brief.conf
     answers run "${BRIEF[@]}" -o out "$1"
     result "variant(\"all-cores\") | .mismatch != true and (.value | near($2; 1e-6))"
 }

@@ -97,7 +97,7 @@ long_table() {
     run -1 bash -c 'ulimit -v 300000; "${UNSANITIZED:-$ROOFLINE}" import long.csv --machine h100 -o out'
     has "$output" 'out of memory'
     env --default-signal=INT "$ROOFLINE" import long.csv --machine h100 -o out >printed 2>told 3>&- &
-    timeout 60 sh -c 'until [ -n "$(ls -A out)" ]; do sleep 0.02; done'
+    until [ -n "$(ls -A out 2>/dev/null)" ]; do kill -0 $!; sleep 0.02; done
     kill -INT $!
     wait $! || has "$(cat told)" interrupted
     [ -z "$(find out tmp -mindepth 1)" ]

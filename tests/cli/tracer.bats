@@ -100,6 +100,8 @@ hook() {
 @test "under WSL the clock is the one that keeps true time, and an old CUPTI is doubted" {
     builds cc
     cc -shared -fPIC "$TRACED/wsl.c" -o wsl.so
+    # ASan otherwise refuses to run after a preloaded library.
+    export ASAN_OPTIONS=verify_asan_link_order=0
     start=$EPOCHREALTIME
     LD_PRELOAD=$PWD/wsl.so traces sleep 1
     result ".profile.wall_s | . >= 1 and . <= $EPOCHREALTIME - $start"
