@@ -3,6 +3,15 @@
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154 # The tests quote jq and C, and bats sets stderr.
 load common
 
+# plays_briefly CARD: every probe and one workload, for a card whose other workloads would show nothing new.
+plays_briefly() {
+    with_fake_driver "$1"
+    answers measure "${BRIEF[@]}" -o out/machine.json
+    has_roofs
+    answers run "${BRIEF[@]}" --machine out/machine.json square -n 1e5
+    result '.skipped == null and variant("kernel").time_s > 0'
+}
+
 @test "a GTX 1660 takes tensor instructions, but has no tensor roofs" {
     plays gtx-1660
     gpu 'failed == [] and all(.ceilings[]; .id | startswith("tensor") | not) and (ceiling("fp32").value | near(5.03e12; 0.01))'
@@ -10,7 +19,7 @@ load common
 }
 
 @test "a laptop's GPU is woken first, and has its rate with FP32 sums apart" {
-    plays rtx-4060-laptop
+    plays_briefly rtx-4060-laptop
     gpu 'failed == [] and (ceiling("fp32").value | near(13.8e12; 0.01)) and ceiling("fp32").cause == null'
     gpu '(ceiling("tensor-fp16").value | near(55.3e12; 0.01)) and (ceiling("tensor-fp16-fp32-sums").value | near(27.6e12; 0.01))'
     answers explain --machine out/machine.json --op matmul -n 8192 --dtype f16 --resident --gpu-time 42ms
@@ -18,7 +27,7 @@ load common
 }
 
 @test "an Orin has its data sheet's DRAM limit, no link, and runs without pinning" {
-    plays orin
+    plays_briefly orin
     gpu 'failed == ["pinning"] and .integrated and .link == null and ceiling("dram").limit == 204.8e9 and ceiling("h2d-pinned").limit == null'
     result 'variant("pinned") | .time_s == null and .predicted_s > 0 and (.note | contains("would not pin"))'
 }
@@ -31,7 +40,7 @@ load common
 }
 
 @test "without cuBLAS, a B200's slower instruction is not its tensor roof" {
-    plays b200
+    plays_briefly b200
     gpu 'ceiling("tensor-bf16-mma").value > 0 and all(.ceilings[]; .id != "tensor-bf16")'
     answers explain --machine out/machine.json --op matmul -n 16384 --dtype bf16 --resident --gpu-time 5.2ms
     result '.findings[0].id == "at-roof" and (.standing.text | contains("2.25 PFLOP/s, data sheet"))'
@@ -42,7 +51,7 @@ load common
     answers doctor
     jq -e '.capabilities[1].works' <<<"$output" && skip 'this build, or an NVRTC here, has code for it'
     # Each probe looks for an NVRTC, which is slow, so the second card has only a few.
-    for pair in 'gtx-1060:-o out' 'rtx-3060-on-12:measure --only gpu:fp32,gpu:dram,gpu:tensor-fp16'; do
+    for pair in 'gtx-1060:-o out' 'rtx-3060-on-12:measure --only cpu:fp32,gpu:fp32,gpu:dram'; do
         with_fake_driver "${pair%%:*}"
         # shellcheck disable=SC2086 # The words are meant to be split.
         run -0 roofline ${pair#*:} "${BRIEF[@]}"

@@ -81,6 +81,10 @@ plays() {
     with_fake_driver "$1"
     answers "${BRIEF[@]}" -o out
     holds '(.results | length) == 4 and all(.results[]; .skipped == null)'
+    has_roofs
+}
+
+has_roofs() {
     gpu 'all(ceiling("fp32"), ceiling("fp64"), ceiling("dram"), ceiling("l2"); .value > 0) and all(.ceilings[]; .cause != "above-limit")'
 }
 

@@ -263,8 +263,9 @@ int main(int argc, char **argv) {
 #pragma omp parallel
     {
         const long own = omp_get_thread_num() * atol(argv[1]);
+        /* A thread often loses its core in this system call, so it is rare. */
         while (clock() < CLOCKS_PER_SEC)
-            for (int i = 0; i < 100000; i++) parts[own] += 1;
+            for (int i = 0; i < 50000000; i++) parts[own] += 1;
     }
     return 7;
 }
