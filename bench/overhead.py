@@ -19,7 +19,7 @@ WHOLE_RUNS = 3
 WHOLE_RUN_TURNS = 200
 
 # For each mode, its flags and the most overhead in percent.
-MODES = {"default": ([], 3), "--all-steps": (["--all-steps"], 25)}
+MODES: dict[str, tuple[list[str], int]] = {"default": ([], 3), "--all-steps": (["--all-steps"], 25)}
 
 
 def find_programs(folder: Path) -> dict[str, list[str]]:
@@ -34,9 +34,10 @@ def find_programs(folder: Path) -> dict[str, list[str]]:
 
 def weigh(bench: Bench, name: str, command: list[str], folder: Path) -> None:
     """Traced and untraced processes take short turns, so that all see the same neighbours on the host."""
-    tracers = {mode: [bench.program, "trace", "-o", f"{folder}/turns.txt", *flags, "--"]
-               for mode, (flags, _) in MODES.items()}
-    started = [(mode, Waiting(tracer + command)) for mode, tracer in {"alone": [], **tracers}.items()
+    tracers: dict[str, list[str]] = {"alone": []}
+    tracers |= {mode: [bench.program, "trace", "-o", f"{folder}/turns.txt", *flags, "--"]
+                for mode, (flags, _) in MODES.items()}
+    started = [(mode, Waiting(tracer + command)) for mode, tracer in tracers.items()
                for _ in range(COPIES)]
     for _, waiting in started:
         waiting.get_ready()

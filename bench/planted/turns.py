@@ -30,7 +30,7 @@ def layers() -> tuple[int, Callable[[], object]]:
 steps, step = {"tiny": tiny, "layers": layers}[sys.argv[1]]()
 step()
 print("ready", flush=True)
-for _ in sys.stdin:
+for _request in sys.stdin:
     start = time.perf_counter()
     for _ in range(steps):
         step()
