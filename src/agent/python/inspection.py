@@ -26,7 +26,7 @@ def instances(*bases: Any) -> List[Any]:
         pending += type.__subclasses__(pending.pop())
     # The list holds itself and the step's tensors, so it is emptied at once.
     objects: List[Any] = []
-    filling = filter(None, map(objects.extend, itertools.starmap(gc.get_objects, [()])))
+    filling: Iterator[Any] = filter(None, map(objects.extend, itertools.starmap(gc.get_objects, [()])))
     chosen = itertools.compress(objects, map(wanted.__contains__, map(id, map(type, objects))))
     return list(itertools.chain(filling, chosen, filter(None, map(list.clear, [objects]))))
 
@@ -66,7 +66,7 @@ def models_of(modules: List[Any]) -> List[List[Tuple[Any, Tuple[str, ...]]]]:
 
 
 def module_lines(models: List[List[Tuple[Any, Tuple[str, ...]]]]) -> Iterator[str]:
-    """Where there are several models, or the layers have only numbers, a path starts with its model's variable or class."""
+    """A path starts with its model's variable or class if there are several models, or if layers have only numbers."""
     several = sum(any(parameters(module) for module, _ in model) for model in models) > 1
     for model in models:
         root = model[0][0]
@@ -137,5 +137,5 @@ def allocated() -> str:
     torch = sys.modules["torch"]
     devices = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
     counts = [torch._C._cuda_memoryStats(device)["allocated_bytes"]["all"] for device in devices]
-    most = max(counts, key=lambda one: one["peak"], default={})
+    most: Dict[str, int] = max(counts, key=lambda one: int(one["peak"]), default={})
     return " ".join(str(most[name]) for name in ("current", "peak", "allocated", "freed") if most)
