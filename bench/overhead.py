@@ -19,7 +19,7 @@ WHOLE_RUNS = 3
 WHOLE_RUN_TURNS = 200
 
 # For each mode, its flags and the most overhead in percent.
-MODES: dict[str, tuple[list[str], int]] = {"default": ([], 3), "--all-steps": (["--all-steps"], 25)}
+MODES = {"default": ([], 3), "--all-steps": (["--all-steps"], 25)}
 
 
 def find_programs(folder: Path) -> dict[str, list[str]]:
@@ -34,11 +34,9 @@ def find_programs(folder: Path) -> dict[str, list[str]]:
 
 def weigh(bench: Bench, name: str, command: list[str], folder: Path) -> None:
     """Traced and untraced processes take short turns, so that all see the same neighbours on the host."""
-    tracers: dict[str, list[str]] = {"alone": []}
-    tracers |= {mode: [bench.program, "trace", "-o", f"{folder}/turns.txt", *flags, "--"]
-                for mode, (flags, _) in MODES.items()}
-    started = [(mode, Waiting(tracer + command)) for mode, tracer in tracers.items()
-               for _ in range(COPIES)]
+    started = [("alone", Waiting(command)) for _ in range(COPIES)]
+    started += [(mode, Waiting([bench.program, "trace", "-o", f"{folder}/{name}-{mode}-{copy}.txt", *flags, *command]))
+                for mode, (flags, _) in MODES.items() for copy in range(COPIES)]
     for _, waiting in started:
         waiting.get_ready()
     steps_s: dict[str, list[float]] = {mode: [] for mode, _ in started}

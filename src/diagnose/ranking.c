@@ -38,6 +38,9 @@ void findings_drop_small(const struct breakdown *breakdown, struct result *resul
         *finding = result->findings[i];
         result->finding_count -= !is_worth_naming(breakdown, result, finding);
     }
+    /* Nothing would say how to carry that plan out. */
+    if (found > first && result->finding_count == first && region_is_loop(breakdown->region))
+        result->profile.regions[breakdown->region->index].plan_count = 0;
 }
 
 static double rank_of_finding(const struct finding *finding) {

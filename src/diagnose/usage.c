@@ -59,11 +59,13 @@ static double count_changing(const struct region *region) {
     return changing;
 }
 
-static bool starts_pass(const struct region *region, const struct kernel *group) {
+/* Backward passes follow one another with nothing in between, so only these can be counted. */
+static bool starts_forward_pass(const struct region *region, const struct kernel *group) {
     const struct kernel *before =
         group->traced.follows >= 0 ? &region->kernels[group->traced.follows] : NULL;
-    return !before || before->where.model_class != group->where.model_class ||
-           (before->where.signs ^ group->where.signs) & SIGN_BACKWARD;
+    return !(group->where.signs & SIGN_BACKWARD) &&
+           (!before || before->where.model_class != group->where.model_class ||
+            before->where.signs & SIGN_BACKWARD);
 }
 
 static unsigned obstacles_in_reads(const struct region *region, double eager_launches) {
@@ -126,7 +128,9 @@ struct usage usage_of(const struct run *run, const struct region *region) {
             strstr(group->where.operator_name, "BackwardBackward"))
             usage.obstacles |= OBSTACLE_SECOND_DERIVATIVES;
         usage.eager_launches += group_is_eager(group) ? each : 0;
-        usage.model_calls += group_is_eager(group) && starts_pass(region, group) ? each : 0;
+        usage.model_calls += group_is_eager(group) && starts_forward_pass(region, group)
+                                 ? each * (1 + region->trains)
+                                 : 0;
     }
     if (!usage.has_stacks)
         return (struct usage){0};

@@ -8,7 +8,7 @@
     { 0.3, 0.6, 1 }
 #define GRAPHED_DISPATCH_LEFT                                                                      \
     { 0, 0.03, 0.3 }
-enum { GRAPHED_PASS_LAUNCHES = 14 };
+enum { COMPILED_PASS_LAUNCHES = 25 };
 
 /* A fused optimizer, by the tensors that each form reads and writes. */
 #define FUSED_ADAM_KERNELS_LEFT 0.33
@@ -24,7 +24,7 @@ enum { GRAPHED_PASS_LAUNCHES = 14 };
     { 1.1, 1.8, 2.5 }
 
 /* A sparse matmul, of the gather, the product and the scatter that it replaces. */
-#define SPARSE_MATMUL_LEFT 0.2
+#define SPARSE_MATMUL_LEFT 0.08
 
 /* A checkpoint has Python's hooks run for each tensor that an operator saves. */
 #define UNCHECKPOINTED_DISPATCH_LEFT                                                               \

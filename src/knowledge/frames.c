@@ -127,6 +127,8 @@ unsigned python_frame_signs(const char *file, const char *function) {
                 {"/pytorch_lightning/", "", SIGN_LIGHTNING},
                 {"/lightning/pytorch/", "", SIGN_LIGHTNING},
                 {"/transformers/generation/utils.py", "generate", SIGN_GENERATE},
+                {"/transformers/generation/utils.py", "_beam_search", SIGN_EAGER_SEARCH},
+                {"/transformers/generation/utils.py", "_assisted_decoding", SIGN_EAGER_SEARCH},
                 {"/transformers/cache_utils.py", "", SIGN_KV_CACHE},
                 {"/peft/tuners/lora/", "", SIGN_ADAPTER},
                 {"torch_geometric", "propagate", SIGN_MESSAGE_PASSING},

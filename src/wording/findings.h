@@ -37,6 +37,8 @@ struct wording {
         ".clone() what each call returns, since the next one overwrites it." COMPILING_TAKES,      \
         "{#}{?has_rnn}" NOTHING_SIMPLE "cuDNN launches an RNN's kernels for each time step "       \
         "itself, and torch.compile leaves them as they are.",                                      \
+        "{#}{?searches_eagerly}" NOTHING_SIMPLE "generate() compiles neither beam search nor "     \
+        "assisted decoding. Give it a larger batch, or pass num_beams=1 if one beam will do.",     \
         "{#}{?is_compiled}" NOTHING_SIMPLE "The model is compiled already. "                       \
         "TORCH_LOGS=graph_breaks,perf_hints says what the compiler leaves out.",                   \
         "{#}{?lacks_compiler}" NOTHING_SIMPLE "torch.compile needs Triton and a C compiler, and "  \
@@ -44,7 +46,7 @@ struct wording {
         "{#}{?has_second_derivatives}" NOTHING_SIMPLE "torch.compile cannot take second "          \
         "derivatives.",                                                                            \
         "{#}{?reads_in_model}" NOTHING_SIMPLE "The model reads values back from the GPU, or "      \
-        "copies some to it, which breaks both torch.compile's graph and a CUDA graph."
+        "copies some to it, which breaks a CUDA graph and leaves the compiler only short pieces."
 #define COMPILING_TAKES " Compiling takes a minute or so."
 #define NOTHING_SIMPLE "No switch helps here. "
 

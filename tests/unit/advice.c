@@ -59,7 +59,7 @@ TEST(no_fix_is_advised_where_it_would_fail_or_is_made_already) {
     } rules[] = {{"graphs", CHANGES_SHAPES | READS_IN_MODEL | USES_TRAINER | GENERATES},
                  {"compile-graphs", CHANGES_SHAPES | READS_IN_MODEL | IS_COMPILED | GENERATES},
                  {"compile", IS_COMPILED | GENERATES},
-                 {"static-cache", IS_COMPILED | HAS_NO_CACHE, GENERATES},
+                 {"static-cache", IS_COMPILED | HAS_NO_CACHE | SEARCHES_BEAMS, GENERATES},
                  {"no-checkpointing", FILLS_MEMORY, CHECKPOINTS},
                  {"fused-optimizer", 0, UPDATES_APART},
                  {"autocast", 0, COMPUTES_IN_FP32},
@@ -89,6 +89,8 @@ TEST(a_cause_that_no_switch_removes_says_so_and_promises_nothing) {
     assert_non_null(finding);
     assert_contains(finding->fix, "No switch helps");
     assert_true(!finding->fix_id && isnan(finding->saves_s) && finding->step_after_s == 0);
+    assert_contains(judge_model(GENERATES | CHANGES_SHAPES | SEARCHES_BEAMS)->findings->fix,
+                    "beam search");
 }
 
 int test_advice(void) {

@@ -135,6 +135,7 @@ static void set(const char *name, const char *value) {
 void model_runs(struct run *run, unsigned habits, double slowdown, const char *name) {
     model = (__typeof__(model)){.run = run, .habits = habits, .slowdown = slowdown, .name = name};
     model.signs = has(GENERATES) ? SIGN_GENERATE : has(USES_TRAINER) ? SIGN_TRAINER : 0;
+    model.signs |= has(GENERATES) && has(SEARCHES_BEAMS) ? SIGN_EAGER_SEARCH : 0;
     TEXT_SET(run->framework, "pytorch");
     set("cpus", "8");
     set("model.variable", "net");

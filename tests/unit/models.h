@@ -25,7 +25,8 @@ enum habit {
     HAS_NO_WORK = 1 << 17,
     TAKES_SECOND_DERIVATIVES = 1 << 18,
     OUTRUNS_WORKERS = 1 << 19,
-    HABITS = 20
+    SEARCHES_BEAMS = 1 << 20,
+    HABITS = 21
 };
 
 /* Each is there with a chance of one in four. */

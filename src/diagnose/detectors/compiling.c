@@ -17,8 +17,13 @@ static bool may_compile(const struct usage *usage) {
            !(usage->signs & (SIGN_GENERATE | SIGN_COMPILED));
 }
 
+/* Each pass through a compiled model has a cost of its own, which a small one does not repay. */
+static bool has_long_passes(const struct usage *usage) {
+    return usage->eager_launches >= 2 * COMPILED_PASS_LAUNCHES * usage->model_calls;
+}
+
 static bool may_graph_model(const struct usage *usage) {
-    return may_compile(usage) && !(usage->obstacles & BARS_GRAPHS) &&
+    return may_compile(usage) && has_long_passes(usage) && !(usage->obstacles & BARS_GRAPHS) &&
            !(usage->signs & (SIGN_TRAINER | SIGN_RECOMPUTED));
 }
 
@@ -36,7 +41,9 @@ const char *fix_for_launches(const struct breakdown *breakdown) {
         return "compile-graphs";
     if (may_capture_step(usage))
         return "graphs";
-    return may_compile(usage) && !(usage->obstacles & OBSTACLE_MANY_READS) ? "compile" : NULL;
+    return may_compile(usage) && has_long_passes(usage) && !(usage->obstacles & OBSTACLE_MANY_READS)
+               ? "compile"
+               : NULL;
 }
 
 /* One call of compile() serves both causes. */
@@ -66,6 +73,7 @@ void fact_usage(const struct breakdown *breakdown, struct finding *finding) {
     fact_flag(finding, "has_rnn", obstacles & OBSTACLE_RNN);
     fact_flag(finding, "has_second_derivatives", obstacles & OBSTACLE_SECOND_DERIVATIVES);
     fact_flag(finding, "lacks_compiler", obstacles & OBSTACLE_NO_COMPILER);
+    fact_flag(finding, "searches_eagerly", usage->signs & SIGN_EAGER_SEARCH);
     fact_flag(finding, "is_compiled", usage->signs & SIGN_COMPILED);
 }
 
@@ -101,7 +109,7 @@ void dispatch_graphed(const struct breakdown *breakdown, enum outlook outlook,
     const struct usage *usage = &breakdown->usage;
     keep_one_pass(breakdown, outlook, transform);
     scale_eager_launches(breakdown, transform,
-                         left[outlook] + GRAPHED_PASS_LAUNCHES * usage->model_calls /
+                         left[outlook] + COMPILED_PASS_LAUNCHES * usage->model_calls /
                                              fmax(1, usage->eager_launches));
 }
 
@@ -109,7 +117,7 @@ void dispatch_graphed(const struct breakdown *breakdown, enum outlook outlook,
 bool detect_dynamic_cache(const struct breakdown *breakdown, struct finding *finding) {
     const struct usage *usage = &breakdown->usage;
     const struct cost *launches = &breakdown->costs.launches;
-    if ((usage->signs & (SIGN_GENERATE | SIGN_KV_CACHE | SIGN_COMPILED)) !=
+    if ((usage->signs & (SIGN_GENERATE | SIGN_KV_CACHE | SIGN_COMPILED | SIGN_EAGER_SEARCH)) !=
             (SIGN_GENERATE | SIGN_KV_CACHE) ||
         usage->obstacles & OBSTACLE_NO_COMPILER ||
         !text_is(run_setting(breakdown->run, "generate.can_compile"), "1") ||
