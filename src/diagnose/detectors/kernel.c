@@ -179,8 +179,8 @@ bool detect_far_below_roof(const struct breakdown *breakdown, struct finding *fi
         fact(finding, "unexplained_s", missing_s);
     fact_flag(finding, "is_convolution", breakdown->kernel && breakdown->kernel->sum.convolves);
     fact_flag(finding, "is_library_matmul",
-              breakdown->run->kind == RUN_OF_TIMELINE && !breakdown->kernel->metrics &&
-                  work->unit && text_starts(work->unit, "tensor-"));
+              breakdown->run->kind == RUN_OF_TIMELINE && breakdown->kernel &&
+                  !breakdown->kernel->metrics && work->unit && text_starts(work->unit, "tensor-"));
     fact_flag(finding, "is_scattered", breakdown->on_gpu.prediction.bound == BOUND_ACCESSES);
     return true;
 }
