@@ -19,7 +19,7 @@ WHOLE_RUNS = 3
 WHOLE_RUN_TURNS = 200
 
 # For each mode, its flags and the most overhead in percent.
-MODES = {"default": ([], 3), "--all-steps": (["--all-steps"], 25)}
+MODES: dict[str, tuple[list[str], int]] = {"default": ([], 3), "--all-steps": (["--all-steps"], 25)}
 
 
 def find_programs(folder: Path) -> dict[str, list[str]]:
