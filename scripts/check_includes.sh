@@ -26,7 +26,8 @@ src/agent record knowledge base
 src/source runner record kernels $below
 src/workload backend cpu format $below
 src/probe backend cpu kernels format source record runner $below
-src/cli backend record runner source workload probe format report $below
+src/trial runner format $below
+src/cli backend record runner source trial workload probe format report $below
 src/backend core base
 cpu base
 END

@@ -1,5 +1,4 @@
 #include "base/child.h"
-#include "base/nvidia.h"
 #include "base/progress.h"
 #include "base/scratch.h"
 #include "base/text.h"
@@ -214,18 +213,11 @@ static bool follow(void *context) {
     return false;
 }
 
-/* A Python that is named by its path has NVIDIA's libraries in the folder above its own. */
-static void look_beside(const char *program) {
-    struct path folder;
-    if (strchr(program, '/') && realpath(path_folder(program).text, folder.text))
-        nvidia_add_place(path_folder(folder.text).text);
-}
-
 /* Once the program has run, its own failure is the one that is passed on. */
 static bool trace(struct tracing *tracing, struct error *error) {
     const struct options *options = tracing->options;
     struct error untraced;
-    look_beside(tracing->options->operands[0]);
+    tracer_look_beside(tracing->options->operands[0]);
     const bool traced = tracer_unpack(tracing->scratch.text, &tracing->library, &untraced) &&
                         window_make(&tracing->window, tracing->scratch.text, &untraced);
     const bool takes_ranges = traced && !getenv(RANGES_INJECTION);

@@ -16,8 +16,12 @@ typedef void adjustment(const struct breakdown *breakdown, enum outlook outlook,
 /* However much is fused, one pass over the largest tensor stays. */
 adjustment keep_one_pass;
 
+/* Whether src/trial/python/edits.py can write a fix into a program. A lossy one costs precision. */
+enum editing { NO_EDIT, EXACT_EDIT, LOSSY_EDIT };
+
 struct fix_row {
     const char *id, *title;
+    enum editing editing;
 
     /* For a job: */
     bool (*change)(struct job *job); /* False where it does not apply. */

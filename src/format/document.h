@@ -12,6 +12,7 @@
 #define COMPARISON_FORMAT "roofline-comparison"
 #define CHANGES_FORMAT "roofline-changes"
 #define LIST_FORMAT "roofline-list"
+#define TRIAL_FORMAT "roofline-trial"
 #define DOCTOR_FORMAT "roofline-doctor"
 
 json_t *document_new(const char *format);

@@ -179,6 +179,14 @@ static bool watch(void *context) {
     return goes_on;
 }
 
+static bool substitute(const struct shadow *shadow, const struct substitute *all,
+                       struct error *error) {
+    for (const struct substitute *each = all; each && each->path; each++)
+        if (!shadow_substitute(shadow, each->path, each->content, error))
+            return false;
+    return true;
+}
+
 bool keeper_run(const struct kept_run *run, struct kept_ending *ending, struct error *error) {
     struct keeping *keeping =
         mmap(NULL, sizeof *keeping, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -190,6 +198,7 @@ bool keeper_run(const struct kept_run *run, struct kept_ending *ending, struct e
     keeping->owner = getpid();
     keeping->shadow.inventory = &run->inventory;
     bool ok = shadow_make(&keeping->shadow, run->folder, error) &&
+              substitute(&keeping->shadow, run->substitutes, error) &&
               launch_forked(keep, keeping, &watcher, &keeping->keeper, error) &&
               (keeping->has_ended || fail(error, "the second run was killed"));
     if (ok && keeping->error.status != STATUS_DONE) {

@@ -11,10 +11,17 @@ enum isolation {
     ISOLATION_REDIRECTED, /* What it writes goes to private copies, which only it sees. */
 };
 
+/* A file that the run finds with other content than it really has. A list ends with a NULL path. */
+struct substitute {
+    const char *path;    /* It is absolute, with no links in it. */
+    const char *content; /* The path of that. */
+};
+
 struct kept_run {
     enum isolation isolation;
     const char *folder; /* Ours, which the run may really write. */
     struct inventory inventory;
+    const struct substitute *substitutes; /* Or NULL. They need writes to be redirected. */
     bool watches_input;
     double limit_s;
     const struct watcher *watcher; /* The run is stopped once this is false. It may be NULL. */

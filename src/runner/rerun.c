@@ -79,6 +79,7 @@ bool rerun_run(const struct rerun *rerun, const struct rerun_request *request,
     const struct kept_run run = {.isolation = rerun->isolation,
                                  .folder = rerun->folder,
                                  .inventory = rerun->inventory,
+                                 .substitutes = request->substitutes,
                                  .watches_input = run_inputs_lack_standard(&rerun->inputs),
                                  .limit_s = request->limit_s,
                                  .watcher = request->watcher,
@@ -93,7 +94,7 @@ bool rerun_run(const struct rerun *rerun, const struct rerun_request *request,
 }
 
 /* A backtrace may follow the line that says what went wrong. */
-static void show_last_error(const struct rerun *rerun) {
+const char *rerun_last_error(const struct rerun *rerun) {
     char tail[BUFSIZ] = "";
     const int file = open(path_join(rerun->folder, ERRORS_FILE).text, O_RDONLY | O_CLOEXEC);
     const off_t start = lseek(file, 0, SEEK_END) - (off_t)sizeof tail + 1;
@@ -102,10 +103,10 @@ static void show_last_error(const struct rerun *rerun) {
     if (pread(file, tail, sizeof tail - 1, start > 0 ? start : 0) > 0)
         for (char *line = strtok_r(tail, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
             last = strcasestr(line, "error:") || !strcasestr(last, "error:") ? line : last;
-    if (last[0])
-        notice("the second run's last message: %.400s", last);
     if (file >= 0)
         close(file);
+    text_make_plain(tail + (last[0] ? last - tail : 0));
+    return string_of("%.400s", last);
 }
 
 const char *rerun_fault(const struct rerun *rerun, const struct kept_ending *ending) {
@@ -119,7 +120,9 @@ const char *rerun_fault(const struct rerun *rerun, const struct kept_ending *end
                "TMPDIR to a folder with more room";
     if (ending->status == 0)
         return NULL;
-    show_last_error(rerun);
+    const char *message = rerun_last_error(rerun);
+    if (message[0])
+        notice("the second run's last message: %s", message);
     const char *remedy = rerun_remedy(ending);
     if (!remedy && rerun->isolation == ISOLATION_DENIED)
         remedy = "This system forbids ptrace, so that run could not write files. " ASK_FOR_WRITES;

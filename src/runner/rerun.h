@@ -23,6 +23,7 @@ struct rerun_request {
     const char *const *wrapper; /* The words before the program's, up to a NULL; or NULL. */
     /* Up to a NULL, each as NAME=VALUE, or as NAME to unset it; or NULL. */
     const char *const *environment;
+    const struct substitute *substitutes; /* Or NULL. */
     double limit_s;
     const struct watcher *watcher; /* The run is stopped once this is false. It may be NULL. */
 };
@@ -30,6 +31,10 @@ struct rerun_request {
 /* Its output is dropped. Fails only if it could not be started. */
 bool rerun_run(const struct rerun *rerun, const struct rerun_request *request,
                struct kept_ending *ending, struct error *error);
+
+/* The line of the latest run's errors that most likely says what went wrong; "" if there is none.
+ */
+const char *rerun_last_error(const struct rerun *rerun);
 
 /* What kept the run from its end, as a clause, with the remedy; NULL if nothing did. If it failed,
  * its last line of errors is shown in a notice, since that may not be fit to share. */

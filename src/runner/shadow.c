@@ -314,6 +314,18 @@ bool shadow_make(struct shadow *shadow, const char *folder, struct error *error)
     return folder_make(path_join(shadow->roots[IN_MEMORY].text, "dev").text, error);
 }
 
+bool shadow_substitute(const struct shadow *shadow, const char *path, const char *content,
+                       struct error *error) {
+    struct stat real;
+    int failure = stat(path, &real) == 0 ? copy_file(shadow, path, &real, false) : errno;
+    const int copy = failure ? -1 : open(shadow_path(shadow, path).text, O_WRONLY | O_CLOEXEC);
+    if (!failure)
+        failure = copy < 0 ? errno : copy_content(content, copy, real.st_size);
+    if (copy >= 0)
+        close(copy);
+    return !failure || fail(error, "cannot make a private copy of %s: %s", path, strerror(failure));
+}
+
 void shadow_remove(struct shadow *shadow) {
     scratch_remove(&shadow->roots[ON_DISK]);
     scratch_remove(&shadow->own[IN_MEMORY]);

@@ -62,6 +62,10 @@ struct route {
 bool shadow_make(struct shadow *shadow, const char *folder, struct error *error);
 void shadow_remove(struct shadow *shadow);
 
+/* Gives the real file at `path` a shadow with the bytes of the file at `content`. */
+bool shadow_substitute(const struct shadow *shadow, const char *path, const char *content,
+                       struct error *error);
+
 /* Makes the shadow ready for the access. No route lets a call change a real file. */
 void shadow_route(struct shadow *shadow, const struct access *access, struct route *route);
 

@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Workers are advised up to twice as many as would just keep up, since batches vary. The process
- * that feeds the GPU needs two cores. */
+ * that feeds the GPU needs two cores, which it shares on a small machine. */
 enum { FEWEST_WORKERS = 4, MOST_WORKERS = 16, SPARE_FACTOR = 2, KEPT_CORES = 2 };
 
 static const unsigned LOADING = BIT(ACTIVITY_LOADING) | BIT(ACTIVITY_AWAITING_LOADER);
@@ -63,9 +63,9 @@ static struct loading loading_of(const struct breakdown *breakdown) {
     loading.batch_s =
         loading.workers > 0 ? loading.workers * step_s : loading.share * host_s(breakdown) / steps;
     const double enough = ceil(SPARE_FACTOR * loading.batch_s / loading.rest_s);
-    loading.advised_workers =
-        (int)fmin(fmin(MOST_WORKERS, number_set(breakdown, "cpus", MOST_WORKERS) - KEPT_CORES),
-                  fmax(FEWEST_WORKERS, enough));
+    const double cpus = number_set(breakdown, "cpus", MOST_WORKERS);
+    const double room = fmin(MOST_WORKERS, fmax(cpus - KEPT_CORES, fmin(cpus, KEPT_CORES)));
+    loading.advised_workers = (int)fmin(room, fmax(FEWEST_WORKERS, enough));
     return loading;
 }
 

@@ -5,6 +5,7 @@
 #include "compare/comparison.h"
 #include "core/result.h"
 #include "core/timers.h"
+#include "core/trial.h"
 
 /* Whether the tables behind a verdict are printed too. */
 extern bool terminal_is_verbose;
@@ -32,6 +33,7 @@ void print_result(const struct result *result, int kernel_count);
 void print_result_briefly(const struct result *result);
 
 void print_trace(const struct result *result);
+void print_trials(const struct trials *trials);
 
 /* A traced program's kernels and host code by line, and its time by rank and GPU. */
 void print_lines(const struct run *profile);

@@ -10,6 +10,7 @@
 
 #include <glob.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/statvfs.h>
 
 static const char LIBRARY[] = "libroofline-trace.so";
@@ -24,6 +25,12 @@ static bool offer_cupti(void *count, const char *file) {
     if (file[0] == '/')
         nvidia_add_place(path_folder(file).text);
     return file[0] == '/' && ++*(int *)count == MOST_OFFERED;
+}
+
+void tracer_look_beside(const char *program) {
+    struct path folder;
+    if (strchr(program, '/') && realpath(path_folder(program).text, folder.text))
+        nvidia_add_place(path_folder(folder.text).text);
 }
 
 bool tracer_unpack(const char *folder, struct path *library, struct error *error) {

@@ -5,6 +5,9 @@
 
 struct run;
 
+/* A Python that is named by its path has NVIDIA's libraries in the folder above its own. */
+void tracer_look_beside(const char *program);
+
 /* Writes it into `folder`, and has its recordings go there too, from this process and any that it
  * starts. Fails in a build without CUPTI. */
 bool tracer_unpack(const char *folder, struct path *library, struct error *error);

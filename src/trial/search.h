@@ -1,0 +1,25 @@
+/* Tries the fixes of a program's plan, one on top of another, and keeps those that win. */
+#pragma once
+
+#include "core/result.h"
+#include "core/trial.h"
+#include "trial/sample.h"
+
+/* Takes a sample under the tracer, and gives what that shows; or NULL, with the cause. */
+typedef const struct result *tracer(void *context, struct sample_request request,
+                                    struct sample *sample, struct error *error);
+
+struct search_request {
+    const struct rerun *rerun;
+    const char *against; /* The user's own changed command, which is then the only trial. */
+    bool is_exact;
+    double budget_s;
+    tracer *trace;
+    void *context;
+};
+
+/* Fails only if the unchanged program cannot be timed or traced. An interruption keeps what has
+ * been found. Release the trials even after a failure. */
+bool trials_search(const struct search_request *request, struct trials *trials,
+                   struct error *error);
+void trials_free(struct trials *trials);

@@ -1,0 +1,70 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # The tests quote jq, and bats sets stderr.
+load common
+load traced
+
+export ROOFLINE_TRIAL_SECONDS=0.5
+
+holds() {
+    jq -e "$1" <<<"$output" >/dev/null || { echo "not $1: $output"; false; }
+}
+
+@test "a loader's workers are tried, kept and handed over as a patch, and no file is changed" {
+    needs_tracer
+    needs_pytorch 3.11
+    cp "$TRACED/training.py" .
+    echo whole >checkpoint
+    answers_first try --json --machine h100 --patch fast.patch -- "$PYTHON" training.py 40
+    holds '.format == "roofline-trial" and .runs_before >= 3 and .least_speedup <= .speedup and .speedup <= .most_speedup'
+    holds '.trials[0] | .fix_ids == ["loader-workers"] and .predicted_step_s > 0 and .checked_steps == 25 and .drift == 0'
+    [ "$(cat checkpoint)" = whole ]
+    cmp training.py "$TRACED/training.py"
+    git apply fast.patch
+    grep -q 'batch_size=1, num_workers=[0-9]*, pin_memory=True)' training.py
+}
+
+@test "a faster change whose loss differs is turned down" {
+    needs_tracer
+    needs_pytorch 3.11
+    run -0 --separate-stderr roofline try --against "'$PYTHON' '$TRACED/training.py' 0 2" -- "$PYTHON" "$TRACED/training.py" 5
+    has "$output" 'your change was turned down'
+    has "$output" 'its loss moves by'
+}
+
+@test "a change in any language is timed in whole runs, which leave no file or process" {
+    answers_first try --json --against 'echo new >log' -- sh -c 'echo old >log; sleep 7654 & sleep 1'
+    holds '.whole_runs and .gains and .before_step_s > 1 and .runs_before == 5 and .runs_after == 3 and .patch == null'
+    [ ! -e log ]
+    run ! pgrep -f '^sleep 7654'
+    answers_first try --json --against 'echo "error: no such layer" >&2; exit 4' -- true
+    holds '(.gains | not) and .trials[0].reason == "it exited with status 4: error: no such layer"'
+}
+
+@test "a trial loads the user's own sitecustomize, and reaches no server" {
+    mkdir own
+    echo 'import builtins; builtins.greeting = "hello"' >own/sitecustomize.py
+    PYTHONPATH=$PWD/own answers_first try --json --against 'python3 -c "
+import socket
+server = socket.create_server((\"127.0.0.1\", 0))
+socket.create_connection(server.getsockname())"' -- python3 -c 'import os; greeting; assert os.environ["WANDB_MODE"] == "disabled"'
+    holds '.trials[0].reason | contains("may not use the network")'
+}
+
+@test "what cannot be tried is refused with its cause" {
+    refuses 'name a program' try
+    refuses --budget try --budget soon -- true
+    refuses --against try --against true --exact -- true
+    run -1 roofline try -- true
+    has "$output" 'too few steps of PyTorch'
+    run -1 roofline try -- sh -c 'echo "ImportError: no torch" >&2; exit 1'
+    has "$output" 'ImportError: no torch'
+    run -1 roofline try --budget 1s -- sleep 100
+    has "$output" --budget
+}
+
+@test "each fix is written into programs of many shapes, however they were saved" {
+    run -0 python3 "$BATS_TEST_DIRNAME/edits.py"
+    [ "$output" -gt 10 ]
+    diff <(grep -B2 'editing = ' "$BATS_TEST_DIRNAME/../../src/diagnose/fixes.c" | tr -d '\n' | grep -o '\.id = "[a-z0-9-]*",[^{}]*editing' | cut -d'"' -f2 | sort) \
+        <(sed -n '/^EDITS/,/^$/s/^    "\([a-z0-9-]*\)":.*/\1/p' "$BATS_TEST_DIRNAME/../../src/trial/python/edits.py" | sort)
+}
