@@ -39,7 +39,7 @@ roofline() {
     local count=0
     while IFS= read -r command; do
         # These need a GPU, another profiler, a user's program or minutes. Their flags must still exist.
-        if [[ $command =~ ^roofline\ (trace|profile)|ncu-rep|--backend|--sweep|jacobi3d ]]; then
+        if [[ $command =~ ^roofline\ (trace|try|profile)|ncu-rep|--backend|--sweep|jacobi3d ]]; then
             read -r _ name _ <<<"$command"
             while read -r flag; do
                 has "$("$ROOFLINE" "${name/#--*/measure}" --help)" " $flag "

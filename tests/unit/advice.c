@@ -93,10 +93,19 @@ TEST(a_cause_that_no_switch_removes_says_so_and_promises_nothing) {
                     "beam search");
 }
 
+TEST(a_machine_with_two_cores_is_still_advised_workers) {
+    struct run run = run_of("program");
+    model_runs(&run, LOADS_IN_PROCESS, 1, "kernel");
+    EACH(setting, run.settings, run.setting_count)
+        setting->value = text_is(setting->name, "cpus") ? "2" : setting->value;
+    assert_contains(judge_run(hardware_of(NULL, NULL), &run)->findings->fix, "num_workers=2 ");
+}
+
 int test_advice(void) {
     const struct CMUnitTest advice[] = {
         CASE(each_habit_has_its_own_first_fix),
         CASE(no_fix_is_advised_where_it_would_fail_or_is_made_already),
+        CASE(a_machine_with_two_cores_is_still_advised_workers),
         CASE(a_cause_that_no_switch_removes_says_so_and_promises_nothing)};
     return cmocka_run_group_tests(advice, NULL, NULL);
 }
