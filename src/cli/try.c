@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/input.h"
 #include "base/progress.h"
 #include "base/scratch.h"
 #include "base/units.h"
@@ -71,6 +72,14 @@ static const struct result *trace(void *context, struct sample_request request,
     return ok ? &results->results[first] : NULL;
 }
 
+static bool open_patch(struct output *output, const char *path, struct error *error) {
+    struct head head;
+    input_head(path, &head);
+    return (head.bytes == 0 || text_starts(head.text, "--- a/") ||
+            refuse(error, "%s is not a patch, so it is kept; name another file", path)) &&
+           output_open_file(output, path, FORM_TEXT, error);
+}
+
 /* No run of the program is the user's own, so each finds the files as they are now. */
 static bool prepare(struct trying *trying, double *budget_s, struct error *error) {
     static const char own[] = "that times only your own change";
@@ -83,8 +92,7 @@ static bool prepare(struct trying *trying, double *budget_s, struct error *error
         !options_exclude(options, FLAG_AGAINST, FLAG_PATCH, own, error) ||
         !options_exclude(options, FLAG_AGAINST, FLAG_EXACT, own, error) ||
         !inputs_start(&trying->inputs, options, FORM_TEXT, error) ||
-        (patch && !output_open_file(&trying->patch, patch, FORM_TEXT, error) &&
-         !within(error, "--patch")) ||
+        (patch && !open_patch(&trying->patch, patch, error) && !within(error, "--patch")) ||
         !scratch_make(NULL, &trying->scratch, error))
         return false;
     if (!realpath(trying->scratch.text, trying->folder.text))

@@ -12,7 +12,7 @@ static const double ROUNDING_DRIFT = 1e-3;
 static const double OF_RERUN = 3;
 static const double OF_SEED = 2;
 
-/* However much two seeds differ, lower precision gets no more than this for it. */
+/* However noisy the program is, lower precision gets no more than this. */
 static const double MOST_LOSSY_DRIFT = 0.05;
 
 void timings_add(struct timings *timings, double step_s) {
@@ -60,17 +60,17 @@ double drift_between(const struct sample *first, const struct sample *second) {
 const char *judge_results(const struct reference *reference, const struct sample *sample,
                           bool costs_precision, struct trial *trial) {
     const char *values = reference->sample.trains ? "loss" : "output";
-    const double by_seed = fmin(OF_SEED * known_or(reference->seed_drift, 0),
-                                costs_precision ? MOST_LOSSY_DRIFT : (double)INFINITY);
+    const double noise = fmax(OF_SEED * reference->seed_drift, OF_RERUN * reference->rerun_drift);
     trial->drift = drift_between(&reference->sample, sample);
-    trial->allowed_drift = fmax(fmax(ROUNDING_DRIFT, by_seed), OF_RERUN * reference->rerun_drift);
+    trial->allowed_drift =
+        fmin(fmax(ROUNDING_DRIFT, noise), costs_precision ? MOST_LOSSY_DRIFT : (double)INFINITY);
     trial->checked_steps = known(trial->drift) ? shared_steps(&reference->sample, sample) : 0;
     if (!known(trial->drift))
         return costs_precision ? "it costs precision, and its results could not be checked" : NULL;
     if (isinf(trial->drift))
         return string_of("its %s is no longer a finite number", values);
     return trial->drift > trial->allowed_drift
-               ? string_of("its %s moves by %s, where noise accounts for %s", values,
+               ? string_of("its %s moves by %s, and noise is allowed %s", values,
                            show_percent(trial->drift).text, show_percent(trial->allowed_drift).text)
                : NULL;
 }

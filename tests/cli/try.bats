@@ -52,6 +52,8 @@ socket.create_connection(server.getsockname())"' -- python3 -c 'import os; greet
 
 @test "what cannot be tried is refused with its cause" {
     refuses 'name a program' try
+    echo 'import torch' >train.py
+    refuses 'not a patch' try --patch train.py -- true
     refuses --budget try --budget soon -- true
     refuses --against try --against true --exact -- true
     run -1 roofline try -- true

@@ -23,6 +23,10 @@ TEST(a_loss_may_move_as_far_as_another_seed_moves_it) {
     assert_contains(judge(losses(1.03, 25), 0.01, true), "loss moves by 3.0%");
     assert_contains(judge(losses(1.2, 25), 0.3, false), "accepted");
     assert_contains(judge(losses(1.2, 25), 0.3, true), "loss moves by 20%");
+    const struct reference noisy = {.sample = losses(1, 25), .rerun_drift = 0.3};
+    const struct sample higher = losses(1.2, 25);
+    assert_non_null(judge_results(&noisy, &higher, true, &(struct trial){0}));
+    assert_null(judge_results(&noisy, &higher, false, &(struct trial){0}));
     assert_contains(judge(broken, 0.3, false), "finite");
 }
 
