@@ -247,7 +247,7 @@ const struct fix_row fix_rows[] = {
                  {BIT(DELAY_HOST_CODE), {0, 1, 1}}},
      .adjust = join_tiny_kernels,
      .may_matter = takes_graphs,
-     .discount = 0.4},
+     .discount = 0.5},
     {.id = "compile",
      .title = "Compile the model",
      .editing = EXACT_EDIT,

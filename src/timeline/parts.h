@@ -7,7 +7,7 @@
 enum { LONG_GAP_NS = 250000 };
 
 /* Nor does a library's model take this long between two, unless it is setting something up. */
-enum { LONGEST_DISPATCH_NS = 8000000 };
+enum { LONGEST_DISPATCH_NS = 2000000 };
 
 void events_sort_by_time(struct events *events);
 
